@@ -1,0 +1,3 @@
+//! What a debugger sees in an ELF file with DWARF.
+//!
+//! This crate is internal: the stable interface is what the `dbgkeep` crate exports.

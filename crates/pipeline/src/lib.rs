@@ -1,0 +1,5 @@
+//! Runs compilers, LLVM tools and the programs they build.
+//!
+//! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
+
+pub mod validate;

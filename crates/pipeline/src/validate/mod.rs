@@ -1,0 +1,1 @@
+//! Compares what a debugger shows in two builds of one program.

@@ -1,0 +1,10 @@
+//! `dbgkeep coverage`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`coverage` is not available yet")
+}

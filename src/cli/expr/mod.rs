@@ -1,0 +1,10 @@
+//! `dbgkeep expr`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`expr` is not available yet")
+}

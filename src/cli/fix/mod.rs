@@ -1,0 +1,10 @@
+//! `dbgkeep fix`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`fix` is not available yet")
+}

@@ -1,0 +1,78 @@
+//! The command line: arguments, dispatch and exit codes.
+
+mod check;
+mod coverage;
+mod expr;
+mod fix;
+mod output;
+mod rules;
+mod validate;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Finds out why a debugger cannot show a variable of LLVM-compiled code, and repairs it.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Use at most this many threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Fix(fix::Args),
+    Rules(rules::Args),
+    Expr(expr::Args),
+    Coverage(coverage::Args),
+    Validate(validate::Args),
+}
+
+/// How a command that returned no error ended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Done = 0,
+    /// A gate has findings.
+    Findings = 1,
+    /// Some of the work could not be done, and the command has said why.
+    Failed = 2,
+}
+
+pub fn main() -> ExitCode {
+    let outcome = run(Cli::parse()).unwrap_or_else(|error| {
+        if is_closed_pipe(&error) {
+            return Outcome::Done;
+        }
+        output::report_error(&error);
+        Outcome::Failed
+    });
+    ExitCode::from(outcome as u8)
+}
+
+fn run(cli: Cli) -> anyhow::Result<Outcome> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(cli.threads.map_or(0, NonZeroUsize::get))
+        .use_current_thread()
+        .build_global()?;
+    match cli.command {
+        Command::Check(args) => check::run(args),
+        Command::Fix(args) => fix::run(args),
+        Command::Rules(args) => rules::run(args),
+        Command::Expr(args) => expr::run(args),
+        Command::Coverage(args) => coverage::run(args),
+        Command::Validate(args) => validate::run(args),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,98 @@
+//! Where results and messages go: standard output, standard error and files.
+
+use std::fmt::{self, Display};
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+
+pub const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
+pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+pub const HEADING: Style = Style::new().bold();
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+/// Standard output, buffered, with styles kept only on a terminal. Flush it when done.
+pub fn stdout() -> impl Write {
+    BufWriter::new(anstream::stdout().lock())
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    serde_json::to_writer_pretty(&mut out, value)?;
+    writeln!(out)?;
+    out.flush()
+}
+
+pub fn report_error(error: &anyhow::Error) {
+    report(ERROR, "error", &format!("{error:#}"));
+}
+
+pub fn report_warning(message: &str) {
+    report(WARNING, "warning", message);
+}
+
+fn report(style: Style, level: &str, message: &str) {
+    let lines: Vec<String> = message.lines().map(|l| Printable(l).to_string()).collect();
+    // There is nowhere left to report a failure to write to standard error.
+    writeln!(
+        anstream::stderr(),
+        "{style}{level}{style:#}: {}",
+        lines.join("\n")
+    )
+    .ok();
+}
+
+/// Text from an input, with its control characters escaped so that it cannot drive a terminal.
+pub struct Printable<'a>(pub &'a str);
+
+impl Display for Printable<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut escaped = String::with_capacity(self.0.len());
+        for character in self.0.chars() {
+            if character.is_control() && character != '\t' {
+                escaped.extend(character.escape_default());
+            } else {
+                escaped.push(character);
+            }
+        }
+        f.pad(&escaped)
+    }
+}
+
+/// Writes a whole file or leaves the old one alone. `-` is standard output.
+pub fn write_file(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
+    if path == Path::new("-") {
+        let mut out = io::stdout().lock();
+        out.write_all(contents)?;
+        return Ok(out.flush()?);
+    }
+    replace_file(path, contents).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    // Renaming onto a symbolic link would replace the link, not the file that it names.
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let existing = fs::metadata(&target).ok();
+    if existing.as_ref().is_some_and(|old| !old.is_file()) {
+        // A device or a pipe, such as /dev/null, cannot be replaced.
+        return fs::write(path, contents);
+    }
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new()
+        .prefix(".dbgkeep")
+        .make_in(folder, |name| fs::File::create_new(name))?;
+    if let Some(old) = existing {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file_mut().write_all(contents)?;
+    file.persist(target)?;
+    Ok(())
+}

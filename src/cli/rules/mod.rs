@@ -1,0 +1,10 @@
+//! `dbgkeep rules`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`rules` is not available yet")
+}

@@ -1,0 +1,1 @@
+//! Read, check, edit and write LLVM IR and its debug info, without libLLVM.
