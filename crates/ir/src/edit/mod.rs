@@ -1,0 +1,1 @@
+//! The editor, through which passes change a function.

@@ -1,0 +1,198 @@
+//! Functions, global variables, aliases and ifuncs.
+
+use crate::keywords::keywords;
+use crate::{
+    Align, Attachment, AttrSetId, Attributes, Body, CallingConvention, ConstId, Name, Origin,
+    Symbol, TypeId,
+};
+
+/// What all globals have in common. A field that is `None` was left to LLVM's default.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Global {
+    pub(crate) name: Name,
+    pub kind: GlobalKind,
+    /// The type of the function, or of what the global's address points to.
+    pub value_type: TypeId,
+    pub linkage: Option<Linkage>,
+    pub preemption: Option<Preemption>,
+    pub visibility: Option<Visibility>,
+    pub dll_storage: Option<DllStorage>,
+    pub thread_local: Option<ThreadLocalMode>,
+    pub unnamed_address: Option<UnnamedAddress>,
+    pub address_space: Option<u32>,
+    pub section: Option<Symbol>,
+    pub partition: Option<Symbol>,
+    pub comdat: Option<Symbol>,
+    pub align: Option<Align>,
+    /// `!dbg` is among them: a function's subprogram, or a variable's expressions.
+    pub attachments: Vec<Attachment>,
+    pub origin: Origin,
+    /// The comment lines in front of it, where rustc puts a demangled name.
+    pub(crate) comment: Option<Box<[u8]>>,
+    pub(crate) presence: Presence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Written,
+    /// An intrinsic that is called without a declaration, which LLVM then supplies.
+    Implied,
+    Removed,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum GlobalKind {
+    Function(Function),
+    Variable(Variable),
+    Alias { aliasee: ConstId },
+    IFunc { resolver: ConstId },
+}
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Function {
+    pub convention: CallingConvention,
+    pub attributes: Attributes,
+    pub garbage_collector: Option<Symbol>,
+    pub prefix: Option<ConstId>,
+    pub prologue: Option<ConstId>,
+    pub personality: Option<ConstId>,
+    /// A declaration has none.
+    pub body: Option<Box<Body>>,
+}
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Variable {
+    pub is_constant: bool,
+    pub externally_initialized: bool,
+    pub initializer: Option<ConstId>,
+    pub code_model: Option<Symbol>,
+    pub sanitizers: Vec<SanitizerMark>,
+    pub attributes: AttrSetId,
+}
+
+impl Global {
+    /// A global with every property at its default, for [`Module::add_global`](crate::Module::add_global).
+    pub fn new(name: Symbol, value_type: TypeId, kind: GlobalKind) -> Self {
+        Self {
+            name: Name::Text(name),
+            kind,
+            value_type,
+            linkage: None,
+            preemption: None,
+            visibility: None,
+            dll_storage: None,
+            thread_local: None,
+            unnamed_address: None,
+            address_space: None,
+            section: None,
+            partition: None,
+            comdat: None,
+            align: None,
+            attachments: Vec::new(),
+            origin: Origin::default(),
+            comment: None,
+            presence: Presence::Written,
+        }
+    }
+
+    pub fn name(&self) -> Name {
+        self.name
+    }
+
+    pub fn as_function(&self) -> Option<&Function> {
+        match &self.kind {
+            GlobalKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn as_function_mut(&mut self) -> Option<&mut Function> {
+        match &mut self.kind {
+            GlobalKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn as_variable(&self) -> Option<&Variable> {
+        match &self.kind {
+            GlobalKind::Variable(variable) => Some(variable),
+            _ => None,
+        }
+    }
+}
+
+/// `$name = comdat any`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Comdat {
+    pub name: Symbol,
+    pub selection: ComdatSelection,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ThreadLocalMode {
+    General,
+    Restricted(ThreadLocalModel),
+}
+
+keywords! {
+    pub enum Linkage {
+        External = b"external",
+        Private = b"private",
+        Internal = b"internal",
+        AvailableExternally = b"available_externally",
+        LinkOnce = b"linkonce",
+        LinkOnceOdr = b"linkonce_odr",
+        Weak = b"weak",
+        WeakOdr = b"weak_odr",
+        Common = b"common",
+        Appending = b"appending",
+        ExternWeak = b"extern_weak",
+    }
+
+    pub enum Preemption {
+        DsoLocal = b"dso_local",
+        DsoPreemptable = b"dso_preemptable",
+    }
+
+    pub enum Visibility {
+        Default = b"default",
+        Hidden = b"hidden",
+        Protected = b"protected",
+    }
+
+    pub enum DllStorage {
+        Import = b"dllimport",
+        Export = b"dllexport",
+    }
+
+    pub enum ThreadLocalModel {
+        LocalDynamic = b"localdynamic",
+        InitialExec = b"initialexec",
+        LocalExec = b"localexec",
+    }
+
+    pub enum UnnamedAddress {
+        Global = b"unnamed_addr",
+        Local = b"local_unnamed_addr",
+    }
+
+    pub enum ComdatSelection {
+        Any = b"any",
+        ExactMatch = b"exactmatch",
+        Largest = b"largest",
+        NoDeduplicate = b"nodeduplicate",
+        SameSize = b"samesize",
+    }
+
+    pub enum SanitizerMark {
+        NoAddress = b"no_sanitize_address",
+        NoHwAddress = b"no_sanitize_hwaddress",
+        Memtag = b"sanitize_memtag",
+        AddressDynamicInit = b"sanitize_address_dyninit",
+    }
+}

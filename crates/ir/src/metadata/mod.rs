@@ -1,0 +1,128 @@
+//! Metadata nodes: tuples, locations, expressions and the `!DI...` kinds.
+//!
+//! Nodes that were read stay as they were written, with their numbers and fields. Two equal ones
+//! are not merged: LLVM's rules for that depend on the order of reading (cycles, ODR members), and
+//! LLVM applies them itself to what we write. Nodes that are added are uniqued against all others.
+
+mod chain;
+mod node;
+mod operand;
+mod schema;
+mod unique;
+
+pub use node::Node;
+pub(crate) use operand::Entry;
+pub use operand::Operand;
+pub use schema::{Field, NodeKind};
+pub(crate) use schema::{FieldSpec, Shape};
+pub use unique::Uniquing;
+
+use crate::body::Span;
+use crate::debug::expression::Expression;
+use crate::{IdMap, MdId, Origin};
+
+/// A module's nodes. [`Module::node`](crate::Module::node) gives a view with named accessors.
+#[derive(Clone, Debug, Default)]
+pub struct Metadata {
+    pub(crate) heads: IdMap<MdId, Head>,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) locations: Vec<Location>,
+    pub(crate) expressions: Vec<Expression>,
+    /// Built when the first node is added, so that reading alone does not pay for it.
+    index: Option<Box<unique::Index>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Head {
+    pub kind: NodeKind,
+    pub is_distinct: bool,
+    /// Written where it is used, as expressions are, and so without a number.
+    pub is_inline: bool,
+    pub number: u32,
+    /// The node's place in `entries`, or for their kinds in `locations` or `expressions`.
+    pub content: Span,
+    pub origin: Origin,
+}
+
+const _: () = assert!(size_of::<Head>() == 20 && size_of::<Location>() == 24);
+
+/// A `DILocation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Location {
+    /// Zero means that no one line can be named.
+    pub line: u32,
+    pub column: u16,
+    pub scope: MdId,
+    pub inlined_at: Option<MdId>,
+    pub is_implicit_code: bool,
+    /// Zero means none.
+    pub atom_group: u64,
+    pub atom_rank: u8,
+}
+
+impl Location {
+    pub fn new(line: u32, column: u16, scope: MdId) -> Self {
+        Self {
+            line,
+            column,
+            scope,
+            inlined_at: None,
+            is_implicit_code: false,
+            atom_group: 0,
+            atom_rank: 0,
+        }
+    }
+}
+
+impl Metadata {
+    /// Every node, whether or not anything refers to it. LLVM drops those that nothing does.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = MdId> + use<> {
+        self.heads.ids()
+    }
+
+    #[inline]
+    pub fn kind(&self, id: MdId) -> NodeKind {
+        self.heads[id].kind
+    }
+
+    /// The `N` of `!N`. A node that is written in place has none.
+    pub fn number(&self, id: MdId) -> Option<u32> {
+        let head = &self.heads[id];
+        (!head.is_inline).then_some(head.number)
+    }
+
+    #[inline]
+    pub fn location(&self, id: MdId) -> Option<&Location> {
+        let head = &self.heads[id];
+        (head.kind == NodeKind::Location).then(|| &self.locations[head.content.range().start])
+    }
+
+    #[inline]
+    pub fn expression(&self, id: MdId) -> Option<&Expression> {
+        let head = &self.heads[id];
+        (head.kind == NodeKind::Expression).then(|| &self.expressions[head.content.range().start])
+    }
+
+    /// The nodes that `id` refers to directly, whatever its kind.
+    #[inline]
+    pub fn references(&self, id: MdId) -> impl Iterator<Item = MdId> {
+        let of_location = self
+            .location(id)
+            .map_or([None, None], |at| [Some(at.scope), at.inlined_at]);
+        let of_entries = self
+            .entries_of(id)
+            .iter()
+            .filter_map(|entry| entry.operand().as_node());
+        of_location.into_iter().flatten().chain(of_entries)
+    }
+
+    #[inline]
+    pub(crate) fn entries_of(&self, id: MdId) -> &[Entry] {
+        let head = &self.heads[id];
+        match head.kind {
+            NodeKind::Location | NodeKind::Expression => &[],
+            _ => &self.entries[head.content.range()],
+        }
+    }
+}
