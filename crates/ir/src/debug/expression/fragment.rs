@@ -55,7 +55,7 @@ pub enum CannotSplit {
     #[error("it is invalid: {0}")]
     Invalid(InvalidExpression),
     /// This operator, applied to a piece, does not give that piece of the result.
-    #[error("`{0}` does not act on each piece on its own")]
+    #[error("with `{0}`, a piece of the operand does not give that piece of the result")]
     PiecesDepend(Op),
     /// The piece is empty, or reaches beyond the fragment that the expression has.
     #[error("the piece is empty, or lies outside the fragment that the expression describes")]
@@ -106,75 +106,32 @@ impl Expression {
         if !whole.contains(fragment) || fragment.end_bits() == u64::MAX {
             return Err(CannotSplit::OutsideFragment);
         }
-        let split = self.with_fragment(Some(fragment));
-        Ok(if self.is_implicit() {
-            split.narrow_constants(piece)
-        } else {
-            split
-        })
+        Ok(self.with_fragment(Some(fragment)))
     }
 
     /// Whether the operators allow [`Self::split`], whatever the piece.
     pub fn check_splittable(&self) -> Result<(), CannotSplit> {
         self.validate().map_err(CannotSplit::Invalid)?;
-        let ops: Vec<Op> = self.body().filter(|op| !op.is_annotation()).collect();
-        let (ops, takes_bit_field) = match ops.split_last() {
-            Some((&last, rest)) if bit_field(last).is_some() => (rest, true),
-            _ => (&ops[..], false),
+        let mut ops: Vec<Op> = self.body().filter(|op| !op.is_annotation()).collect();
+        let takes_bit_field = ops.pop_if(|op| bit_field(*op).is_some()).is_some();
+        let is_value = takes_bit_field || self.is_implicit();
+        // What comes before the last load computes an address, which leads to the piece.
+        let address_len = match ops.iter().rposition(|&op| op == Op::Deref) {
+            _ if !is_value => ops.len(),
+            Some(load) => load + 1,
+            None => 0,
         };
-        let is_value = self.is_implicit();
-        let culprit = if !is_value {
-            ops.iter()
-                .find(|op| bit_field(**op).is_some() || **op == Op::ImplicitPointer)
-        } else if takes_bit_field {
-            // A constant could not be lined up with the moved bit-field.
-            let is_constant = |op: &Op| matches!(op, Op::Constu(_) | Op::Consts(_));
-            self.mixer_of_bits(ops)
-                .or_else(|| ops.iter().find(|op| is_constant(op)))
-        } else {
-            self.mixer_of_bits(ops)
+        let (address, value) = ops.split_at(address_len);
+        let ends_address = |op: &&Op| bit_field(**op).is_some() || **op == Op::ImplicitPointer;
+        let mixes_bits = |op: &&Op| match op {
+            Op::Not => false,
+            // Beside a loaded value, the stack may hold addresses, which are not cut.
+            _ if !address.is_empty() => true,
+            _ => !acts_on_each_bit(**op),
         };
+        // The last culprit is the most telling: an operator, not the constant that it takes.
+        let culprit = (value.iter().rfind(mixes_bits)).or(address.iter().find(ends_address));
         culprit.map_or(Ok(()), |&op| Err(CannotSplit::PiecesDepend(op)))
-    }
-
-    /// The first operator of a computed value that lets one bit depend on another.
-    fn mixer_of_bits<'a>(&self, ops: &'a [Op]) -> Option<&'a Op> {
-        // What comes before a final load computes an address, which leads to the piece.
-        if let [address @ .., Op::Deref] = ops {
-            let is_culprit = |op: &&Op| bit_field(**op).is_some() || **op == Op::ImplicitPointer;
-            return address.iter().find(is_culprit);
-        }
-        let loaded = ops.iter().rposition(|&op| op == Op::Deref);
-        let on_value = &ops[loaded.map_or(0, |index| index + 1)..];
-        on_value.iter().find(|op| match op {
-            Op::Not | Op::Lit0 | Op::Constu(_) | Op::Consts(_) => false,
-            // After a load, the rest of the stack holds addresses, which are not cut.
-            Op::Arg(_) | Op::EntryValue(_) | Op::Swap | Op::Over | Op::Rot | Op::Dup => {
-                loaded.is_some()
-            }
-            Op::And | Op::Or | Op::Xor => loaded.is_some() && !follows_constant(on_value, op),
-            _ => true,
-        })
-    }
-
-    /// Replaces each constant that meets the value with its own `piece`.
-    fn narrow_constants(&self, piece: Fragment) -> Self {
-        let loaded = self
-            .ops()
-            .enumerate()
-            .filter(|&(_, op)| op == Op::Deref)
-            .last();
-        let narrow = |(index, op)| {
-            let wide = match op {
-                _ if loaded.is_some_and(|(load, _)| index < load) => return op,
-                Op::Constu(constant) => i128::from(constant),
-                Op::Consts(constant) => i128::from(constant),
-                _ => return op,
-            };
-            let bits = (wide >> piece.offset_bits.min(127)) as u64;
-            Op::Constu(bits & (u64::MAX >> 64u64.saturating_sub(piece.size_bits)))
-        };
-        self.ops().enumerate().map(narrow).collect()
     }
 
     /// A piece that holds a whole bit-field still describes all of it, so no fragment is added.
@@ -194,13 +151,18 @@ impl Expression {
     }
 }
 
-fn follows_constant(ops: &[Op], op: &Op) -> bool {
-    ops.windows(2).any(|pair| {
-        std::ptr::eq(&pair[1], op) && matches!(pair[0], Op::Lit0 | Op::Constu(_) | Op::Consts(_))
-    })
+/// Whether every bit of the operator's result depends only on that bit of the operands.
+///
+/// A constant other than zero fails: each piece would meet its low bits.
+fn acts_on_each_bit(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        And | Or | Xor | Dup | Over | Swap | Rot | Lit0 | Arg(_) | EntryValue(_)
+    )
 }
 
-fn bit_field(op: Op) -> Option<Fragment> {
+pub(super) fn bit_field(op: Op) -> Option<Fragment> {
     match op {
         Op::ExtractBitsSext {
             offset_bits,

@@ -3,14 +3,20 @@
 //! Every rewrite works on whole operators and never on elements, so that an operand which happens
 //! to equal an operator's code (159 is `DW_OP_stack_value`) is left alone.
 
+mod arithmetic;
+mod evaluate;
+mod fold;
 mod fragment;
+mod meaning;
 mod op;
 mod rewrite;
 mod text;
 mod validity;
 mod variadic;
 
+pub use evaluate::{Environment, Evaluated, EvaluationError};
 pub use fragment::{CannotSplit, Fragment};
+pub use meaning::{Meaning, Usage};
 pub use op::Op;
 pub use text::ParseExpressionError;
 pub use validity::{InvalidExpression, InvalidReason};
@@ -59,7 +65,7 @@ impl Expression {
 
     /// Whether the expression does anything but name its operands, a fragment and a tag offset.
     ///
-    /// In a value record, an expression that is complex and not implicit yields an address.
+    /// To learn whether a record yields an address or a value, ask [`Self::meaning`].
     pub fn is_complex(&self) -> bool {
         self.computation().next().is_some() && self.is_valid()
     }

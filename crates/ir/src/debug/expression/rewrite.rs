@@ -2,7 +2,7 @@
 //!
 //! `DW_OP_stack_value` and the fragment close an expression, and stay at its end.
 
-use super::{Expression, Op};
+use super::{Expression, Meaning, Op, Usage};
 use crate::debug::vocabulary::{DW_ATE_signed, DW_ATE_unsigned};
 
 impl Op {
@@ -60,7 +60,8 @@ impl Expression {
     /// Where the expression yielded an address, the value is loaded first.
     #[must_use]
     pub fn append_to_value(&self, ops: &[Op]) -> Self {
-        let load = (self.is_complex() && !self.is_implicit()).then_some(Op::Deref);
+        let is_address = self.meaning(Usage::Value) == Meaning::Address;
+        let load = (is_address && !self.ends_in_deref()).then_some(Op::Deref);
         let ops: Vec<Op> = load.into_iter().chain(ops.iter().copied()).collect();
         self.append(&ops).with_stack_value()
     }
@@ -80,7 +81,8 @@ impl Expression {
             return None;
         }
         let salvaged = self.append_to_operand(operand, ops);
-        let needs_stack_value = !self.is_complex() && salvaged.is_complex();
+        let needs_stack_value =
+            self.meaning(Usage::Value) == Meaning::Value && salvaged.is_complex();
         Some(if needs_stack_value {
             salvaged.with_stack_value()
         } else {

@@ -1,0 +1,259 @@
+//! Expressions whose right answer is known.
+
+use dbgkeep_ir::debug::expression::{
+    CannotSplit, Evaluated, EvaluationError, Expression, Fragment, InvalidReason, Op, Usage,
+};
+use dbgkeep_testkit::Scratch;
+
+use crate::random_expression as random;
+
+/// Reads `plus_uconst 8 deref`.
+fn short(words: &str) -> Expression {
+    let full = |word: &str| match word.parse::<i64>() {
+        Ok(number) => (number as u64).to_string(),
+        Err(_) => format!("DW_OP_{word}"),
+    };
+    let elements: Vec<String> = words.split_whitespace().map(full).collect();
+    format!("!DIExpression({})", elements.join(", "))
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn reads_any_layout_and_stops_at_the_end() {
+    let text = b"!DIExpression ( ; first\r\n DW_OP_LLVM_convert ,8,\n\t/* , */ DW_ATE_signed), !5";
+    let (expression, len) = Expression::parse(text).unwrap();
+    assert_eq!(
+        expression.to_string(),
+        "!DIExpression(DW_OP_LLVM_convert, 8, DW_ATE_signed)"
+    );
+    assert_eq!(&text[len..], b", !5");
+    for cut in 0..len {
+        assert!(Expression::parse(&text[..cut]).unwrap_err().offset <= cut);
+    }
+}
+
+#[test]
+fn bad_text_is_refused_at_its_fault() {
+    let cases = [
+        ("DW_OP_derf)", 0, "`DW_OP_derf` is neither"),
+        ("DW_OP_consts, -1)", 14, "cannot be negative"),
+        ("18446744073709551616)", 0, "does not fit"),
+        ("DW_OP_deref,)", 12, "expected a `DW_OP_` name"),
+        ("DW_OP_constu 1)", 13, "expected `,` or `)`"),
+        (") x", 2, "after the expression"),
+    ];
+    for (rest, offset, message) in cases {
+        let error = format!("!DIExpression({rest}")
+            .parse::<Expression>()
+            .unwrap_err();
+        assert_eq!(error.offset, "!DIExpression(".len() + offset, "{rest}");
+        assert!(error.message.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn each_fault_is_named() {
+    use InvalidReason::*;
+    let cases = [
+        ("deref lit1", 1, UnsupportedOperator),
+        ("LLVM_tag_offset", 0, MissingOperand),
+        ("reg1 plus_uconst", 1, MissingOperand),
+        ("LLVM_fragment 0 32 LLVM_tag_offset 128", 0, FragmentNotLast),
+        ("stack_value LLVM_tag_offset 128", 0, StackValueNotLast),
+        ("swap", 0, NothingToSwap),
+        ("deref LLVM_entry_value 1", 1, EntryValueNotFirst),
+        ("LLVM_arg 0 LLVM_entry_value 2", 1, EntryValueCount),
+    ];
+    for (words, op_index, reason) in cases {
+        let fault = short(words).validate().unwrap_err();
+        assert_eq!(
+            (fault.op_index, fault.reason),
+            (op_index, reason),
+            "{words}"
+        );
+    }
+}
+
+#[test]
+fn combining_leaves_an_operand_of_159_alone() {
+    let combined =
+        short("plus_uconst 159 stack_value").combine(&short("constu 159 mul stack_value"));
+    assert_eq!(
+        combined,
+        Some(short("plus_uconst 159 constu 159 mul stack_value"))
+    );
+    let tagged = short("LLVM_tag_offset 159").combine(&short("plus_uconst 1 stack_value"));
+    assert_eq!(
+        tagged,
+        Some(short("LLVM_tag_offset 159 plus_uconst 1 stack_value"))
+    );
+}
+
+#[test]
+fn zero_is_a_tag_and_a_new_tag_replaces_the_old() {
+    let tagged = short("plus_uconst 8").with_tag_offset(0, 0);
+    assert_eq!(
+        (tagged.tag_offset(), &tagged),
+        (Some(0), &short("LLVM_tag_offset 0 plus_uconst 8"))
+    );
+    assert_eq!(
+        tagged.with_tag_offset(0, 64),
+        short("LLVM_tag_offset 64 plus_uconst 8")
+    );
+    let pair = short("LLVM_arg 0 LLVM_tag_offset 1 LLVM_arg 1 minus stack_value");
+    let both = short("LLVM_arg 0 LLVM_tag_offset 1 LLVM_arg 1 LLVM_tag_offset 2 minus stack_value");
+    assert_eq!(pair.with_tag_offset(1, 2), both);
+}
+
+#[test]
+fn splits_only_where_pieces_are_independent() {
+    let depends = |op| Err(CannotSplit::PiecesDepend(op));
+    let cases = [
+        (
+            "LLVM_tag_offset 128 plus_uconst 8 LLVM_fragment 32 32",
+            Ok("LLVM_tag_offset 128 plus_uconst 8 LLVM_fragment 40 16"),
+        ),
+        (
+            "plus_uconst 8 deref stack_value",
+            Ok("plus_uconst 8 deref stack_value LLVM_fragment 8 16"),
+        ),
+        (
+            "LLVM_arg 0 LLVM_arg 1 xor stack_value",
+            Ok("LLVM_arg 0 LLVM_arg 1 xor stack_value LLVM_fragment 8 16"),
+        ),
+        (
+            "LLVM_extract_bits_zext 12 4",
+            Ok("LLVM_extract_bits_zext 4 4"),
+        ),
+        (
+            "deref plus_uconst 8 stack_value",
+            depends(Op::PlusUconst(8)),
+        ),
+        ("constu 3 mul stack_value", depends(Op::Mul)),
+        ("constu 255 and stack_value", depends(Op::Constu(255))),
+        ("deref_size 1 stack_value", depends(Op::DerefSize(1))),
+        (
+            "LLVM_convert 8 5 LLVM_convert 32 5 stack_value",
+            depends(Op::sign_extend(8, 32)[1]),
+        ),
+        ("LLVM_fragment 32 16", Err(CannotSplit::OutsideFragment)),
+    ];
+    for (words, expected) in cases {
+        assert_eq!(
+            short(words).split(Fragment::new(8, 16)),
+            expected.map(short),
+            "{words}"
+        );
+    }
+}
+
+#[test]
+fn folding_keeps_signs_and_addresses() {
+    let cases = [
+        (
+            "plus_uconst 1 plus_uconst 2 stack_value",
+            "plus_uconst 3 stack_value",
+        ),
+        (
+            "constu -8 constu 2 div stack_value",
+            "constu -8 constu 2 div stack_value",
+        ),
+        ("deref plus_uconst 0", "deref plus_uconst 0"),
+        ("plus_uconst 0 stack_value", "stack_value"),
+    ];
+    for (before, after) in cases {
+        assert_eq!(short(before).fold_constants(), short(after));
+    }
+}
+
+#[test]
+fn evaluation_says_why_it_fails() {
+    use EvaluationError::*;
+    let cases = [
+        ("deref stack_value", Unavailable(Op::Deref)),
+        ("LLVM_arg 1 stack_value", Unavailable(Op::Arg(1))),
+        ("plus stack_value", StackUnderflow(Op::Plus)),
+        ("lit0 div stack_value", DivisionByZero),
+        ("deref_size 9", Unsupported(Op::DerefSize(9))),
+    ];
+    for (words, error) in cases {
+        assert_eq!(
+            short(words).evaluate(Usage::Value, &[7]),
+            Err(error),
+            "{words}"
+        );
+    }
+    assert_eq!(
+        short("constu 5 stack_value").evaluate(Usage::Value, &[]),
+        Ok(Evaluated::Value(5))
+    );
+    assert_eq!(
+        short("").evaluate(Usage::Value, &[]),
+        Err(Unavailable(Op::Arg(0)))
+    );
+}
+
+/// The evaluator judges every rewrite, so gdb judges the evaluator.
+#[test]
+fn gdb_shows_what_the_evaluator_computes() {
+    let cases = cases_for_gdb();
+    let scratch = Scratch::new();
+    scratch.write("show.ll", program_showing(&cases));
+    scratch.run("clang-22", &["-w", "show.ll", "-o", "show"]);
+    let output = scratch.gdb("./show", &["break stop", "run", "up", "info locals"]);
+    for (index, (expression, value)) in cases.iter().enumerate() {
+        let line = format!("v{index} = {value}");
+        assert!(
+            output.lines().any(|shown| shown == line),
+            "{expression}: no `{line}` in\n{output}"
+        );
+    }
+}
+
+const OPERAND: u64 = 0xfedc_ba98_7654_32f1;
+
+fn cases_for_gdb() -> Vec<(Expression, u64)> {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut cases = Vec::new();
+    while cases.len() < 200 {
+        let mut ops = random::steps(&mut rng, 0);
+        // gdb refuses to mix base types, and shifts as its host does beyond 63 bits.
+        ops.retain(|op| !matches!(op, Op::Convert { .. }));
+        let is_shift = |op| matches!(op, Op::Shl | Op::Shr | Op::Shra);
+        if ops
+            .windows(2)
+            .any(|pair| is_shift(pair[1]) && !matches!(pair[0], Op::Constu(..64)))
+        {
+            continue;
+        }
+        match rng.u8(..8) {
+            0 => ops.extend(Op::sign_extend(8, 64)),
+            1 => ops.extend(Op::zero_extend(16, 64)),
+            2 => ops.push(Op::ExtractBitsSext {
+                offset_bits: 3,
+                size_bits: 5,
+            }),
+            _ => {}
+        }
+        let expression = Expression::new(ops).with_stack_value();
+        if let Some((value, _)) = expression.fold_constant_operand(OPERAND) {
+            cases.push((expression, value));
+        }
+    }
+    cases
+}
+
+fn program_showing(cases: &[(Expression, u64)]) -> String {
+    let (mut records, mut variables) = (String::new(), String::new());
+    for (index, (expression, _)) in cases.iter().enumerate() {
+        let (id, loaded) = (index + 10, expression.prepend(&[Op::Deref]));
+        records += &format!("#dbg_value(ptr %slot, !{id}, {loaded}, !4)\n");
+        variables +=
+            &format!("!{id} = !DILocalVariable(name: \"v{index}\", scope: !3, type: !5)\n");
+    }
+    include_str!("inputs/show.ll")
+        .replace("OPERAND", &(OPERAND as i64).to_string())
+        .replace("; RECORDS", &records)
+        + &variables
+}

@@ -1,0 +1,14 @@
+//! Expressions, merged locations and slot tags.
+//!
+//! `DBGKEEP_CASES` sets how many random cases each seeded test tries.
+
+mod expression_cases;
+mod expression_meaning;
+mod expression_oracle;
+mod oracle;
+mod random_expression;
+mod vocabulary;
+
+fn case_count() -> usize {
+    std::env::var("DBGKEEP_CASES").map_or(2000, |count| count.parse().expect("a number"))
+}
