@@ -2,3 +2,9 @@
 
 pub mod expression;
 pub mod vocabulary;
+
+mod merge_location;
+mod tag_slot;
+
+pub use merge_location::{LocationMerger, MergeMode};
+pub use tag_slot::tag_slots;
