@@ -12,6 +12,7 @@ mod phis;
 mod position;
 mod remap;
 mod salvage;
+mod slots;
 mod uses;
 
 use std::cell::OnceCell;
@@ -23,6 +24,8 @@ pub use items::{DebugLocation, DebugUses};
 pub use offset::GepOffset;
 pub use position::Position;
 pub use remap::Remap;
+#[doc(hidden)]
+pub use slots::{ArgumentSlot, Placement, SlotRecords, VariableKey};
 pub use uses::Use;
 
 use self::uses::UseLists;
