@@ -141,6 +141,17 @@ impl Module {
         self.attribute_sets.intern(others.cloned().collect())
     }
 
+    /// Defines `#number`. A second definition adds to the first.
+    pub(crate) fn extend_attribute_group(&mut self, number: u32, mut set: AttrSetId) {
+        if let Some(&earlier) = self.attribute_groups.get(&number) {
+            let mut both: AttributeSet = self.attributes(earlier).cloned().collect();
+            both.retain(|old| self.attributes(set).all(|new| new.name() != old.name()));
+            both.extend(self.attributes(set).cloned());
+            set = self.attribute_sets.intern(both);
+        }
+        self.attribute_groups.insert(number, set);
+    }
+
     pub(crate) fn attributes_as_written(&self, set: AttrSetId) -> &[Attribute] {
         &self.attribute_sets.values()[set]
     }

@@ -60,7 +60,17 @@ pub struct Call<'a> {
     pub targets: &'a [Value],
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// Each bundle's tag and operands.
+    pub fn bundles(&self) -> impl Iterator<Item = (Symbol, &'a [Value])> + use<'a> {
+        self.site
+            .bundles
+            .iter()
+            .scan(self.bundle_operands, |rest, bundle| {
+                Some((bundle.tag, rest.split_off(..bundle.operand_count as usize)?))
+            })
+    }
+
     /// Whether this calls the intrinsic `name`, with or without a suffix of types.
     pub fn is_intrinsic(&self, name: &str) -> bool {
         let suffix = self.name.strip_prefix(name.as_bytes());

@@ -52,7 +52,7 @@ pub enum FloatNotation {
     Decimal,
     /// The bits of a `double`, whatever the type, written in hexadecimal.
     Double,
-    /// The type's own bits, after `0xH`, `0xR`, `0xK`, `0xL` or `0xM`.
+    /// The digits after `0xH`, `0xR`, `0xK`, `0xL` or `0xM`.
     Native(FloatKind),
 }
 

@@ -17,7 +17,8 @@ pub struct DataLayout {
 #[derive(Clone, Debug)]
 struct Rules {
     is_big_endian: bool,
-    alloca_address_space: u32,
+    /// `A`, `G` and `P`, and the names given to pointers' spaces. The last that fits holds.
+    named_spaces: Vec<(String, u32)>,
     non_integral: Vec<u32>,
     pointers: Vec<PointerRule>,
     /// For `i`, `f` and `v`: a width in bits with its alignment. The last that fits holds.
@@ -61,7 +62,16 @@ impl DataLayout {
     }
 
     pub fn alloca_address_space(&self) -> u32 {
-        self.rules.alloca_address_space
+        self.address_space_named(b"A").unwrap_or(0)
+    }
+
+    /// The space that `addrspace("name")` means.
+    pub(crate) fn address_space_named(&self, name: &[u8]) -> Option<u32> {
+        let spaces = &self.rules.named_spaces;
+        spaces
+            .iter()
+            .rfind(|space| space.0.as_bytes() == name)
+            .map(|space| space.1)
     }
 
     /// Whether pointers in the space have no stable integer value, as a collector's have not.
@@ -83,14 +93,13 @@ impl Default for DataLayout {
     fn default() -> Self {
         let mut rules = Rules {
             is_big_endian: false,
-            alloca_address_space: 0,
+            named_spaces: Vec::new(),
             non_integral: Vec::new(),
             pointers: Vec::new(),
             alignments: Vec::new(),
             aggregate_align: Align::ONE,
         };
-        let defaults =
-            "p:64:64-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128";
+        let defaults = "A0-G0-P0-p:64:64-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64:64-f128:128-v64:64-v128:128";
         rules.apply(defaults).expect("the defaults are well formed");
         Self {
             text: None,
@@ -121,6 +130,13 @@ impl Rules {
 
     /// Parts that say nothing about sizes (mangling, native widths) are passed over.
     fn apply_part(&mut self, part: &str) -> Option<()> {
+        if let Some((space, rest)) = part.split_once('(') {
+            let (name, sizes) = rest.split_once(')').filter(|_| !rest.contains('('))?;
+            self.apply_part(&format!("{space}{sizes}"))?;
+            self.named_spaces
+                .push((name.to_owned(), self.pointers.last()?.address_space));
+            return Some(());
+        }
         let digits = part.trim_start_matches(|c: char| c.is_ascii_alphabetic());
         let number = |text: &str| {
             if text.is_empty() {
@@ -133,7 +149,9 @@ impl Rules {
         let align = |bits: u32| Align::from_bytes(u64::from(bits / 8).max(1));
         match part.as_bytes() {
             [b'E'] => self.is_big_endian = true,
-            [b'A', ..] => self.alloca_address_space = number(digits)?,
+            [b'A' | b'G' | b'P', ..] => self
+                .named_spaces
+                .push((part[..1].to_owned(), number(digits)?)),
             [b'n', b'i', ..] => self.non_integral.extend(numbers()?.into_iter().skip(1)),
             [b'a', ..] => self.aggregate_align = align(*numbers()?.get(1)?)?,
             [class @ (b'i' | b'f' | b'v'), ..] => {

@@ -73,11 +73,18 @@ impl Symbols {
     }
 
     /// Interns every string of `other`, and returns its new id for each old one.
-    pub fn absorb(&mut self, other: &Symbols) -> IdMap<Symbol, Symbol> {
+    pub fn absorb(&mut self, other: Symbols) -> IdMap<Symbol, Symbol> {
+        let symbols = other.spans.ids();
+        let mut own = self.spans.ids();
+        if self.spans.len() <= other.spans.len()
+            && own.all(|symbol| self.text(symbol) == other.text(symbol))
+        {
+            *self = other;
+            return symbols.collect();
+        }
         self.bytes.reserve(other.bytes.len());
         self.table
             .reserve(other.spans.len(), |&(_, hash)| spread(hash));
-        let symbols = other.spans.ids();
         symbols
             .map(|symbol| self.intern(other.text(symbol)))
             .collect()

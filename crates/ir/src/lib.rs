@@ -2,11 +2,10 @@
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
-#![allow(dead_code, unused_imports)]
-
 pub mod cfg;
 pub mod debug;
 pub mod edit;
+pub mod text;
 
 mod attribute;
 mod body;

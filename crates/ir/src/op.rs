@@ -129,6 +129,15 @@ impl Op {
         }
     }
 
+    /// For `extractvalue` and `insertvalue`, the operand at which the indices start.
+    pub(crate) fn first_aggregate_index(self) -> Option<usize> {
+        match self {
+            Op::ExtractValue => Some(1),
+            Op::InsertValue => Some(2),
+            _ => None,
+        }
+    }
+
     /// The opcode as the text spells it.
     pub fn keyword(self) -> &'static str {
         match self {

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::debug::expression::Expression;
 use crate::keywords::keywords;
-use crate::{AttrSetId, MdId, Module, Origin, Value};
+use crate::{Attachment, AttrSetId, MdId, Module, Origin, Value};
 
 keywords! {
     /// The keyword is what follows `#dbg_` or `llvm.dbg.`.
@@ -36,7 +36,13 @@ pub struct Record {
     pub origin: Origin,
     /// What the intrinsic call carried, so that it is written back the same.
     pub(crate) is_tail_call: bool,
-    pub(crate) call_attributes: AttrSetId,
+    pub(crate) extras: Option<Box<IntrinsicExtras>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct IntrinsicExtras {
+    pub attributes: AttrSetId,
+    pub attachments: Vec<Attachment>,
 }
 
 /// The operands that only an assign has.
@@ -78,7 +84,7 @@ impl Record {
             assignment: None,
             origin: Origin::default(),
             is_tail_call: false,
-            call_attributes: AttrSetId::EMPTY,
+            extras: None,
         }
     }
 

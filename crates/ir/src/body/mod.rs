@@ -53,6 +53,8 @@ pub(crate) struct Argument {
 pub struct Block {
     pub origin: Origin,
     pub(crate) name: Option<NameId>,
+    /// The number that an unnamed block was read with.
+    pub(crate) number: u32,
     pub(crate) predecessor_order: Span,
     first: Option<list::Packed>,
     last: Option<list::Packed>,
@@ -147,6 +149,21 @@ impl Body {
             },
             ..Self::default()
         }
+    }
+
+    /// Empties what the reader fills, and keeps the buffers.
+    pub(crate) fn clear(&mut self) {
+        self.arguments.as_vec_mut().clear();
+        self.blocks.as_vec_mut().clear();
+        self.insts.as_vec_mut().clear();
+        self.records.as_vec_mut().clear();
+        self.operands.clear();
+        self.attachments.clear();
+        self.names.clear();
+        (self.first_block, self.last_block) = (None, None);
+        self.predecessor_orders.clear();
+        self.use_list_orders.clear();
+        self.comments.clear();
     }
 
     pub fn arguments(&self) -> impl ExactSizeIterator<Item = ArgId> + use<> {

@@ -6,11 +6,13 @@
 
 mod chain;
 mod node;
+mod numbers;
 mod operand;
 mod schema;
 mod unique;
 
 pub use node::Node;
+pub(crate) use numbers::Numbers;
 pub(crate) use operand::Entry;
 pub use operand::Operand;
 pub use schema::{Field, NodeKind};
@@ -19,7 +21,7 @@ pub use unique::Uniquing;
 
 use crate::body::Span;
 use crate::debug::expression::Expression;
-use crate::{IdMap, MdId, Origin};
+use crate::{Id, IdMap, MdId, Origin};
 
 /// A module's nodes. [`Module::node`](crate::Module::node) gives a view with named accessors.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +30,7 @@ pub struct Metadata {
     pub(crate) entries: Vec<Entry>,
     pub(crate) locations: Vec<Location>,
     pub(crate) expressions: Vec<Expression>,
+    pub(crate) numbers: Numbers,
     /// Built when the first node is added, so that reading alone does not pay for it.
     index: Option<Box<unique::Index>>,
 }
@@ -92,6 +95,11 @@ impl Metadata {
         (!head.is_inline).then_some(head.number)
     }
 
+    /// The node `!N`.
+    pub fn by_number(&self, number: u32) -> Option<MdId> {
+        self.numbers.get(number)
+    }
+
     #[inline]
     pub fn location(&self, id: MdId) -> Option<&Location> {
         let head = &self.heads[id];
@@ -124,5 +132,38 @@ impl Metadata {
             NodeKind::Location | NodeKind::Expression => &[],
             _ => &self.entries[head.content.range()],
         }
+    }
+}
+
+/// Joining the pieces of a file.
+impl Metadata {
+    pub(crate) fn reserve_for<'p>(&mut self, pieces: impl Iterator<Item = &'p Metadata> + Clone) {
+        let total = |length: fn(&Metadata) -> usize| pieces.clone().map(length).sum();
+        self.heads
+            .as_vec_mut()
+            .reserve_exact(total(|piece| piece.heads.len()));
+        self.entries
+            .reserve_exact(total(|piece| piece.entries.len()));
+        self.locations
+            .reserve_exact(total(|piece| piece.locations.len()));
+    }
+
+    /// Adds the nodes of `piece` under their `ids`. One whose id exists already is left out.
+    pub(crate) fn append(&mut self, mut piece: Metadata, ids: &IdMap<MdId, MdId>) {
+        for (local, &(mut head)) in piece.heads.iter() {
+            let base = match head.kind {
+                NodeKind::Location => self.locations.len(),
+                NodeKind::Expression => self.expressions.len(),
+                _ => self.entries.len(),
+            };
+            let content = head.content.range();
+            head.content = Span::new(base + content.start..base + content.end);
+            if ids[local].index() == self.heads.len() {
+                self.heads.push(head);
+            }
+        }
+        self.entries.append(&mut piece.entries);
+        self.locations.append(&mut piece.locations);
+        self.expressions.append(&mut piece.expressions);
     }
 }

@@ -135,6 +135,14 @@ impl Metadata {
         });
     }
 
+    /// Changes a location in place, for all who refer to it. Any other node is left alone.
+    pub fn set_location(&mut self, id: MdId, location: Location) {
+        if self.kind(id) == NodeKind::Location {
+            let place = self.heads[id].content.range().start;
+            self.change(id, |metadata| metadata.locations[place] = location);
+        }
+    }
+
     /// Replaces, in place, each node that `id` refers to.
     pub fn map_references(&mut self, id: MdId, mut map: impl FnMut(MdId) -> MdId) {
         self.change(id, |metadata| {
@@ -197,30 +205,38 @@ impl Metadata {
     }
 
     fn push(&mut self, kind: NodeKind, uniquing: Uniquing, content: Span) -> MdId {
-        let is_inline = matches!(
-            kind,
-            NodeKind::Expression | NodeKind::Leaf | NodeKind::ArgList
-        );
-        let index = self.index();
-        let number = index.next_number;
-        index.next_number += u32::from(!is_inline);
-        let is_distinct = uniquing == Uniquing::Distinct;
-        let origin = Origin::default();
         let id = self.heads.push(Head {
             kind,
-            is_distinct,
-            is_inline,
-            number,
+            is_distinct: uniquing == Uniquing::Distinct,
+            is_inline: true,
+            number: 0,
             content,
-            origin,
+            origin: Origin::default(),
         });
-        self.enter(id);
+        self.change(id, |_| {});
         id
     }
 
-    /// A stale entry does no harm: a match is always confirmed against the node as it is now.
+    /// A stale entry in the index does no harm: a match is confirmed against the node as it is now.
     fn change(&mut self, id: MdId, edit: impl FnOnce(&mut Self)) {
         edit(self);
+        // Without a number, a node could be neither distinct nor part of a cycle.
+        let head = self.heads[id];
+        if head.is_inline
+            && !matches!(
+                head.kind,
+                NodeKind::Expression | NodeKind::Leaf | NodeKind::ArgList
+            )
+        {
+            let number = self.index().next_number;
+            self.index().next_number += 1;
+            self.heads[id] = Head {
+                is_inline: false,
+                number,
+                ..head
+            };
+            self.numbers.insert(number, id);
+        }
         self.enter(id);
     }
 

@@ -1,0 +1,86 @@
+//! Comments. Those that LLVM prints are data or are derived anew. Whole lines of any other are
+//! kept in front of globals, blocks and instructions, where rustc and Julia put them.
+
+use super::Parser;
+use crate::Origin;
+use crate::text::syntax::UNKNOWN_INTRINSIC;
+
+/// The first words of the comments that the writer makes itself.
+const DERIVED: [&[&str]; 6] = [
+    &["Function", "Attrs"],
+    &["ModuleID", "="],
+    &["preds", "="],
+    &["No", "predecessors"],
+    &["uselistorder", "directives"],
+    &["<label>:"],
+];
+
+impl<'t> Parser<'t> {
+    /// What follows these words in a comment just before the next token.
+    #[inline]
+    pub(super) fn comment_after(&self, words: &[&str]) -> Option<&'t [u8]> {
+        self.comment_lines()
+            .find_map(|(_, line)| after_words(line, words))
+    }
+
+    /// The comment lines just before the next token that are worth keeping, each with its newline.
+    #[inline]
+    pub(super) fn take_comment(&mut self) -> Option<Box<[u8]>> {
+        if self.comments.end != self.at || self.comments.is_empty() {
+            return None;
+        }
+        let mut kept = Vec::new();
+        for (is_whole_line, line) in self.comment_lines() {
+            if after_words(line, &["Unknown", "intrinsic"]).is_some_and(<[u8]>::is_empty) {
+                kept.extend(UNKNOWN_INTRINSIC);
+            } else if is_whole_line
+                && DERIVED
+                    .iter()
+                    .all(|words| after_words(line, words).is_none())
+            {
+                kept.extend(line);
+                kept.push(b'\n');
+            }
+        }
+        self.comments = 0..0;
+        (!kept.is_empty()).then(|| kept.into())
+    }
+
+    /// Keeps the comment in front of the block or item that comes next.
+    #[inline]
+    pub(super) fn keep_body_comment(&mut self) {
+        if let Some(text) = self
+            .take_comment()
+            .and_then(|text| self.body.names.add(&text))
+        {
+            self.body.comments.push((Origin::at(self.at), text));
+        }
+    }
+
+    /// Each comment with its indentation, and whether it has its line to itself.
+    fn comment_lines(&self) -> impl Iterator<Item = (bool, &'t [u8])> + use<'t> {
+        let range = if self.comments.end == self.at {
+            self.comments.clone()
+        } else {
+            0..0
+        };
+        let starts_line = matches!(
+            self.text[..range.start],
+            [] | [.., b'\n'] | [0xEF, 0xBB, 0xBF]
+        );
+        let lines = self.text[range]
+            .split(|&byte| byte == b'\n' || byte == b'\r')
+            .enumerate();
+        lines
+            .filter(|(_, line)| line.trim_ascii_start().starts_with(b";"))
+            .map(move |(index, line)| (index > 0 || starts_line, line.trim_ascii_end()))
+    }
+}
+
+/// The rest of a comment that starts with these words, however they are spaced.
+fn after_words<'t>(line: &'t [u8], words: &[&str]) -> Option<&'t [u8]> {
+    let start = line.trim_ascii_start()[1..].trim_ascii_start();
+    words.iter().try_fold(start, |rest, word| {
+        Some(rest.strip_prefix(word.as_bytes())?.trim_ascii_start())
+    })
+}

@@ -1,0 +1,313 @@
+//! Joins the pieces of a file into one module, and resolves the names that they use.
+//!
+//! In a piece, a `GlobalId` is a place in its list of names used, and an `MdId` is either one of its
+//! own nodes or stands for a number. `remap.rs` turns them, and its interned ids, into the module's.
+
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::Fault;
+use super::error::excerpt;
+use super::remap::Remap;
+use crate::debug::expression::Expression;
+use crate::global::Presence;
+use crate::metadata::Metadata;
+use crate::text::show;
+use crate::{
+    BlockId, Function, FunctionType, Global, GlobalId, GlobalKind, Id, IdMap, MdId, Module, Name,
+    Origin, Symbol, Type, TypeId,
+};
+
+/// An `MdId` from here on stands for `!N`, with `N` added to it.
+const FIRST_NUMBERED: usize = 1 << 31;
+/// From here on it stands for an entry of `large_numbers`.
+const FIRST_LARGE: usize = 3 << 30;
+
+pub(super) struct Fragment {
+    pub module: Module,
+    pub unresolved: Unresolved,
+}
+
+/// What a piece uses and may not define, each with the offset of its first use.
+#[derive(Clone, Default)]
+pub(super) struct Unresolved {
+    globals: IdMap<GlobalId, (Name, usize)>,
+    global_ids: HashMap<Name, GlobalId>,
+    large_numbers: Vec<u32>,
+    pub types: Vec<(TypeId, usize)>,
+    pub comdats: Vec<(Symbol, usize)>,
+    pub labels: Vec<(GlobalId, Name, usize)>,
+    pub first_record: Option<usize>,
+    pub first_intrinsic: Option<usize>,
+}
+
+pub(super) enum LinkFault {
+    At(Fault),
+    UndefinedNode(u32),
+}
+
+impl From<Fault> for LinkFault {
+    fn from(fault: Fault) -> Self {
+        Self::At(fault)
+    }
+}
+
+impl Unresolved {
+    #[inline]
+    pub fn global(&mut self, name: Name, offset: usize) -> GlobalId {
+        *self
+            .global_ids
+            .entry(name)
+            .or_insert_with(|| self.globals.push((name, offset)))
+    }
+
+    #[inline]
+    pub fn node(&mut self, number: u32) -> MdId {
+        if (number as usize) < FIRST_LARGE - FIRST_NUMBERED {
+            return MdId::at(FIRST_NUMBERED + number as usize);
+        }
+        self.large_numbers.push(number);
+        MdId::at(FIRST_LARGE + self.large_numbers.len() - 1)
+    }
+
+    /// The number that `node` stands for, unless it is one of the piece's own nodes.
+    #[inline]
+    pub fn number_of(&self, node: MdId) -> Option<u32> {
+        match node.index() {
+            ..FIRST_NUMBERED => None,
+            index @ FIRST_NUMBERED..FIRST_LARGE => Some((index - FIRST_NUMBERED) as u32),
+            index => Some(self.large_numbers[index - FIRST_LARGE]),
+        }
+    }
+}
+
+pub(super) fn link(mut fragments: Vec<Fragment>) -> Result<Module, LinkFault> {
+    let mut module = Module::new();
+    let mut remaps: Vec<Remap> = fragments
+        .iter_mut()
+        .map(|fragment| Remap::new(&mut module, fragment))
+        .collect();
+    let implied = resolve_globals(&mut module, &fragments, &mut remaps)?;
+    number_nodes(&mut module.metadata, &fragments, &mut remaps)?;
+    for (fragment, remap) in fragments.iter_mut().zip(&mut remaps) {
+        remap.move_tables(&mut module, &mut fragment.module);
+    }
+    let numbers = &module.metadata.numbers;
+    let rewrite = |(fragment, remap): (&mut Fragment, &Remap)| remap.rewrite(fragment, numbers);
+    let undefined: Vec<Option<u32>> = fragments.par_iter_mut().zip(&remaps).map(rewrite).collect();
+    if let Some(number) = undefined.into_iter().flatten().next() {
+        return Err(LinkFault::UndefinedNode(number));
+    }
+    module
+        .metadata
+        .reserve_for(fragments.iter().map(|fragment| &fragment.module.metadata));
+    for (fragment, remap) in fragments.iter_mut().zip(&remaps) {
+        remap.move_definitions(&mut module, &mut fragment.module)?;
+    }
+    module.globals.as_vec_mut().extend(implied);
+    check_types_and_comdats(&module, &fragments, &remaps)?;
+    resolve_labels(&mut module, &fragments, &remaps)?;
+    settle_dialect(&mut module, &fragments)?;
+    Ok(module)
+}
+
+/// Gives each definition its id, and returns the intrinsics that are used but not declared.
+fn resolve_globals(
+    module: &mut Module,
+    fragments: &[Fragment],
+    remaps: &mut [Remap],
+) -> Result<Vec<Global>, Fault> {
+    let mut count = 0;
+    for (fragment, remap) in fragments.iter().zip(&*remaps) {
+        for global in fragment.module.globals.values() {
+            let name = remap.name(global.name);
+            let is_anonymous = matches!(name, Name::Text(text) if module.text(text).is_empty());
+            if module
+                .globals_by_name
+                .insert(name, GlobalId::at(count))
+                .is_some()
+                && !is_anonymous
+            {
+                return Err(at_origin(
+                    global.origin,
+                    format!("`{}` is defined twice", name_text(module, '@', name)),
+                ));
+            }
+            count += 1;
+        }
+    }
+    let mut implied = Vec::new();
+    for (fragment, remap) in fragments.iter().zip(remaps) {
+        for &(name, offset) in fragment.unresolved.globals.values() {
+            let name = remap.name(name);
+            if !module.globals_by_name.contains_key(&name) {
+                let undefined = Fault::new(
+                    offset,
+                    format!("`{}` is not defined", name_text(module, '@', name)),
+                );
+                module
+                    .globals_by_name
+                    .insert(name, GlobalId::at(count + implied.len()));
+                implied.push(implied_intrinsic(module, name).ok_or(undefined)?);
+            }
+            remap.globals.push(module.globals_by_name[&name]);
+        }
+    }
+    Ok(implied)
+}
+
+fn implied_intrinsic(module: &mut Module, name: Name) -> Option<Global> {
+    let Name::Text(name) = name else { return None };
+    module.text(name).starts_with(b"llvm.").then(|| {
+        // Each call says the real type, which for an overloaded intrinsic can differ between them.
+        let ty = module.add_type(Type::Function(FunctionType::new(TypeId::VOID, &[])));
+        let mut global = Global::new(name, ty, GlobalKind::Function(Function::default()));
+        global.presence = Presence::Implied;
+        global
+    })
+}
+
+/// Gives each node its id. An expression that several pieces wrote in place becomes one node.
+fn number_nodes(
+    metadata: &mut Metadata,
+    fragments: &[Fragment],
+    remaps: &mut [Remap],
+) -> Result<(), Fault> {
+    metadata.numbers.reserve(
+        fragments
+            .iter()
+            .map(|fragment| fragment.module.metadata.heads.len())
+            .sum(),
+    );
+    let mut expressions: HashMap<&Expression, MdId> = HashMap::new();
+    let mut count = 0;
+    for (fragment, remap) in fragments.iter().zip(remaps) {
+        let own = &fragment.module.metadata;
+        remap.nodes.as_vec_mut().reserve_exact(own.heads.len());
+        for (local, head) in own.heads.iter() {
+            let mut id = MdId::at(count);
+            if let Some(expression) = own.expression(local).filter(|_| head.is_inline) {
+                id = *expressions.entry(expression).or_insert(id);
+            } else if !head.is_inline && !metadata.numbers.insert(head.number, id) {
+                return Err(at_origin(
+                    head.origin,
+                    format!("`!{}` is defined twice", head.number),
+                ));
+            }
+            count += usize::from(id.index() == count);
+            remap.nodes.push(id);
+        }
+    }
+    Ok(())
+}
+
+fn check_types_and_comdats(
+    module: &Module,
+    fragments: &[Fragment],
+    remaps: &[Remap],
+) -> Result<(), Fault> {
+    let comdats: HashSet<Symbol> = module.comdats.iter().map(|comdat| comdat.name).collect();
+    for (fragment, remap) in fragments.iter().zip(remaps) {
+        for &(ty, offset) in &fragment.unresolved.types {
+            if !module.struct_bodies.contains_key(&remap.types[ty]) {
+                let name = excerpt(show::ty(module, remap.types[ty]).as_bytes());
+                return Err(Fault::new(
+                    offset,
+                    format!("the type `{name}` is not defined"),
+                ));
+            }
+        }
+        for &(comdat, offset) in &fragment.unresolved.comdats {
+            if !comdats.contains(&remap.symbols[comdat]) {
+                let name = name_text(module, '$', Name::Text(remap.symbols[comdat]));
+                return Err(Fault::new(
+                    offset,
+                    format!("the comdat `{name}` is not defined"),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Tells each body which of its blocks are named from outside.
+fn resolve_labels(
+    module: &mut Module,
+    fragments: &[Fragment],
+    remaps: &[Remap],
+) -> Result<(), Fault> {
+    let mut wanted: Vec<(GlobalId, Name, usize)> = Vec::new();
+    for (fragment, remap) in fragments.iter().zip(remaps) {
+        let labels = fragment.unresolved.labels.iter();
+        wanted.extend(labels.map(|&(function, label, offset)| {
+            (remap.globals[function], remap.name(label), offset)
+        }));
+    }
+    wanted.sort_by_key(|&(function, _, offset)| (function, offset));
+    for uses in wanted.chunk_by(|a, b| a.0 == b.0) {
+        let function = uses[0].0;
+        let blocks = blocks_by_label(module, function);
+        let mut labels = Vec::new();
+        for &(_, label, offset) in uses {
+            let missing = || {
+                Fault::new(
+                    offset,
+                    format!(
+                        "that function has no block `{}`",
+                        name_text(module, '%', label)
+                    ),
+                )
+            };
+            labels.push((*blocks.get(&label).ok_or_else(missing)?, label));
+        }
+        labels.sort_by_key(|label| label.0);
+        labels.dedup();
+        module.with_body(function, |_, body| body.labels = labels);
+    }
+    Ok(())
+}
+
+fn blocks_by_label(module: &Module, function: GlobalId) -> HashMap<Name, BlockId> {
+    let Some(body) = module.body(function) else {
+        return HashMap::new();
+    };
+    let label = |block: BlockId| match body.name(block) {
+        Some(name) => module.find_symbol(name).map(Name::Text),
+        None => Some(Name::Number(body[block].number)),
+    };
+    body.blocks()
+        .filter_map(|block| Some((label(block)?, block)))
+        .collect()
+}
+
+fn settle_dialect(module: &mut Module, fragments: &[Fragment]) -> Result<(), Fault> {
+    let first_record = fragments
+        .iter()
+        .find_map(|fragment| fragment.unresolved.first_record);
+    let first_intrinsic = fragments
+        .iter()
+        .find_map(|fragment| fragment.unresolved.first_intrinsic);
+    if let Some((record, intrinsic)) = first_record.zip(first_intrinsic) {
+        let message =
+            "a module has either `#dbg_*` records or calls of `llvm.dbg.*`, and this one has both";
+        return Err(Fault::new(record.max(intrinsic), message));
+    }
+    let typed_pointers = fragments
+        .iter()
+        .any(|fragment| fragment.module.dialect.typed_pointers);
+    module.dialect.typed_pointers = typed_pointers;
+    module.dialect.debug_intrinsics =
+        first_intrinsic.is_some() || (typed_pointers && first_record.is_none());
+    Ok(())
+}
+
+fn at_origin(origin: Origin, message: String) -> Fault {
+    Fault::new(origin.offset_bytes().unwrap_or(0), message)
+}
+
+fn name_text(module: &Module, sigil: char, name: Name) -> String {
+    match name {
+        Name::Text(text) => format!("{sigil}{}", excerpt(module.text(text))),
+        Name::Number(number) => format!("{sigil}{number}"),
+    }
+}
