@@ -4,6 +4,8 @@ mod check;
 mod coverage;
 mod expr;
 mod fix;
+mod input;
+mod opt;
 mod output;
 mod rules;
 mod validate;
@@ -30,6 +32,7 @@ enum Command {
     Check(check::Args),
     Fix(fix::Args),
     Rules(rules::Args),
+    Opt(opt::Args),
     Expr(expr::Args),
     Coverage(coverage::Args),
     Validate(validate::Args),
@@ -65,6 +68,7 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Rules(args) => rules::run(args),
+        Command::Opt(args) => opt::run(args),
         Command::Expr(args) => expr::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Validate(args) => validate::run(args),

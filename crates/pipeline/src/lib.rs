@@ -2,4 +2,6 @@
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
+pub mod bitcode;
+pub mod llvm_tools;
 pub mod validate;
