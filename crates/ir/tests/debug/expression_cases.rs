@@ -76,6 +76,13 @@ fn each_fault_is_named() {
 }
 
 #[test]
+fn nothing_appended_becomes_a_missing_operand() {
+    let cut_off = short("deref plus_uconst");
+    assert_eq!(cut_off.with_stack_value(), cut_off);
+    assert_eq!(cut_off.with_fragment(Some(Fragment::new(6, 6))), cut_off);
+}
+
+#[test]
 fn combining_leaves_an_operand_of_159_alone() {
     let combined =
         short("plus_uconst 159 stack_value").combine(&short("constu 159 mul stack_value"));

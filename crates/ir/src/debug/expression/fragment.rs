@@ -84,6 +84,9 @@ impl Expression {
     /// The expression with its fragment replaced or removed. To cut out a piece, use [`Self::split`].
     #[must_use]
     pub fn with_fragment(&self, fragment: Option<Fragment>) -> Self {
+        if self.is_cut_off() {
+            return self.clone();
+        }
         let others = self.ops().filter(|op| !matches!(op, Op::Fragment(_)));
         others.chain(fragment.map(Op::Fragment)).collect()
     }

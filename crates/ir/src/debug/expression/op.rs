@@ -16,8 +16,16 @@ macro_rules! operators {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Op {
-            $($(#[$bare_doc])* $bare,)*
-            $($(#[$doc])* $name($type),)*
+            $(
+                #[doc = concat!("`", stringify!($bare_code), "`.")]
+                $(#[$bare_doc])*
+                $bare,
+            )*
+            $(
+                #[doc = concat!("`", stringify!($code), "`.")]
+                $(#[$doc])*
+                $name($type),
+            )*
             /// Says which bits of the variable the expression describes. It comes last.
             Fragment(Fragment),
             /// Gives the top of the stack a base type; `encoding` is a `DW_ATE_*`.
@@ -111,9 +119,13 @@ operators! {
         Xderef = DW_OP_xderef,
         /// Pushes 0.
         Lit0 = DW_OP_lit0,
+        /// Copies the top value.
         Dup = DW_OP_dup,
+        /// Copies the second value to the top.
         Over = DW_OP_over,
+        /// Swaps the top two values.
         Swap = DW_OP_swap,
+        /// Moves the top value below the next two.
         Rot = DW_OP_rot,
         Abs = DW_OP_abs,
         Neg = DW_OP_neg,
@@ -147,8 +159,11 @@ operators! {
         ImplicitPointer = DW_OP_LLVM_implicit_pointer,
     }
     one_operand {
+        /// Pushes an unsigned constant.
         Constu(u64) = DW_OP_constu,
+        /// Pushes a signed constant.
         Consts(i64) = DW_OP_consts,
+        /// Adds a constant to the top value.
         PlusUconst(u64) = DW_OP_plus_uconst,
         /// Replaces an address with that many bytes stored there.
         DerefSize(u64) = DW_OP_deref_size,
@@ -177,6 +192,10 @@ impl Op {
     /// How many operands LLVM expects after `code`.
     pub(super) fn operand_count(code: u64) -> usize {
         Self::decode(code, &[0, 0]).map_or(0, |op| op.encode().1 - 1)
+    }
+
+    pub(super) fn is_cut_off(self) -> bool {
+        matches!(self, Self::Other(code) if Self::operand_count(code) > 0)
     }
 
     /// Whether the operator only says something about the result, and leaves the stack alone.

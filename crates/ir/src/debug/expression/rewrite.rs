@@ -47,6 +47,9 @@ impl Expression {
     /// If `ops` bring a `DW_OP_stack_value`, the result still has only one.
     #[must_use]
     pub fn append(&self, ops: &[Op]) -> Self {
+        if self.is_cut_off() {
+            return self.clone();
+        }
         let is_value = self.has(Op::StackValue) || ops.contains(&Op::StackValue);
         let added = ops.iter().copied().filter(|&op| op != Op::StackValue);
         (self.body().chain(added))

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Expression, Op};
+use crate::debug::vocabulary::DW_OP_LLVM_fragment;
 
 /// Why LLVM rejects an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +53,7 @@ impl Expression {
         while let Some((op_index, op)) = ops.next() {
             let next = ops.peek().map(|&(_, next)| next);
             let reason = match op {
-                Op::Other(code) if Op::operand_count(code) > 0 => InvalidReason::MissingOperand,
+                _ if op.is_cut_off() => InvalidReason::MissingOperand,
                 _ if is_unchecked => continue,
                 Op::Other(_) => InvalidReason::UnsupportedOperator,
                 Op::Fragment(_) if next.is_some() => InvalidReason::FragmentNotLast,
@@ -75,10 +76,15 @@ impl Expression {
         }
         Ok(())
     }
+
+    /// Whether the last operator lacks an operand. Whatever were appended would be taken for it.
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.ops().any(Op::is_cut_off)
+    }
 }
 
 fn may_follow_stack_value(next: Option<Op>) -> bool {
-    next.is_none_or(|op| op.code() == crate::debug::vocabulary::DW_OP_LLVM_fragment)
+    next.is_none_or(|op| op.code() == DW_OP_LLVM_fragment)
 }
 
 impl fmt::Display for InvalidExpression {
