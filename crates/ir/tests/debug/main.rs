@@ -5,8 +5,11 @@
 mod expression_cases;
 mod expression_meaning;
 mod expression_oracle;
+mod merge_location;
 mod oracle;
 mod random_expression;
+mod random_locations;
+mod tag_slot;
 mod vocabulary;
 
 fn case_count() -> usize {
