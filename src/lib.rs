@@ -1,1 +1,74 @@
-//! Read, check, edit and write LLVM IR and its debug info, without libLLVM.
+#![doc = include_str!("../docs/library.md")]
+#![warn(missing_docs)]
+
+// Each item is named, since whatever can be reached from here is kept in later releases.
+
+pub use dbgkeep_ir::Module;
+pub use dbgkeep_ir::text::{LineIndex, ReadError, read, write};
+
+/// The IR in memory: types, constants, globals, instructions, debug records and metadata.
+pub mod ir {
+    pub use dbgkeep_ir::{
+        ArgId, AttrSetId, BlockId, CallSiteId, ConstId, GlobalId, Id, InstId, MdId, Origin,
+        RecordId, Symbol, TypeId,
+    };
+
+    pub use dbgkeep_ir::{
+        Attachment, DataLayout, DataLayoutError, Dialect, Module, Name, NamedMetadata, TypeLayout,
+    };
+
+    pub use dbgkeep_ir::{
+        Constant, ConstantExpression, ConstantKind, FloatKind, FloatNotation, FunctionType,
+        InRange, InlineAsm, StructBody, Type, Value,
+    };
+
+    pub use dbgkeep_ir::{
+        Attribute, AttributeArgument, Attributes, CallingConvention, Comdat, ComdatSelection,
+        DllStorage, Function, Global, GlobalKind, Linkage, Preemption, SanitizerMark,
+        ThreadLocalMode, ThreadLocalModel, UnnamedAddress, Variable, Visibility,
+    };
+
+    pub use dbgkeep_ir::{
+        Access, Align, AtomicOp, BinaryOp, Block, Body, Bundle, Call, CallSite, CastOp, Flags,
+        FloatPredicate, Inst, IntPredicate, Item, Items, Op, Ordering, Predecessors,
+    };
+
+    pub use dbgkeep_ir::{
+        Assignment, Field, Location, Metadata, Node, NodeKind, Operand, Record, RecordKind,
+        Uniquing,
+    };
+}
+
+/// The names that debug info uses for numbers: `DW_TAG_*`, `DW_ATE_*`, `DW_LANG_*`, `DIFlag*` and so on.
+pub mod vocabulary {
+    pub use dbgkeep_ir::debug::vocabulary::constants::*;
+}
+
+/// `DIExpression`: reading, judging, rewriting and evaluating.
+pub mod expression {
+    pub use dbgkeep_ir::debug::expression::{
+        CannotSplit, Environment, Evaluated, EvaluationError, Expression, Fragment,
+        InvalidExpression, InvalidReason, Meaning, Op, ParseExpressionError, Usage,
+    };
+}
+
+/// Changes functions and keeps their debug info true. Start from [`Module::edit_each`].
+pub mod edit {
+    pub use dbgkeep_ir::debug::{LocationMerger, MergeMode, tag_slots};
+    pub use dbgkeep_ir::edit::{Cursor, DebugLocation, DebugUses, Editor, Position, Remap, Use};
+}
+
+/// Control-flow analyses: block order, reachability and dominance.
+pub mod cfg {
+    pub use dbgkeep_ir::cfg::{Cfg, Dominators};
+}
+
+/// Builds a module together with its debug info. Start from [`build::ModuleBuilder`].
+pub mod build {
+    pub use dbgkeep_ir::build::{FunctionBuilder, ModuleBuilder, Place, SourceType, Target, Unit};
+}
+
+/// The passes of `dbgkeep opt`.
+pub mod passes {
+    pub use dbgkeep_passes::{BrokenIr, Pass, UnknownPass, Warning, check_structure, run};
+}

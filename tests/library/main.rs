@@ -1,3 +1,5 @@
-//! The library's face: its examples, and `dbgkeep expr`.
+//! The library's face: its builder, its examples, and `dbgkeep expr`.
 
+mod builder;
+mod examples;
 mod expr_command;

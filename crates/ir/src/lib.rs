@@ -2,6 +2,7 @@
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
+pub mod build;
 pub mod cfg;
 pub mod debug;
 pub mod edit;

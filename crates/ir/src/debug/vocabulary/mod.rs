@@ -31,16 +31,19 @@ macro_rules! names {
 }
 
 mod fields;
+mod flag_set;
 mod flags;
 mod languages;
 mod operators;
 mod tags;
 
-pub use fields::*;
-pub use flags::*;
-pub use languages::*;
-pub use operators::*;
-pub use tags::*;
+pub use constants::*;
+pub use flag_set::FlagSet;
+
+/// The constants alone.
+pub mod constants {
+    pub use super::{fields::*, flags::*, languages::*, operators::*, tags::*};
+}
 
 /// A set of names, of which a field holds one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
