@@ -1,10 +1,156 @@
 //! `dbgkeep coverage`.
 
+mod baseline;
+mod report;
+mod text;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use dbgkeep_dwarf::coverage::{self, Coverage, FunctionCoverage};
+use dbgkeep_dwarf::{DebugInfo, is_standard_library};
+
+use self::report::Report;
 use super::Outcome;
+use super::output::{self, Format};
+
+/// Measure in how much of its scope each variable can be read
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  dbgkeep coverage target/release/app --exclude-std
+  dbgkeep coverage app --function parse_header
+  dbgkeep coverage app --save coverage.json
+  dbgkeep coverage app --baseline coverage.json --fail-under 70")]
+pub struct Args {
+    /// An executable, a shared library or an object file, built with -g
+    binary: PathBuf,
+    #[command(flatten)]
+    filter: Filter,
+    /// List this many of the worst files, functions and variables; 0 lists all
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    top: usize,
+    /// Exit with 1 if less than this share of the scope bytes is readable
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gates")]
+    fail_under: Option<f64>,
+    /// Write the measurement to a file, for --baseline
+    #[arg(long, value_name = "FILE", help_heading = "Gates")]
+    save: Option<PathBuf>,
+    /// List what got worse since a saved measurement or another binary, and exit with 1 if anything did
+    #[arg(long, value_name = "FILE", help_heading = "Gates")]
+    baseline: Option<PathBuf>,
+    /// Let a variable lose this many percentage points against the baseline
+    #[arg(long, value_name = "POINTS", value_parser = percentage, default_value_t = 0.0)]
+    #[arg(requires = "baseline", help_heading = "Gates")]
+    tolerance: f64,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
 #[derive(clap::Args)]
-pub struct Args {}
+struct Filter {
+    /// Show this function's source, with the variables that are readable on each line
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Leave out the C, C++ and Rust standard libraries and the system's headers
+    #[arg(long)]
+    exclude_std: bool,
+    /// Keep only the source files whose path contains this text; can be repeated
+    #[arg(long, value_name = "TEXT")]
+    include: Vec<String>,
+    /// Leave out the source files whose path contains this text; can be repeated
+    #[arg(long, value_name = "TEXT")]
+    exclude: Vec<String>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<Outcome> {
-    anyhow::bail!("`coverage` is not available yet")
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let (info, mut measured) = measure(&args.binary)?;
+    args.filter.apply(&mut measured);
+    args.filter.require_match(&measured)?;
+    let mut report = Report::new(&measured, args.top, args.fail_under);
+    if args.filter.function.is_some() {
+        report.add_listings(&info, &measured);
+    }
+    if let Some(path) = &args.baseline {
+        let mut before = baseline::load(path)?;
+        args.filter.apply(&mut before);
+        report.regressions = Some(measured.regressions_since(&before, args.tolerance));
+    }
+    if let Some(path) = &args.save {
+        baseline::save(path, &measured)?;
+    }
+    match args.format {
+        _ if args.save.as_deref() == Some(Path::new("-")) => {}
+        Format::Json => output::print_json(&report)?,
+        Format::Text => text::print(&report, args.top)?,
+    }
+    Ok(match report.passes() {
+        true => Outcome::Done,
+        false => Outcome::Findings,
+    })
+}
+
+fn measure(path: &Path) -> anyhow::Result<(DebugInfo, Coverage)> {
+    let read = || {
+        let info = if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            io::stdin().read_to_end(&mut bytes)?;
+            DebugInfo::from_bytes(bytes)?
+        } else {
+            DebugInfo::open(path)?
+        };
+        let measured = coverage::measure(&info)?;
+        ensure!(
+            measured.totals().all().scope_bytes > 0,
+            "the debug info describes no parameter or local variable; if it has only line \
+             tables, compile with -g (cargo: `debug = true` in the profile)"
+        );
+        Ok((info, measured))
+    };
+    read().with_context(|| path.display().to_string())
+}
+
+impl Filter {
+    fn apply(&self, coverage: &mut Coverage) {
+        let has_paths = !self.include.is_empty() || !self.exclude.is_empty();
+        if self.function.is_some() || self.exclude_std || has_paths {
+            coverage.retain(|function| self.keeps(function));
+        }
+    }
+
+    fn keeps(&self, function: &FunctionCoverage) -> bool {
+        let in_path = |text: &String| function.file.contains(text);
+        (self.function.as_ref()).is_none_or(|wanted| is_named(&function.name, wanted))
+            && !(self.exclude_std && is_standard_library(&function.file))
+            && (self.include.is_empty() || self.include.iter().any(in_path))
+            && !self.exclude.iter().any(in_path)
+    }
+
+    fn require_match(&self, kept: &Coverage) -> anyhow::Result<()> {
+        let wanted = match &self.function {
+            Some(name) => format!("is named `{name}`"),
+            None => "passes the filters".to_owned(),
+        };
+        ensure!(
+            !kept.functions.is_empty(),
+            "no function with variables {wanted}; `--top 0` without filters lists them all"
+        );
+        Ok(())
+    }
+}
+
+/// Leading namespaces and trailing template arguments may be left out.
+fn is_named(qualified: &str, wanted: &str) -> bool {
+    qualified.match_indices(wanted).any(|(start, _)| {
+        let (before, after) = (&qualified[..start], &qualified[start + wanted.len()..]);
+        let is_arguments = after.trim_start_matches("::").starts_with('<') && after.ends_with('>');
+        (before.is_empty() || before.ends_with("::")) && (after.is_empty() || is_arguments)
+    })
+}
+
+fn percentage(text: &str) -> Result<f64, String> {
+    (text.trim_end_matches('%').parse().ok())
+        .filter(|value| (0.0..=100.0).contains(value))
+        .ok_or_else(|| "expected a number from 0 to 100".to_owned())
 }

@@ -1,0 +1,9 @@
+//! The files that hold a program's debug info.
+
+mod companions;
+mod elf;
+mod relocate;
+
+pub(crate) use companions::Files;
+pub use elf::{Architecture, Symbol};
+pub(crate) use elf::{Bytes, ElfFile};

@@ -1,0 +1,55 @@
+//! Where gdb's `break FILE:LINE` stops.
+
+use std::path::Path;
+
+use hashbrown::HashSet;
+
+use super::paths::names_file;
+use super::{LineRow, Scope};
+use crate::DebugInfo;
+
+impl DebugInfo {
+    /// The addresses of a breakpoint on a line, in order: its first statement in each block.
+    ///
+    /// `file` may be the end of a path. A line without a statement has no addresses,
+    /// whereas gdb would move on to a later line.
+    pub fn breakpoints(&self, file: &Path, line: u32) -> Vec<u64> {
+        let mut blocks = HashSet::new();
+        let mut addresses = Vec::new();
+        for row in self.rows_in_file(file) {
+            if row.position.line == line
+                && row.is_statement
+                && let Some(scope) = self.scope_at(row.address)
+                && blocks.insert(visible_block(scope).id())
+            {
+                addresses.push(scope.after_prologue(row.address));
+            }
+        }
+        addresses.sort_unstable();
+        addresses.dedup();
+        addresses
+    }
+
+    /// Every row of a source file. `file` may be the end of its path.
+    pub fn rows_in_file(&self, file: &Path) -> Vec<LineRow<'_>> {
+        self.rows_of(|path| names_file(file, path))
+    }
+}
+
+impl Scope<'_> {
+    /// Moves an address of this scope past the function's prologue, if it lies in it.
+    pub fn after_prologue(self, address: u64) -> u64 {
+        let function = self.machine_function();
+        match (function.entry_address(), function.body_address()) {
+            (Some(entry), Some(body)) if (entry..body).contains(&address) => body,
+            _ => address,
+        }
+    }
+}
+
+/// gdb merges a block that declares nothing into its parent.
+fn visible_block(scope: Scope) -> Scope {
+    std::iter::successors(Some(scope), |scope| scope.parent())
+        .find(|scope| !scope.is_block() || !scope.variables().is_empty())
+        .unwrap_or(scope)
+}

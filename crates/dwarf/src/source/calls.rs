@@ -1,0 +1,216 @@
+//! Call sites, which supply the values that registers had when a function was entered.
+
+use std::sync::OnceLock;
+
+use gimli::{Register, UnitOffset};
+use hashbrown::{HashMap, HashSet};
+
+use super::{Location, Scope, ScopeKind, Tree};
+use crate::DebugInfo;
+use crate::debug_info::Unit;
+use crate::entry::Entry;
+
+#[derive(Clone, Copy)]
+pub(crate) struct CallSite<'a>(pub Entry<'a>);
+
+/// Names a function the same way in its definition and in other units' declarations.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FunctionKey {
+    name: Box<[u8]>,
+    /// The unit, for a function that others cannot see.
+    private_to: Option<usize>,
+}
+
+/// DWARF register numbers. Those of x86-64 and AArch64 are below 128.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct RegisterSet(u128);
+
+/// The calls of a whole file. Each table is built on first use.
+#[derive(Default)]
+pub(crate) struct CallGraph {
+    supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
+    by_return_address: OnceLock<HashMap<u64, (usize, UnitOffset)>>,
+    /// For each defined function, what it tail-calls; `None` stands for an indirect call.
+    tail_calls: OnceLock<HashMap<FunctionKey, Vec<Option<FunctionKey>>>>,
+}
+
+impl<'a> CallSite<'a> {
+    pub fn callee(self) -> Option<Entry<'a>> {
+        (self.0.reference(gimli::DW_AT_call_origin))
+            .or_else(|| self.0.reference(gimli::DW_AT_abstract_origin))
+    }
+
+    /// How to compute the target of an indirect call.
+    pub fn target(self) -> Option<Location<'a>> {
+        (self.0.location(gimli::DW_AT_call_target, 0))
+            .or_else(|| self.0.location(gimli::DW_AT_GNU_call_site_target, 0))
+    }
+
+    /// The registers that hold arguments, each with the expression for its value.
+    pub fn arguments(self) -> impl Iterator<Item = (Register, Location<'a>)> {
+        self.0.children().filter_map(|parameter| {
+            let value = (parameter.location(gimli::DW_AT_call_value, 0))
+                .or_else(|| parameter.location(gimli::DW_AT_GNU_call_site_value, 0))?;
+            let register = parameter.location(gimli::DW_AT_location, 0)?.register()?;
+            Some((register, value))
+        })
+    }
+
+    fn return_address(self) -> Option<u64> {
+        let value = (self.0.attribute(gimli::DW_AT_call_return_pc))
+            .or_else(|| self.0.attribute(gimli::DW_AT_low_pc))?;
+        self.0.unit.gimli().attr_address(value).ok()?
+    }
+
+    fn is_tail_call(self) -> bool {
+        self.0.has(gimli::DW_AT_call_tail_call) || self.0.has(gimli::DW_AT_GNU_tail_call)
+    }
+}
+
+impl FunctionKey {
+    pub fn of(function: Entry) -> Option<Self> {
+        let declaration = function.origins().last()?;
+        let mangled = function.linkage_name();
+        let is_public = mangled.is_some() || declaration.has(gimli::DW_AT_external);
+        let name = mangled.or_else(|| declaration.string(gimli::DW_AT_name))?;
+        Some(Self {
+            name: name.into(),
+            private_to: (!is_public).then_some(declaration.unit.index),
+        })
+    }
+}
+
+impl RegisterSet {
+    pub fn insert(&mut self, register: Register) {
+        self.0 |= 1 << register.0.min(127);
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    pub fn includes(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl Unit<'_> {
+    /// For each function that this unit calls by name, the arguments that some call describes.
+    pub(crate) fn supplied_arguments(self, tree: &Tree) -> Vec<(FunctionKey, RegisterSet)> {
+        let mut by_callee = HashMap::new();
+        for node in &tree.calls {
+            let call = CallSite(self.entry(node.offset));
+            let mut registers = RegisterSet::default();
+            (call.arguments()).for_each(|(register, _)| registers.insert(register));
+            if !registers.is_empty()
+                && let Some(callee) = call.callee()
+            {
+                let (_, known) = by_callee.entry(callee.id()).or_insert((callee, registers));
+                known.extend(registers);
+            }
+        }
+        let keyed = |(callee, registers)| Some((FunctionKey::of(callee)?, registers));
+        by_callee.into_values().filter_map(keyed).collect()
+    }
+}
+
+impl Scope<'_> {
+    /// The registers whose entry values some direct call of this function supplies.
+    pub(crate) fn supplied(self) -> RegisterSet {
+        let info = self.unit.info;
+        let supplied = info.call_graph.supplied.get_or_init(|| {
+            let mut all: HashMap<_, RegisterSet> = HashMap::new();
+            for (unit, tree) in info.trees() {
+                for (key, registers) in unit.supplied_arguments(tree) {
+                    all.entry(key).or_default().extend(registers);
+                }
+            }
+            all
+        });
+        let found = FunctionKey::of(self.entry()).and_then(|key| supplied.get(&key).copied());
+        found.unwrap_or_default()
+    }
+
+    /// Whether tail calls might lead from this function back to it. The call site on the stack
+    /// could then be that of an earlier activation, so gdb refuses its values.
+    pub(crate) fn may_tail_call_itself(self) -> bool {
+        let graph = self.unit.info.tail_calls();
+        let Some(start) = FunctionKey::of(self.entry()) else {
+            return true;
+        };
+        let mut seen = HashSet::new();
+        let mut pending = vec![&start];
+        while let Some(function) = pending.pop() {
+            let Some(callees) = graph.get(function) else {
+                return true;
+            };
+            for callee in callees {
+                match callee {
+                    Some(callee) if *callee != start => {
+                        pending.extend(seen.insert(callee).then_some(callee));
+                    }
+                    _ => return true,
+                }
+            }
+        }
+        false
+    }
+}
+
+impl DebugInfo {
+    /// Whether the call that returns to an address is known to be of some other function,
+    /// which must then have reached `function` by tail calls.
+    pub fn is_reached_by_tail_call(&self, function: Scope, return_address: u64) -> bool {
+        let callee = self.call_site(return_address).and_then(CallSite::callee);
+        callee.is_some_and(|callee| FunctionKey::of(callee) != FunctionKey::of(function.entry()))
+    }
+
+    pub(crate) fn call_site(&self, return_address: u64) -> Option<CallSite<'_>> {
+        let calls = self.call_graph.by_return_address.get_or_init(|| {
+            let mut all = HashMap::new();
+            for (unit, tree) in self.trees() {
+                all.extend(tree.calls.iter().filter_map(|node| {
+                    let address = CallSite(unit.entry(node.offset)).return_address()?;
+                    Some((address, (unit.index, node.offset)))
+                }));
+            }
+            all
+        });
+        let &(index, offset) = calls.get(&return_address)?;
+        Some(CallSite(Unit { info: self, index }.entry(offset)))
+    }
+
+    fn tail_calls(&self) -> &HashMap<FunctionKey, Vec<Option<FunctionKey>>> {
+        self.call_graph.tail_calls.get_or_init(|| {
+            let mut graph: HashMap<_, Vec<_>> = HashMap::new();
+            for (unit, tree) in self.trees() {
+                let key =
+                    |scope: u32| FunctionKey::of(unit.entry(tree.scopes[scope as usize].offset));
+                let functions = (0..tree.scopes.len() as u32)
+                    .filter(|&scope| tree.scopes[scope as usize].kind == ScopeKind::Function);
+                for function in functions.filter_map(key) {
+                    graph.entry(function).or_default();
+                }
+                for node in &tree.calls {
+                    let call = CallSite(unit.entry(node.offset));
+                    if call.is_tail_call()
+                        && let Some(caller) = key(node.function)
+                    {
+                        let callee = call.callee().and_then(FunctionKey::of);
+                        graph.entry(caller).or_default().push(callee);
+                    }
+                }
+            }
+            graph
+        })
+    }
+
+    /// The units that can be read.
+    pub(crate) fn trees(&self) -> impl Iterator<Item = (Unit<'_>, &Tree)> {
+        (self.units()).filter_map(|unit| Some((unit, unit.tree().ok()?)))
+    }
+}

@@ -1,0 +1,21 @@
+//! The program in its source's terms: lines, scopes, variables and calls.
+
+mod breakpoints;
+mod calls;
+mod lines;
+mod location;
+mod paths;
+mod scope;
+mod tree;
+mod variable;
+
+pub(crate) use calls::{CallGraph, FunctionKey, RegisterSet};
+pub(crate) use lines::LineTable;
+pub use lines::{LineRow, SourcePosition};
+pub use location::Location;
+pub(crate) use location::{Form, Locations, entry_registers};
+pub(crate) use paths::file_paths;
+pub use paths::is_standard_library;
+pub use scope::{Frame, Scope};
+pub(crate) use tree::{ScopeKind, Tree};
+pub use variable::{Availability, Variable};

@@ -1,0 +1,202 @@
+//! Functions, inlined calls and blocks, and the frames that a debugger makes of them.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::tree::{ScopeKind, ScopeNode, Tree};
+use super::{SourcePosition, Variable};
+use crate::DebugInfo;
+use crate::debug_info::Unit;
+use crate::entry::Entry;
+
+/// A function's code, an inlined copy of a function, or a block in either.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub(crate) unit: Unit<'a>,
+    pub(crate) tree: &'a Tree,
+    pub(crate) index: u32,
+}
+
+/// One line of a backtrace.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    /// The function, or its inlined copy.
+    pub function: Scope<'a>,
+    /// The innermost block of `function` that holds the address.
+    pub block: Scope<'a>,
+    /// Where the frame is stopped. For an outer frame, that is the inlined call.
+    pub position: SourcePosition<'a>,
+}
+
+impl DebugInfo {
+    /// The frames at an address, innermost first. All but the last are inlined.
+    pub fn frames_at(&self, address: u64) -> Vec<Frame<'_>> {
+        let mut position = self.position_at(address).unwrap_or_default();
+        let mut frames = Vec::new();
+        let mut next = self.scope_at(address);
+        while let Some(block) = next {
+            let function = block.frame();
+            frames.push(Frame {
+                function,
+                block,
+                position,
+            });
+            position = function.call_position();
+            next = function.parent();
+        }
+        frames
+    }
+
+    /// The innermost scope at an address.
+    pub fn scope_at(&self, address: u64) -> Option<Scope<'_>> {
+        let unit = self.unit_at(address)?;
+        let tree = unit.tree().ok()?;
+        let index = tree.innermost_at(address)?;
+        Some(Scope { unit, tree, index })
+    }
+
+    /// The function whose machine code holds an address.
+    pub fn function_at(&self, address: u64) -> Option<Scope<'_>> {
+        let unit = self.unit_at(address)?;
+        let tree = unit.tree().ok()?;
+        let index = tree.function_at(address)?;
+        Some(Scope { unit, tree, index })
+    }
+}
+
+impl<'a> Frame<'a> {
+    /// The variables in scope, innermost first: of two with one name, the first hides the second.
+    pub fn variables(&self) -> Vec<Variable<'a>> {
+        let outer = |scope: &Scope<'a>| scope.parent().filter(|_| scope.is_block());
+        let scopes = std::iter::successors(Some(self.block), outer);
+        scopes.flat_map(Scope::variables).collect()
+    }
+
+    /// The variable that a debugger means by `name`.
+    pub fn variable(&self, name: &str) -> Option<Variable<'a>> {
+        (self.variables().into_iter()).find(|variable| variable.name() == name)
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// Tells the scopes of one file apart.
+    pub fn id(self) -> u64 {
+        (self.unit.index as u64) << 32 | u64::from(self.index)
+    }
+
+    /// The function's name as its source spells it, without namespaces.
+    pub fn name(self) -> Cow<'a, str> {
+        self.frame().entry().name().unwrap_or("??".into())
+    }
+
+    /// The function's demangled name, with namespaces.
+    pub fn qualified_name(self) -> Cow<'a, str> {
+        self.frame().entry().qualified_name()
+    }
+
+    /// The function's name in the symbol table and in LLVM IR.
+    pub fn linkage_name(self) -> Cow<'a, str> {
+        let mangled = self.frame().entry().linkage_name();
+        mangled.map_or_else(|| self.name(), String::from_utf8_lossy)
+    }
+
+    pub fn is_inlined(self) -> bool {
+        self.frame().node().kind == ScopeKind::Inlined
+    }
+
+    pub fn is_rust(self) -> bool {
+        self.unit.is_rust()
+    }
+
+    /// The addresses of the scope's code, in order.
+    pub fn ranges(self) -> &'a [Range<u64>] {
+        self.tree.ranges(self.index)
+    }
+
+    /// Where a function starts. Its cold part may lie at a lower address.
+    pub fn entry_address(self) -> Option<u64> {
+        let listed = self.entry().attribute(gimli::DW_AT_ranges);
+        match listed.and_then(|list| self.unit.gimli().attr_ranges(list).ok()?) {
+            Some(mut list) => Some(list.next().ok()??.begin),
+            None => Some(self.ranges().first()?.start),
+        }
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        self.node().parent.map(|index| self.at(index))
+    }
+
+    /// The function whose machine code this scope is part of.
+    pub fn machine_function(self) -> Self {
+        self.at(self.node().function)
+    }
+
+    /// The frame that this function or inlined copy has at an address of its code.
+    pub fn frame_at(self, address: u64) -> Option<Frame<'a>> {
+        let mut frames = self.unit.info.frames_at(address).into_iter();
+        frames.find(|frame| frame.function.id() == self.id())
+    }
+
+    /// This scope and every scope within it, inlined ones included.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.index..self.node().end).map(move |index| self.at(index))
+    }
+
+    /// The named variables declared in this very scope.
+    ///
+    /// A copy of a function leaves out those that it lost altogether. Like gdb, we take
+    /// them from the abstract function.
+    pub fn variables(self) -> Vec<Variable<'a>> {
+        let variable = |entry| Variable { entry, scope: self };
+        let own = self.tree.variables_of(self.index).iter();
+        let mut all: Vec<_> = own.map(|at| variable(self.unit.entry(at.offset))).collect();
+        if let Some(origin) = self.entry().reference(gimli::DW_AT_abstract_origin) {
+            let kept: hashbrown::HashSet<_> =
+                (all.iter().map(|own| own.entry.abstract_origin().id())).collect();
+            let lost = origin.children().filter(|child| {
+                let tags = [gimli::DW_TAG_variable, gimli::DW_TAG_formal_parameter];
+                tags.contains(&child.tag()) && !kept.contains(&child.id())
+            });
+            all.extend(lost.map(variable));
+        }
+        all.retain(|variable| variable.entry.name().is_some());
+        all
+    }
+
+    /// The function or inlined call that this scope is, or is a block of.
+    pub(crate) fn frame(self) -> Self {
+        self.at(self.node().frame)
+    }
+
+    pub(crate) fn is_block(self) -> bool {
+        self.node().kind == ScopeKind::Block
+    }
+
+    pub(crate) fn entry(self) -> Entry<'a> {
+        self.unit.entry(self.node().offset)
+    }
+
+    fn call_position(self) -> SourcePosition<'a> {
+        let number = |name| self.entry().number(name);
+        SourcePosition {
+            file: number(gimli::DW_AT_call_file).map_or("", |index| self.unit.file(index)),
+            line: number(gimli::DW_AT_call_line).unwrap_or(0) as u32,
+            column: number(gimli::DW_AT_call_column).unwrap_or(0) as u32,
+        }
+    }
+
+    fn at(self, index: u32) -> Self {
+        Self { index, ..self }
+    }
+
+    fn node(self) -> &'a ScopeNode {
+        &self.tree.scopes[self.index as usize]
+    }
+}
+
+impl Unit<'_> {
+    pub(crate) fn is_rust(self) -> bool {
+        let language = self.root().attribute(gimli::DW_AT_language);
+        language == Some(gimli::AttributeValue::Language(gimli::DW_LANG_Rust))
+    }
+}

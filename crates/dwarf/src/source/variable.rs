@@ -1,0 +1,103 @@
+//! A parameter or local variable, and whether a debugger can read it at an address.
+
+use std::borrow::Cow;
+
+use super::{Location, Locations, Scope};
+use crate::entry::Entry;
+use crate::{Selection, Type};
+
+/// A variable of one copy of a function.
+#[derive(Clone, Copy)]
+pub struct Variable<'a> {
+    pub(crate) entry: Entry<'a>,
+    pub(crate) scope: Scope<'a>,
+}
+
+/// What the debug info offers for a value. Only a run shows whether it is also right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Availability {
+    Missing,
+    /// It is described by an entry value that no call site supplies.
+    UnsuppliedEntryValue,
+    /// Some of its fields or elements have a location.
+    Partial,
+    Readable,
+}
+
+impl<'a> Variable<'a> {
+    /// Tells the variables of one file apart. All copies of a function share their variables' ids.
+    pub fn id(self) -> u64 {
+        let (unit, offset) = self.entry.abstract_origin().id();
+        (unit as u64) << 32 | offset as u64
+    }
+
+    pub fn name(self) -> Cow<'a, str> {
+        self.entry.name().unwrap_or_default()
+    }
+
+    pub fn is_parameter(self) -> bool {
+        self.entry.tag() == gimli::DW_TAG_formal_parameter
+    }
+
+    /// 0 if the compiler made the variable up.
+    pub fn declared_line(self) -> u32 {
+        self.entry.declared_line()
+    }
+
+    pub fn scope(self) -> Scope<'a> {
+        self.scope
+    }
+
+    pub fn ty(self) -> Option<Type<'a>> {
+        self.entry.origins().find_map(Type::of)
+    }
+
+    pub fn location_at(self, address: u64) -> Option<Location<'a>> {
+        // gcc puts a value that all copies share on the abstract variable.
+        self.entry.origins().find_map(|entry| {
+            let locations = Locations::of_variable(entry).ok()?;
+            locations.at(entry.unit, address)
+        })
+    }
+
+    /// Whether the whole variable can be read at an address. Padding does not count.
+    pub fn availability(self, address: u64) -> Availability {
+        match self.ty() {
+            Some(ty) => self.availability_of(&Selection::whole(ty), address),
+            None => Availability::Missing,
+        }
+    }
+
+    /// Whether a part of the variable can be read. Behind a pointer, that depends on the pointer.
+    pub fn availability_of(self, selection: &Selection, address: u64) -> Availability {
+        let Some(location) = self.location_at(address) else {
+            return Availability::Missing;
+        };
+        let pieces = location.pieces();
+        let needed = selection.needed_bits();
+        let is_described = |bits: &&std::ops::Range<u64>| {
+            let next_gap = |reached, piece: &super::location::Piece| {
+                // An implicit pointer has a target but no value of its own.
+                let counts = selection.is_indirect() || !piece.is_implicit_pointer;
+                match counts && piece.bits.contains(&reached) {
+                    true => piece.bits.end,
+                    false => reached,
+                }
+            };
+            pieces.iter().fold(bits.start, next_gap) >= bits.end
+        };
+        let described = needed.iter().filter(is_described).count();
+        let entry_registers = location.entry_registers();
+        let function = self.scope.machine_function();
+        if described == 0 && !needed.is_empty() {
+            Availability::Missing
+        } else if !entry_registers.is_empty() && !function.supplied().includes(entry_registers) {
+            Availability::UnsuppliedEntryValue
+        } else if described < needed.len() {
+            Availability::Partial
+        } else {
+            Availability::Readable
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! The typed values on a DWARF expression's stack, with gdb's arithmetic.
+//!
+//! gimli's evaluator keeps the generic type apart from `long` and has no 128-bit types.
+//! gdb takes the generic type for a signed 64-bit integer, and LLVM's expressions rely on that.
+
+use gimli::Operation;
+
+use crate::Reader;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct NumberType {
+    pub size_bits: u32,
+    pub class: Class,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Generic,
+    Signed,
+    Unsigned,
+    Float,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Number {
+    pub bits: u128,
+    pub ty: NumberType,
+}
+
+pub(crate) fn low_bits(value: u128, size_bits: u32) -> u128 {
+    value & u128::MAX.unbounded_shr(128 - size_bits)
+}
+
+pub(crate) fn sign_extend(value: u128, size_bits: u32) -> i128 {
+    (value.unbounded_shl(128 - size_bits) as i128).unbounded_shr(128 - size_bits)
+}
+
+impl NumberType {
+    pub const GENERIC: Self = Self {
+        size_bits: 64,
+        class: Class::Generic,
+    };
+
+    pub fn with_bits(self, bits: u128) -> Number {
+        Number {
+            bits: low_bits(bits, self.size_bits),
+            ty: self,
+        }
+    }
+
+    fn with_float(self, value: f64) -> Number {
+        self.with_bits(match self.size_bits {
+            32 => (value as f32).to_bits().into(),
+            _ => value.to_bits().into(),
+        })
+    }
+
+    fn is_compatible(self, other: Self) -> bool {
+        let class = |ty: Self| match ty.class {
+            Class::Generic => Class::Signed,
+            class => class,
+        };
+        self.size_bits == other.size_bits && class(self) == class(other)
+    }
+}
+
+impl Number {
+    pub fn generic(value: u64) -> Self {
+        NumberType::GENERIC.with_bits(value.into())
+    }
+
+    pub fn convert(self, to: NumberType) -> Self {
+        match (self.float(), to.class) {
+            (Some(value), Class::Float) => to.with_float(value),
+            (Some(value), _) => to.with_bits(value as i128 as u128),
+            (None, Class::Float) if to.size_bits == 32 => {
+                to.with_float((self.integer() as f32).into())
+            }
+            (None, Class::Float) => to.with_float(self.integer() as f64),
+            (None, _) => to.with_bits(self.integer() as u128),
+        }
+    }
+
+    pub fn unary(self, operation: &Operation<Reader>) -> Option<Self> {
+        let integer = self.integer();
+        let result = match (operation, self.float()) {
+            (Operation::Neg, Some(value)) => return Some(self.ty.with_float(-value)),
+            (Operation::Abs, Some(value)) => return Some(self.ty.with_float(value.abs())),
+            (Operation::Neg, None) => integer.wrapping_neg(),
+            (Operation::Abs, None) => integer.wrapping_abs(),
+            (Operation::Not, None) => !integer,
+            (Operation::PlusConstant { value }, None) => integer.wrapping_add((*value).into()),
+            _ => return None,
+        };
+        Some(self.ty.with_bits(result as u128))
+    }
+
+    /// `None` where gdb reports an error: mixed types, or a division by zero.
+    pub fn binary(self, operation: &Operation<Reader>, right: Self) -> Option<Self> {
+        if !self.ty.is_compatible(right.ty) {
+            return None;
+        }
+        let floats = self.float().zip(right.float());
+        let order = match floats {
+            Some((left, right)) => left.partial_cmp(&right),
+            None if self.ty.class == Class::Unsigned => Some(self.bits.cmp(&right.bits)),
+            None => Some(self.integer().cmp(&right.integer())),
+        };
+        let holds = match operation {
+            Operation::Eq => order.is_some_and(|order| order.is_eq()),
+            Operation::Ne => order.is_none_or(|order| order.is_ne()),
+            Operation::Lt => order.is_some_and(|order| order.is_lt()),
+            Operation::Le => order.is_some_and(|order| order.is_le()),
+            Operation::Gt => order.is_some_and(|order| order.is_gt()),
+            Operation::Ge => order.is_some_and(|order| order.is_ge()),
+            _ => {
+                return Some(match floats {
+                    Some((left, right)) => {
+                        self.ty.with_float(float_result(operation, left, right)?)
+                    }
+                    None => self.ty.with_bits(self.integer_result(operation, right)?),
+                });
+            }
+        };
+        Some(Self::generic(holds.into()))
+    }
+
+    fn integer_result(self, operation: &Operation<Reader>, other: Self) -> Option<u128> {
+        let (left, right) = (self.bits, other.bits);
+        let shift = u32::try_from(right).unwrap_or(u32::MAX);
+        Some(match (operation, self.ty.class) {
+            (Operation::Plus, _) => left.wrapping_add(right),
+            (Operation::Minus, _) => left.wrapping_sub(right),
+            (Operation::Mul, _) => left.wrapping_mul(right),
+            (Operation::And, _) => left & right,
+            (Operation::Or, _) => left | right,
+            (Operation::Xor, _) => left ^ right,
+            (Operation::Shl, _) => left.unbounded_shl(shift),
+            (Operation::Shr, _) => left.unbounded_shr(shift),
+            (Operation::Shra, _) => {
+                sign_extend(left, self.ty.size_bits).unbounded_shr(shift) as u128
+            }
+            (Operation::Div, Class::Unsigned) => left.checked_div(right)?,
+            (Operation::Div, _) => self.integer().checked_div(other.integer())? as u128,
+            (Operation::Mod, Class::Signed) => self.integer().checked_rem(other.integer())? as u128,
+            (Operation::Mod, _) => left.checked_rem(right)?,
+            _ => return None,
+        })
+    }
+
+    fn integer(self) -> i128 {
+        match self.ty.class {
+            Class::Unsigned => self.bits as i128,
+            _ => sign_extend(self.bits, self.ty.size_bits),
+        }
+    }
+
+    fn float(self) -> Option<f64> {
+        (self.ty.class == Class::Float).then(|| match self.ty.size_bits {
+            32 => f32::from_bits(self.bits as u32).into(),
+            _ => f64::from_bits(self.bits as u64),
+        })
+    }
+}
+
+fn float_result(operation: &Operation<Reader>, left: f64, right: f64) -> Option<f64> {
+    match operation {
+        Operation::Plus => Some(left + right),
+        Operation::Minus => Some(left - right),
+        Operation::Mul => Some(left * right),
+        Operation::Div => Some(left / right),
+        _ => None,
+    }
+}

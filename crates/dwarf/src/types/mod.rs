@@ -1,0 +1,185 @@
+//! Types, and the scalars that a value of each is made of.
+
+mod layout;
+mod part;
+mod path;
+
+use gimli::{AttributeValue, DwAte};
+
+pub use layout::Layout;
+pub use part::{Part, PartKind};
+pub use path::{AccessPath, PathError, Selection};
+
+use crate::entry::{Entry, number};
+
+/// Types nest far less than this; damaged ones can be cycles.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Type<'a> {
+    entry: Entry<'a>,
+    /// How many of an array's dimensions have been indexed away.
+    indexed: usize,
+}
+
+/// A field of a structure, or a base class.
+#[derive(Clone, Copy)]
+struct Member<'a> {
+    entry: Entry<'a>,
+    ty: Type<'a>,
+    offset_bits: u64,
+    /// For a bit field.
+    size_bits: Option<u64>,
+}
+
+impl<'a> Type<'a> {
+    /// The type that an entry has.
+    pub(crate) fn of(entry: Entry<'a>) -> Option<Self> {
+        entry.reference(gimli::DW_AT_type).map(Self::at)
+    }
+
+    pub(crate) fn at(entry: Entry<'a>) -> Self {
+        let entry = entry.reference(gimli::DW_AT_signature).unwrap_or(entry);
+        Self { entry, indexed: 0 }
+    }
+
+    /// The name, with C's notation for pointers and arrays.
+    pub fn name(self) -> String {
+        let (mut prefix, mut suffix) = (String::new(), String::new());
+        let chain = std::iter::successors(Some(self), |ty| Self::of(ty.entry));
+        for ty in chain.take(MAX_DEPTH) {
+            if let Some(name) = ty.entry.name() {
+                return format!("{prefix}{name}{suffix}");
+            }
+            match ty.entry.tag() {
+                gimli::DW_TAG_pointer_type => suffix.insert_str(0, " *"),
+                gimli::DW_TAG_reference_type => suffix.insert_str(0, " &"),
+                gimli::DW_TAG_rvalue_reference_type => suffix.insert_str(0, " &&"),
+                gimli::DW_TAG_const_type => prefix += "const ",
+                gimli::DW_TAG_volatile_type => prefix += "volatile ",
+                gimli::DW_TAG_restrict_type | gimli::DW_TAG_atomic_type => {}
+                gimli::DW_TAG_array_type => suffix.extend(ty.dimensions().map(|count| {
+                    count.map_or_else(|| "[]".to_owned(), |count| format!("[{count}]"))
+                })),
+                gimli::DW_TAG_subroutine_type => return format!("{prefix}function{suffix}"),
+                _ => return format!("{prefix}{{...}}{suffix}"),
+            }
+        }
+        format!("{prefix}void{suffix}")
+    }
+
+    /// `None` for an incomplete type or an array of variable length.
+    pub fn size_bytes(self) -> Option<u64> {
+        let mut ty = self;
+        let mut count = 1u64;
+        for _ in 0..MAX_DEPTH {
+            ty = ty.underlying()?;
+            let stated = ty.entry.number(gimli::DW_AT_byte_size);
+            if let Some(size) = stated.filter(|_| ty.indexed == 0) {
+                return size.checked_mul(count);
+            }
+            if ty.is_pointer() {
+                return count.checked_mul(ty.entry.unit.gimli().address_size().into());
+            }
+            count = (ty.dimensions()).try_fold(count, |count, more| count.checked_mul(more?))?;
+            ty = Self::of(ty.entry)?;
+        }
+        None
+    }
+
+    pub(crate) fn encoding(self) -> Option<DwAte> {
+        match self.underlying()?.entry.attribute(gimli::DW_AT_encoding)? {
+            AttributeValue::Encoding(encoding) => Some(encoding),
+            _ => None,
+        }
+    }
+
+    /// The type behind typedefs and qualifiers; `None` for `void`.
+    fn underlying(self) -> Option<Self> {
+        let chain = std::iter::successors(Some(self), |ty| Self::of(ty.entry));
+        chain.take(MAX_DEPTH).find(|ty| {
+            !matches!(
+                ty.entry.tag(),
+                gimli::DW_TAG_typedef
+                    | gimli::DW_TAG_const_type
+                    | gimli::DW_TAG_volatile_type
+                    | gimli::DW_TAG_restrict_type
+                    | gimli::DW_TAG_atomic_type
+                    | gimli::DW_TAG_template_alias
+            )
+        })
+    }
+
+    fn is_pointer(self) -> bool {
+        self.entry.tag() == gimli::DW_TAG_pointer_type || self.is_reference()
+    }
+
+    fn is_reference(self) -> bool {
+        matches!(
+            self.entry.tag(),
+            gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type
+        )
+    }
+
+    /// The lengths of an array's remaining dimensions.
+    fn dimensions(self) -> impl Iterator<Item = Option<u64>> {
+        let subranges =
+            (self.entry.children()).filter(|child| child.tag() == gimli::DW_TAG_subrange_type);
+        subranges.skip(self.indexed).map(|subrange| {
+            let from_bound = || subrange.number(gimli::DW_AT_upper_bound)?.checked_add(1);
+            subrange.number(gimli::DW_AT_count).or_else(from_bound)
+        })
+    }
+
+    /// What indexing an array once gives.
+    fn element(self) -> Option<Self> {
+        match self.dimensions().nth(1) {
+            Some(_) => Some(Self {
+                indexed: self.indexed + 1,
+                ..self
+            }),
+            None => Self::of(self.entry),
+        }
+    }
+}
+
+impl<'a> Member<'a> {
+    /// The members of a structure, a union or an enum's variant, without the static ones.
+    fn all_of(parent: Entry<'a>) -> impl Iterator<Item = Self> {
+        let is_stored = |child: &Entry| {
+            [gimli::DW_TAG_member, gimli::DW_TAG_inheritance].contains(&child.tag())
+                && !child.has(gimli::DW_AT_declaration)
+        };
+        parent.children().filter(is_stored).filter_map(Self::at)
+    }
+
+    /// `None` for a virtual base, whose offset takes a running program to find.
+    fn at(entry: Entry<'a>) -> Option<Self> {
+        let ty = Type::of(entry)?;
+        let size_bits = entry.number(gimli::DW_AT_bit_size);
+        let mut offset_bits = match entry.attribute(gimli::DW_AT_data_member_location) {
+            Some(offset) => number(offset)?.checked_mul(8)?,
+            None => entry.number(gimli::DW_AT_data_bit_offset).unwrap_or(0),
+        };
+        // The older form counts from the most significant bit of a storage unit.
+        if let Some(from_top) = entry.number(gimli::DW_AT_bit_offset) {
+            let unit_bytes = entry.number(gimli::DW_AT_byte_size).or(ty.size_bytes())?;
+            let unit_end = offset_bits.checked_add(unit_bytes.checked_mul(8)?)?;
+            offset_bits = unit_end.wrapping_sub(from_top).checked_sub(size_bits?)?;
+        }
+        Some(Self {
+            entry,
+            ty,
+            offset_bits,
+            size_bits,
+        })
+    }
+
+    /// As a debugger's user writes it: rustc calls a tuple's first field `__0`, and gdb `0`.
+    fn name(self) -> Option<String> {
+        let name = self.entry.name()?;
+        let index = (name.strip_prefix("__"))
+            .filter(|index| index.parse::<u32>().is_ok() && self.entry.unit.is_rust());
+        Some(index.unwrap_or(&name).to_owned())
+    }
+}

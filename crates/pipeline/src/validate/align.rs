@@ -1,0 +1,163 @@
+//! Pairs the tested build's visits to each line with the reference's.
+//!
+//! A line that both builds visit equally often, through the same inlined calls, pairs off in
+//! order. Those pairs then cut both runs into stretches of time, and the other lines are tried
+//! again within each stretch.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::order::has_same_approach;
+use super::plan::Place;
+use super::record::{Hit, Recording};
+
+/// Visits to one line that pair off in order, as indices of hits.
+#[derive(Default)]
+pub struct Group {
+    pub tested: Vec<usize>,
+    pub reference: Vec<usize>,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Certainty {
+    Certain,
+    /// The tested build skips visits, so each of its own may be any of the reference's.
+    AnyOfThese,
+    /// It may also be a later visit, which was not recorded.
+    OpenEnded,
+    /// The tested build has extra visits, so each may be one that the source never makes.
+    #[default]
+    Unknown,
+}
+
+/// A line, and the inlined calls that lead to it.
+type Key = Rc<[Place]>;
+
+pub fn align<'p, 'a>(tested: &Recording<'p, 'a>, reference: &Recording<'p, 'a>) -> Vec<Group> {
+    let mut by_line: BTreeMap<Key, Group> = BTreeMap::new();
+    for (index, hit) in visits(tested) {
+        let key = places(hit).take(hit.inline_depth + 1).collect();
+        by_line.entry(key).or_default().tested.push(index);
+    }
+    for (index, hit) in visits(reference) {
+        if let Some(group) = by_line.get_mut(&key_in(tested, hit)) {
+            group.reference.push(index);
+        }
+    }
+    let runs = Runs { tested, reference };
+    let (mut groups, mut doubtful) = (Vec::new(), Vec::new());
+    for (key, mut group) in by_line {
+        group.certainty = runs.certainty(key[0], &group, (usize::MAX, usize::MAX));
+        match group.certainty {
+            Certainty::Certain => groups.push(group),
+            _ => doubtful.push((key[0], group)),
+        }
+    }
+    let anchors = anchors(&groups);
+    for (place, group) in doubtful {
+        for (stretch, mut part) in split(&group, &anchors) {
+            let end = anchors.get(stretch).copied();
+            part.certainty = runs.certainty(place, &part, end.unwrap_or((usize::MAX, usize::MAX)));
+            groups.push(part);
+        }
+    }
+    groups
+}
+
+fn visits<'r, 'a>(run: &'r Recording<'_, 'a>) -> impl Iterator<Item = (usize, &'r Hit<'a>)> {
+    let starts_visit = |index| run.moment(index, 0).is_some_and(|at| at.starts_visit());
+    (run.hits.iter().enumerate()).filter(move |&(index, _)| starts_visit(index))
+}
+
+fn places(hit: &Hit) -> impl Iterator<Item = Place> {
+    hit.stack.iter().map(|view| view.place)
+}
+
+/// The copy of the line that the tested build runs for a stop of the reference:
+/// the one inlined through the most of its callers.
+fn key_in(tested: &Recording, hit: &Hit) -> Key {
+    let stack: Vec<Place> = places(hit).collect();
+    let chains = tested.plan.inline_chains.get(&stack[0].function);
+    let is_inlined = |&length: &usize| chains.is_some_and(|all| all.contains(&stack[1..length]));
+    let length = (2..=stack.len()).rfind(is_inlined).unwrap_or(1);
+    stack[..length].into()
+}
+
+struct Runs<'r, 'p, 'a> {
+    tested: &'r Recording<'p, 'a>,
+    reference: &'r Recording<'p, 'a>,
+}
+
+impl Runs<'_, '_, '_> {
+    /// `end` is the hit of each run up to which the group should have every visit.
+    fn certainty(&self, place: Place, group: &Group, end: (usize, usize)) -> Certainty {
+        let is_whole = |run: &Recording, end| run.retired.get(&place).is_none_or(|&at| at > end);
+        let approaches_agree = || {
+            group.tested.iter().zip(&group.reference).all(|(&a, &b)| {
+                let moments = self.tested.moment(a, 0).zip(self.reference.moment(b, 0));
+                moments.is_some_and(|(a, b)| has_same_approach(a, b))
+            })
+        };
+        // A loop's header is reached at its start and at its step. The optimiser drops or copies
+        // either, and the counts can then agree by chance.
+        let starts = group
+            .reference
+            .iter()
+            .map(|&at| self.reference.hits[at].address);
+        let has_one_start = starts.clone().min() == starts.max();
+        let is_even = group.tested.len() == group.reference.len();
+        if !is_whole(self.reference, end.1) {
+            Certainty::OpenEnded
+        } else if group.tested.len() > group.reference.len() {
+            Certainty::Unknown
+        } else if is_even && has_one_start && is_whole(self.tested, end.0) && approaches_agree() {
+            Certainty::Certain
+        } else {
+            Certainty::AnyOfThese
+        }
+    }
+}
+
+/// The longest series of pairs that both runs go through in the same order.
+fn anchors(groups: &[Group]) -> Vec<(usize, usize)> {
+    let pairs = groups.iter().flat_map(Group::pairs);
+    let mut pairs: Vec<(usize, usize)> = pairs.collect();
+    pairs.sort_unstable();
+    // `ends[n]` is the pair that ends the best series of length n + 1.
+    let mut ends: Vec<usize> = Vec::new();
+    let mut previous = Vec::with_capacity(pairs.len());
+    for (index, &(_, time)) in pairs.iter().enumerate() {
+        let length = ends.partition_point(|&end| pairs[end].1 < time);
+        previous.push(ends[..length].last().copied());
+        match ends.get_mut(length) {
+            Some(end) => *end = index,
+            None => ends.push(index),
+        }
+    }
+    let series = std::iter::successors(ends.last().copied(), |&index| previous[index]);
+    let mut anchors: Vec<_> = series.map(|index| pairs[index]).collect();
+    anchors.reverse();
+    anchors
+}
+
+/// By the number of anchors passed. Stretches that the tested build does not visit are dropped.
+fn split(group: &Group, anchors: &[(usize, usize)]) -> BTreeMap<usize, Group> {
+    let mut parts: BTreeMap<usize, Group> = BTreeMap::new();
+    for &hit in &group.tested {
+        let stretch = anchors.partition_point(|anchor| anchor.0 < hit);
+        parts.entry(stretch).or_default().tested.push(hit);
+    }
+    for &hit in &group.reference {
+        if let Some(part) = parts.get_mut(&anchors.partition_point(|anchor| anchor.1 < hit)) {
+            part.reference.push(hit);
+        }
+    }
+    parts
+}
+
+impl Group {
+    pub fn pairs(&self) -> impl Iterator<Item = (usize, usize)> {
+        std::iter::zip(&self.tested, &self.reference).map(|(&a, &b)| (a, b))
+    }
+}

@@ -1,0 +1,45 @@
+//! Baseline files.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use dbgkeep_dwarf::coverage::{BASELINE_VERSION, Baseline, Coverage};
+
+use crate::cli::output;
+
+pub fn save(path: &Path, coverage: &Coverage) -> anyhow::Result<()> {
+    let mut json = serde_json::to_vec_pretty(&Baseline::from(coverage.clone()))?;
+    json.push(b'\n');
+    output::write_file(path, &json)
+}
+
+/// Reads a saved baseline, or measures another binary.
+pub fn load(path: &Path) -> anyhow::Result<Coverage> {
+    let context = || format!("cannot read the baseline {}", path.display());
+    let mut file = File::open(path).with_context(context)?;
+    let mut bytes = Vec::new();
+    (file.by_ref().take(4).read_to_end(&mut bytes)).with_context(context)?;
+    if bytes == b"\x7fELF" {
+        return Ok(super::measure(path)?.1);
+    }
+    file.read_to_end(&mut bytes).with_context(context)?;
+    parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).with_context(context)
+}
+
+fn parse(json: &[u8]) -> anyhow::Result<Coverage> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    let context = "it is neither an ELF file nor what `dbgkeep coverage --save` writes";
+    let Versioned { version } = serde_json::from_slice(json).context(context)?;
+    ensure!(
+        version == BASELINE_VERSION,
+        "it has version {version}, and this dbgkeep reads version {BASELINE_VERSION}; \
+         save it again with --save"
+    );
+    let baseline: Baseline = serde_json::from_slice(json).context(context)?;
+    Ok(baseline.coverage)
+}

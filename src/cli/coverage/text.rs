@@ -1,0 +1,171 @@
+//! The coverage report for a terminal.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use dbgkeep_dwarf::coverage::{LineCoverage, LineVariable, Regression};
+
+use super::report::{Listing, Report, Row};
+use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
+
+/// A function whose lines lie further apart than this is listed without the lines between.
+const MAX_GAP_LINES: u32 = 40;
+const MAX_SOURCE_WIDTH: usize = 72;
+
+pub fn print(report: &Report, top: usize) -> io::Result<()> {
+    let mut out = output::stdout();
+    totals(&mut out, report)?;
+    if let Some(regressions) = &report.regressions {
+        worse(&mut out, regressions, top)?;
+    } else if report.listings.is_empty() {
+        ranking(&mut out, "Files", &report.files)?;
+        ranking(&mut out, "Functions", &report.functions)?;
+        ranking(&mut out, "Variables", &report.variables)?;
+    }
+    for function in &report.listings {
+        listing(&mut out, function)?;
+    }
+    if let Some(threshold) = report.missed_threshold() {
+        let readable = report.all.readable_percent();
+        writeln!(
+            out,
+            "\n{ERROR}{readable:.2}% is readable, which is under {threshold}%{ERROR:#}"
+        )?;
+    }
+    out.flush()
+}
+
+fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    writeln!(
+        out,
+        "{HEADING}               readable  covered  scope bytes{HEADING:#}"
+    )?;
+    let rows = [
+        ("all variables", report.all),
+        ("parameters", report.parameters),
+        ("locals", report.locals),
+    ];
+    for (label, bytes) in rows.iter().filter(|(_, bytes)| bytes.scope_bytes > 0) {
+        let (readable, covered) = (bytes.readable_percent(), bytes.covered_percent());
+        let scope = bytes.scope_bytes;
+        writeln!(out, "{label:<15}{readable:7.1}% {covered:7.1}% {scope:12}")?;
+    }
+    if report.discarded.scope_bytes > 0 {
+        let scope = report.discarded.scope_bytes;
+        writeln!(
+            out,
+            "{scope} of the scope bytes are in functions that the linker removed; \
+             any filter leaves them out."
+        )?;
+    }
+    Ok(())
+}
+
+fn ranking(out: &mut impl Write, title: &str, rows: &[Row]) -> io::Result<()> {
+    let rows = &rows[..rows.partition_point(|row| row.bytes.unreadable_bytes() > 0)];
+    if !rows.is_empty() {
+        writeln!(
+            out,
+            "\n{HEADING}{title} with the most unreadable bytes{HEADING:#}"
+        )?;
+        writeln!(out, "unreadable  readable")?;
+    }
+    for row in rows {
+        let (lost, readable) = (row.bytes.unreadable_bytes(), row.bytes.readable_percent());
+        write!(out, "{lost:10}  {readable:7.1}%  ")?;
+        if let Some(variable) = row.variable {
+            write!(out, "{} in ", variable_name(variable))?;
+        }
+        if let Some(function) = row.function {
+            write!(out, "{}  ", Printable(function))?;
+        }
+        let line = row.line.map(|line| format!(":{line}")).unwrap_or_default();
+        writeln!(out, "{}{line}", Printable(row.file))?;
+    }
+    Ok(())
+}
+
+fn worse(out: &mut impl Write, regressions: &[Regression], top: usize) -> io::Result<()> {
+    let count = regressions.len();
+    if count == 0 {
+        return writeln!(out, "\nNo variable is less readable than in the baseline.");
+    }
+    writeln!(
+        out,
+        "\n{ERROR}Less readable than in the baseline: {count}{ERROR:#}"
+    )?;
+    writeln!(out, " before     now")?;
+    let shown = if top == 0 { count } else { top.min(count) };
+    for change in &regressions[..shown] {
+        writeln!(
+            out,
+            "{:6.1}% {:6.1}%  {} in {}  {}:{}",
+            change.before.readable_percent(),
+            change.after.readable_percent(),
+            variable_name(&change.variable),
+            Printable(&change.function),
+            Printable(&change.file),
+            change.line
+        )?;
+    }
+    if shown < count {
+        writeln!(out, "and {} more, which `--top 0` lists", count - shown)?;
+    }
+    Ok(())
+}
+
+fn variable_name(name: &str) -> Printable<'_> {
+    Printable(if name.is_empty() { "(unnamed)" } else { name })
+}
+
+fn listing(out: &mut impl Write, listing: &Listing) -> io::Result<()> {
+    let (name, file) = (Printable(listing.function), Printable(listing.file));
+    writeln!(out, "\n{HEADING}{name}{HEADING:#}  {file}:{}", listing.line)?;
+    // The path comes from the binary, and could name a device.
+    let path = Path::new(listing.file);
+    let bytes = path.is_file().then(|| fs::read(path).ok()).flatten();
+    if bytes.is_none() {
+        writeln!(out, "The source was not found at that path.")?;
+    }
+    let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
+    let source: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
+    let source_line = |number: u32| {
+        let line = source.get((number as usize).wrapping_sub(1));
+        line.map_or_else(String::new, |line| line.trim_end().replace('\t', "    "))
+    };
+    let widths = (listing.lines.iter()).map(|stop| source_line(stop.line).chars().count());
+    let width = widths.max().unwrap_or(0).min(MAX_SOURCE_WIDTH);
+    let mut next = listing.line;
+    for stop in &listing.lines {
+        if !source.is_empty() && stop.line.saturating_sub(next) <= MAX_GAP_LINES {
+            for number in next..stop.line {
+                let line = format!("{number:5}  {}", Printable(&source_line(number)));
+                writeln!(out, "{}", line.trim_end())?;
+            }
+        }
+        let code = source_line(stop.line);
+        write!(out, "{:5}  {:width$}  |", stop.line, Printable(&code))?;
+        line_variables(out, stop)?;
+        next = stop.line.saturating_add(1);
+    }
+    Ok(())
+}
+
+fn line_variables(out: &mut impl Write, stop: &LineCoverage) -> io::Result<()> {
+    let names = |wanted: fn(&LineVariable) -> bool| {
+        let chosen = stop.variables.iter().filter(|variable| wanted(variable));
+        let names: Vec<&str> = chosen.map(|variable| variable.name.as_str()).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    if let Some(names) = names(|at| at.readable == at.stops) {
+        write!(out, " {}", Printable(&names))?;
+    }
+    if let Some(names) = names(|at| at.readable < at.stops && at.readable + at.partial > 0) {
+        write!(out, " {WARNING}[partly: {}]{WARNING:#}", Printable(&names))?;
+    }
+    if let Some(names) = names(|at| at.readable + at.partial == 0) {
+        write!(out, " {ERROR}[missing: {}]{ERROR:#}", Printable(&names))?;
+    }
+    writeln!(out)
+}
