@@ -1,14 +1,18 @@
 //! The command line: arguments, dispatch and exit codes.
 
+mod cc;
 mod check;
 mod coverage;
+mod diff;
 mod expr;
 mod fix;
 mod input;
+mod losses;
 mod opt;
 mod output;
 mod rules;
 mod validate;
+mod why;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -29,10 +33,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Why(why::Args),
+    Losses(losses::Args),
+    Cc(cc::Args),
     Check(check::Args),
     Fix(fix::Args),
     Rules(rules::Args),
     Opt(opt::Args),
+    Diff(diff::Args),
     Expr(expr::Args),
     Coverage(coverage::Args),
     Validate(validate::Args),
@@ -41,11 +49,14 @@ enum Command {
 /// How a command that returned no error ended.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
-    Done = 0,
+    Done,
     /// A gate has findings.
-    Findings = 1,
+    Findings,
     /// Some of the work could not be done, and the command has said why.
-    Failed = 2,
+    Failed,
+    /// The exit status of a compiler that was run on the user's behalf.
+    #[allow(dead_code)]
+    Compiler(u8),
 }
 
 pub fn main() -> ExitCode {
@@ -56,7 +67,12 @@ pub fn main() -> ExitCode {
         output::report_error(&error);
         Outcome::Failed
     });
-    ExitCode::from(outcome as u8)
+    ExitCode::from(match outcome {
+        Outcome::Done => 0,
+        Outcome::Findings => 1,
+        Outcome::Failed => 2,
+        Outcome::Compiler(status) => status,
+    })
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
@@ -65,10 +81,14 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
         .use_current_thread()
         .build_global()?;
     match cli.command {
+        Command::Why(args) => why::run(args),
+        Command::Losses(args) => losses::run(args),
+        Command::Cc(args) => cc::run(args),
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Opt(args) => opt::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Expr(args) => expr::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Validate(args) => validate::run(args),

@@ -3,5 +3,10 @@
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
 pub mod bitcode;
+pub mod cc;
+pub mod compile;
 pub mod llvm_tools;
+pub mod losses;
+pub mod replay;
 pub mod validate;
+pub mod why;

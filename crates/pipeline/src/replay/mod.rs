@@ -1,0 +1,1 @@
+//! Replays a compile and follows a function through the passes.

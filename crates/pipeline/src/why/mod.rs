@@ -1,0 +1,1 @@
+//! Finds the pass that lost or broke a variable or a line.

@@ -1,0 +1,10 @@
+//! `dbgkeep cc`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`cc` is not available yet")
+}

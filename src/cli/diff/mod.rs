@@ -1,0 +1,10 @@
+//! `dbgkeep diff`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`diff` is not available yet")
+}

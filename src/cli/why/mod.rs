@@ -1,0 +1,10 @@
+//! `dbgkeep why`.
+
+use super::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`why` is not available yet")
+}
