@@ -41,7 +41,7 @@ fn main() -> Result<()> {
     };
     let main = builder.declare_function("main", &[], Some(int));
     let compiled = builder.define_function(main, 1, |f| -> Result<()> {
-        compiler.statements(f)?;
+        compiler.statements(f, false)?;
         let zero = f.integer(int, 0);
         f.ret(Some(zero));
         Ok(())
@@ -59,8 +59,8 @@ struct Compiler<'s> {
 }
 
 impl Compiler<'_> {
-    /// Compiles up to the next `end`, or to the end of the file.
-    fn statements(&mut self, f: &mut FunctionBuilder<'_>) -> Result<()> {
+    /// Compiles up to the loop's `end`, or else to the end of the file.
+    fn statements(&mut self, f: &mut FunctionBuilder<'_>, is_in_loop: bool) -> Result<()> {
         let outer_variables = self.variables.len();
         while let Some(text) = self.lines.next() {
             self.line += 1;
@@ -68,7 +68,10 @@ impl Compiler<'_> {
             f.at(self.line, column.try_into()?);
             match text.split_whitespace().collect::<Vec<_>>()[..] {
                 [] => {}
-                ["end"] => break,
+                ["end"] if is_in_loop => {
+                    self.variables.truncate(outer_variables);
+                    return Ok(());
+                }
                 ["struct", name, ref fields @ ..] => {
                     let fields: Vec<_> = fields.iter().map(|&field| (field, self.int)).collect();
                     self.types
@@ -92,8 +95,11 @@ impl Compiler<'_> {
                 _ => return Err("not a statement".into()),
             }
         }
-        self.variables.truncate(outer_variables);
-        Ok(())
+        if is_in_loop {
+            Err("`end` is missing".into())
+        } else {
+            Ok(())
+        }
     }
 
     fn while_loop(&mut self, f: &mut FunctionBuilder<'_>, condition: &[&str]) -> Result<()> {
@@ -104,7 +110,7 @@ impl Compiler<'_> {
         let goes_on = f.compare(IntPredicate::Ne, value, zero);
         f.branch(goes_on, body, done);
         f.switch_to(body);
-        f.scope(|f| self.statements(f))?;
+        f.scope(|f| self.statements(f, true))?;
         f.jump(test);
         f.switch_to(done);
         Ok(())

@@ -32,7 +32,8 @@ fn types(builder: &mut ModuleBuilder) -> Types {
         node,
         &[("colour", colour), ("values", pair), ("next", link)],
     );
-    let text = builder.pointer_type(Some(char));
+    let constant = builder.const_type(char);
+    let text = builder.pointer_type(Some(constant));
     Types {
         char,
         long,
@@ -47,7 +48,8 @@ fn types(builder: &mut ModuleBuilder) -> Types {
 /// `long second(Link list, char extra) { return list->next->values[1] + extra; }`, in a header.
 fn define_second(builder: &mut ModuleBuilder, types: &Types) -> GlobalId {
     let parameters = [("list", types.link), ("extra", types.char)];
-    let second = builder.declare_function("second", &parameters, Some(types.long));
+    let second = builder.declare_function("list_second", &parameters, Some(types.long));
+    builder.set_source_name(second, "second");
     builder.set_file("list.h", ".");
     builder.define_function(second, 10, |f| {
         let mut place = f.parameter(0);
@@ -83,9 +85,20 @@ fn fill_main(f: &mut FunctionBuilder<'_>, types: &Types, second: GlobalId) {
     f.store(element, forty);
     let (name, text) = (
         f.variable("name", types.text),
-        f.builder().c_string(b"list"),
+        f.builder().c_string(b"%ld left\n"),
     );
     f.store(name, text);
+    let printf = f
+        .builder()
+        .declare_variadic_function("printf", &[("format", types.text)], None);
+    f.call(printf, &[text, forty]);
+    let nine = f.builder().array_type(types.char, 9);
+    let word = f
+        .builder()
+        .union_type("Word", 6, &[("bytes", nine), ("whole", types.long)]);
+    let word = f.variable("word", word);
+    let whole = f.field(word, "whole").unwrap();
+    f.store(whole, forty);
     let half = f.float(types.double, 0.5);
     f.binding("half", types.double, half);
     let two = f.integer(types.char, 2);
@@ -112,8 +125,10 @@ fn gdb_shows_types_parameters_globals_and_files() {
     let scratch = Scratch::new();
     scratch.write("list.ll", dbgkeep::write(&program(&target)));
     scratch.run("clang-22", &["list.ll", "-o", "list"]);
+    let found = scratch.lldb("./list", &["breakpoint set --name second"]);
+    assert!(found.contains("at list.h:11"), "{found}");
     let commands = [
-        "break second",
+        "break list_second",
         "break exit.inc:90",
         "run",
         "print list->colour",
@@ -122,6 +137,9 @@ fn gdb_shows_types_parameters_globals_and_files() {
         "print &tail == list->next",
         "up",
         "info locals",
+        "whatis name",
+        "print word.bytes[0]",
+        "print sizeof word",
         "continue",
         "continue",
     ];
@@ -133,7 +151,11 @@ fn gdb_shows_types_parameters_globals_and_files() {
         "type = Link",
         "$3 = 1",
         "in main () at ./list.c:22",
-        " \"list\"",
+        " \"%ld left\\n\"",
+        "40 left\n",
+        "type = const char *",
+        "$4 = 40",
+        "$5 = 16",
         "half = 0.5",
         ") at ./exit.inc:90",
         "exited with code 052",

@@ -4,9 +4,11 @@
 //! and offsets agree with the data layout, each instruction gets a location in the right scope,
 //! and the module flags without which LLVM drops all debug info are there.
 
+mod aggregates;
 mod function;
 mod instructions;
 mod places;
+mod signatures;
 mod types;
 mod unit;
 
@@ -18,11 +20,9 @@ pub use unit::{Target, Unit};
 use hashbrown::HashMap;
 
 use crate::debug::expression::Expression;
-use crate::debug::vocabulary::{DIFlagPrototyped, DISPFlagDefinition, DISPFlagOptimized};
 use crate::{
-    Attachment, ConstId, ConstantKind, Field, Function, FunctionType, Global, GlobalId, GlobalKind,
-    Linkage, MdId, Module, NodeKind, Operand, Symbol, Type, TypeId, Uniquing, UnnamedAddress,
-    Value, Variable,
+    Attachment, ConstId, ConstantKind, Field, Global, GlobalId, GlobalKind, Linkage, MdId, Module,
+    NodeKind, Operand, Symbol, Type, TypeId, Uniquing, UnnamedAddress, Value, Variable,
 };
 
 /// Builds a module of one compile unit. It writes opaque pointers and `#dbg_*` records, which
@@ -35,17 +35,10 @@ pub struct ModuleBuilder {
     file: MdId,
     is_optimized: bool,
     types: Vec<types::TypeEntry>,
-    signatures: HashMap<GlobalId, Signature>,
+    signatures: HashMap<GlobalId, signatures::Signature>,
     /// The unit lists these two, or LLVM would not find them.
     global_variables: Vec<MdId>,
     enums: Vec<MdId>,
-}
-
-#[derive(Clone, Debug)]
-struct Signature {
-    name: Symbol,
-    parameters: Vec<(String, SourceType)>,
-    result: Option<SourceType>,
 }
 
 impl ModuleBuilder {
@@ -73,68 +66,6 @@ impl ModuleBuilder {
     /// The types, globals and functions that follow were written in this file.
     pub fn set_file(&mut self, filename: &str, directory: &str) {
         self.file = unit::add_file(&mut self.module, filename, directory);
-    }
-
-    /// Declares a function, which can then be called. `None` is a `void` result.
-    ///
-    /// Arguments are passed as their IR types are; lowering a struct to the C ABI is the caller's job.
-    pub fn declare_function(
-        &mut self,
-        name: &str,
-        parameters: &[(&str, SourceType)],
-        result: Option<SourceType>,
-    ) -> GlobalId {
-        let types: Vec<TypeId> = parameters.iter().map(|&(_, ty)| self.ir_type(ty)).collect();
-        let result_type = result.map_or(TypeId::VOID, |ty| self.ir_type(ty));
-        let ty = self
-            .module
-            .add_type(Type::Function(FunctionType::new(result_type, &types)));
-        let name = self.module.add_symbol(name.as_bytes());
-        let kind = GlobalKind::Function(Function::default());
-        let function = self.module.add_global(Global::new(name, ty, kind));
-        let parameters = parameters
-            .iter()
-            .map(|&(name, ty)| (name.to_owned(), ty))
-            .collect();
-        self.signatures.insert(
-            function,
-            Signature {
-                name,
-                parameters,
-                result,
-            },
-        );
-        function
-    }
-
-    /// Gives a function, which starts at `line`, the body that `build` makes.
-    ///
-    /// # Panics
-    /// If `function` did not come from [`Self::declare_function`], or has a body already.
-    pub fn define_function<T>(
-        &mut self,
-        function: GlobalId,
-        line: u32,
-        build: impl FnOnce(&mut FunctionBuilder<'_>) -> T,
-    ) -> T {
-        let signature = self
-            .signatures
-            .remove(&function)
-            .expect("a function is declared, then defined once");
-        let subprogram = self.add_subprogram(&signature, line);
-        let mut builder = FunctionBuilder::new(self, subprogram, &signature.parameters, line);
-        let result = build(&mut builder);
-        let body = builder.finish();
-        let global = self.module.global_mut(function);
-        global.attachments.push(Attachment {
-            kind: Symbol::DBG,
-            node: subprogram,
-        });
-        global
-            .as_function_mut()
-            .expect("it was declared as a function")
-            .body = Some(Box::new(body));
-        result
     }
 
     /// Defines a global variable. Without an `initializer` it starts as zeros.
@@ -207,31 +138,6 @@ impl ModuleBuilder {
             }
         }
         self.module
-    }
-
-    fn add_subprogram(&mut self, signature: &Signature, line: u32) -> MdId {
-        let parameters = signature.parameters.iter().map(|&(_, ty)| Some(ty));
-        let types = std::iter::once(signature.result).chain(parameters);
-        let types: Vec<Option<MdId>> = types.map(|ty| Some(self.debug_type(ty?))).collect();
-        let types = self.module.metadata.add_tuple(types);
-        let ty = self.uniqued(NodeKind::SubroutineType, &[(Field::Types, types.into())]);
-        let optimized = if self.is_optimized {
-            DISPFlagOptimized
-        } else {
-            0
-        };
-        let fields = [
-            (Field::Name, signature.name.into()),
-            (Field::Scope, self.file.into()),
-            (Field::File, self.file.into()),
-            (Field::Line, u64::from(line).into()),
-            (Field::Type, ty.into()),
-            (Field::ScopeLine, u64::from(line).into()),
-            (Field::Flags, DIFlagPrototyped.into()),
-            (Field::SpFlags, (DISPFlagDefinition | optimized).into()),
-            (Field::Unit, self.unit.into()),
-        ];
-        self.distinct(NodeKind::Subprogram, &fields)
     }
 
     fn add_and_address(&mut self, global: Global) -> Value {

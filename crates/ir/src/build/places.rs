@@ -50,13 +50,17 @@ impl FunctionBuilder<'_> {
         self.instruction(Op::Store(access), TypeId::VOID, &[value, place.address])
     }
 
-    /// A field of a struct. `None` if `place` has no field of that name.
+    /// A field of a struct or a union. `None` if `place` has no field of that name.
     pub fn field(&mut self, place: Place, name: &str) -> Option<Place> {
-        let Shape::Struct(fields) = self.builder.shape(place.ty) else {
+        let shape = self.builder.shape(place.ty);
+        let (Shape::Struct(fields) | Shape::Union(fields)) = shape else {
             return None;
         };
         let index = fields.iter().position(|field| field.0 == name)?;
         let ty = fields[index].1;
+        if matches!(shape, Shape::Union(_)) {
+            return Some(Place::new(place.address, ty));
+        }
         let index = self.builder.module.integer(TypeId::I32, index as i128);
         Some(self.part(place, index.into(), ty))
     }

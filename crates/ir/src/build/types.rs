@@ -1,18 +1,18 @@
 //! The types of the source language, each an IR type and a debug-info type at once.
 
 use super::ModuleBuilder;
-use crate::debug::vocabulary::{self as dw, DIFlagFwdDecl};
-use crate::{Field, MdId, NodeKind, Operand, StructBody, Type, TypeId, TypeLayout};
+use crate::debug::vocabulary as dw;
+use crate::{Field, MdId, NodeKind, Operand, Type, TypeId, TypeLayout};
 
 /// A type of the source language. It belongs to the [`ModuleBuilder`] that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct SourceType(usize);
+pub struct SourceType(pub(super) usize);
 
 #[derive(Debug)]
 pub(super) struct TypeEntry {
     ir: TypeId,
     debug: MdId,
-    shape: Shape,
+    pub(super) shape: Shape,
 }
 
 /// What can be reached from a value of the type.
@@ -22,6 +22,7 @@ pub(super) enum Shape {
     Pointer(Option<SourceType>),
     Array(SourceType),
     Struct(Vec<(String, SourceType)>),
+    Union(Vec<(String, SourceType)>),
     /// Another name for a type that is not itself an alias.
     Alias(SourceType),
 }
@@ -78,6 +79,16 @@ impl ModuleBuilder {
         self.add_type(self.ir_type(ty), debug, Shape::Alias(self.resolve(ty)))
     }
 
+    /// `const ty`.
+    pub fn const_type(&mut self, ty: SourceType) -> SourceType {
+        let fields = [
+            (Field::Tag, dw::DW_TAG_const_type.into()),
+            (Field::BaseType, self.debug_type(ty).into()),
+        ];
+        let debug = self.uniqued(NodeKind::DerivedType, &fields);
+        self.add_type(self.ir_type(ty), debug, Shape::Alias(self.resolve(ty)))
+    }
+
     /// Names for some values of the integer type `underlying`.
     pub fn enum_type(
         &mut self,
@@ -111,81 +122,7 @@ impl ModuleBuilder {
         self.add_type(ir, debug, Shape::Scalar)
     }
 
-    /// A struct, laid out as C would.
-    pub fn struct_type(
-        &mut self,
-        name: &str,
-        line: u32,
-        fields: &[(&str, SourceType)],
-    ) -> SourceType {
-        let ty = self.declare_struct(name, line);
-        self.define_struct(ty, fields);
-        ty
-    }
-
-    /// A struct whose fields come later or never. Until then it can only be pointed to.
-    pub fn declare_struct(&mut self, name: &str, line: u32) -> SourceType {
-        let ir = self.module.add_named_struct(name.as_bytes(), None);
-        let mut fields = self.declared_at(name, line);
-        fields.push((Field::Tag, dw::DW_TAG_structure_type.into()));
-        fields.push((Field::Flags, DIFlagFwdDecl.into()));
-        let debug = self.distinct(NodeKind::CompositeType, &fields);
-        self.add_type(ir, debug, Shape::Struct(Vec::new()))
-    }
-
-    /// Gives a declared struct its fields, which may point to it.
-    ///
-    /// # Panics
-    /// If `ty` is not a struct that awaits its fields, or a field has no size yet.
-    pub fn define_struct(&mut self, ty: SourceType, fields: &[(&str, SourceType)]) {
-        let TypeEntry { ir, debug, .. } = self.types[ty.0];
-        let is_awaited = matches!(self.types[ty.0].shape, Shape::Struct(_))
-            && self.module.struct_body(ir).is_none();
-        assert!(is_awaited, "a struct is declared, then defined once");
-        let sizes: Vec<_> = fields
-            .iter()
-            .map(|&(_, field)| self.size(self.ir_type(field)))
-            .collect();
-        let types = fields
-            .iter()
-            .map(|&(_, field)| self.ir_type(field))
-            .collect();
-        self.module.struct_bodies.insert(
-            ir,
-            Some(StructBody {
-                fields: types,
-                packed: false,
-            }),
-        );
-        let offsets = self
-            .module
-            .field_offsets(ir)
-            .expect("every field has a size");
-
-        let mut members = Vec::new();
-        for ((&(name, field), size), offset_bytes) in fields.iter().zip(sizes).zip(offsets) {
-            let member = [
-                (Field::Tag, dw::DW_TAG_member.into()),
-                (Field::Name, self.module.add_symbol(name.as_bytes()).into()),
-                (Field::Scope, debug.into()),
-                (Field::BaseType, self.debug_type(field).into()),
-                (Field::Offset, (offset_bytes * 8).into()),
-                size,
-            ];
-            members.push(self.uniqued(NodeKind::DerivedType, &member));
-        }
-        let members = (
-            Field::Elements,
-            self.module.metadata.add_tuple(members).into(),
-        );
-        for (field, operand) in [members, self.size(ir), (Field::Flags, Operand::Null)] {
-            self.module.metadata.set_field(debug, field, operand);
-        }
-        let fields = fields.iter().map(|&(name, field)| (name.to_owned(), field));
-        self.types[ty.0].shape = Shape::Struct(fields.collect());
-    }
-
-    /// A type that you describe yourself, such as a union, from an IR type and a `!DI...Type` node.
+    /// A type that you describe yourself, such as a variant, from an IR type and a `!DI...Type` node.
     pub fn custom_type(&mut self, ir_type: TypeId, debug_type: MdId) -> SourceType {
         self.add_type(ir_type, debug_type, Shape::Scalar)
     }
@@ -217,11 +154,11 @@ impl ModuleBuilder {
         }
     }
 
-    fn size(&self, ir_type: TypeId) -> (Field, Operand) {
+    pub(super) fn size(&self, ir_type: TypeId) -> (Field, Operand) {
         (Field::Size, (self.layout(ir_type).alloc_bytes * 8).into())
     }
 
-    fn add_type(&mut self, ir: TypeId, debug: MdId, shape: Shape) -> SourceType {
+    pub(super) fn add_type(&mut self, ir: TypeId, debug: MdId, shape: Shape) -> SourceType {
         self.types.push(TypeEntry { ir, debug, shape });
         SourceType(self.types.len() - 1)
     }
