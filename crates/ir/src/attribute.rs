@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::{AttrSetId, Module, Symbol, TypeId};
 
+/// An attribute of a function, a parameter or a result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Attribute {

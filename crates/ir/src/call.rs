@@ -27,11 +27,19 @@ impl CallSite {
 
 /// An operand bundle: its tag, and how many of the call's operands are its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Bundle {
     pub tag: Symbol,
     pub operand_count: u32,
 }
 
+impl Bundle {
+    pub fn new(tag: Symbol, operand_count: u32) -> Self {
+        Self { tag, operand_count }
+    }
+}
+
+/// How arguments and results are passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CallingConvention {

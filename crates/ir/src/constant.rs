@@ -2,12 +2,15 @@
 
 use crate::{ConstId, Flags, FloatKind, GlobalId, Module, Name, Op, Symbol, Type, TypeId, Value};
 
+/// A constant with its type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Constant {
     pub ty: TypeId,
     pub kind: ConstantKind,
 }
 
+/// A constant's value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ConstantKind {
@@ -98,6 +101,7 @@ pub enum InRange {
     },
 }
 
+/// Inline assembly, as the callee of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct InlineAsm {

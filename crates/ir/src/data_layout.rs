@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use crate::{Align, Module, Symbol, Type, TypeId};
 
+/// The target's sizes and alignments. [`Module::layout_of`] applies them to a type.
 #[derive(Debug)]
 pub struct DataLayout {
     text: Option<Symbol>,

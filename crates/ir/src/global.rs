@@ -41,6 +41,7 @@ pub(crate) enum Presence {
     Removed,
 }
 
+/// Which kind of global it is, with what only that kind has.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum GlobalKind {
@@ -63,6 +64,7 @@ pub struct Function {
     pub body: Option<Box<Body>>,
 }
 
+/// What a global variable has beyond any [`Global`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Variable {
@@ -127,11 +129,19 @@ impl Global {
 
 /// `$name = comdat any`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Comdat {
     pub name: Symbol,
     pub selection: ComdatSelection,
 }
 
+impl Comdat {
+    pub fn new(name: Symbol, selection: ComdatSelection) -> Self {
+        Self { name, selection }
+    }
+}
+
+/// How a thread-local variable is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ThreadLocalMode {
@@ -140,6 +150,7 @@ pub enum ThreadLocalMode {
 }
 
 keywords! {
+    /// How the linker treats a global.
     pub enum Linkage {
         External = b"external",
         Private = b"private",
@@ -154,33 +165,39 @@ keywords! {
         ExternWeak = b"extern_weak",
     }
 
+    /// Whether another library may replace a global at run time.
     pub enum Preemption {
         DsoLocal = b"dso_local",
         DsoPreemptable = b"dso_preemptable",
     }
 
+    /// Who outside the library sees a global.
     pub enum Visibility {
         Default = b"default",
         Hidden = b"hidden",
         Protected = b"protected",
     }
 
+    /// Whether a global comes from a DLL or is offered by one.
     pub enum DllStorage {
         Import = b"dllimport",
         Export = b"dllexport",
     }
 
+    /// A cheaper way to reach a thread-local variable.
     pub enum ThreadLocalModel {
         LocalDynamic = b"localdynamic",
         InitialExec = b"initialexec",
         LocalExec = b"localexec",
     }
 
+    /// Where a global's address does not matter.
     pub enum UnnamedAddress {
         Global = b"unnamed_addr",
         Local = b"local_unnamed_addr",
     }
 
+    /// Which of several comdats of one name the linker keeps.
     pub enum ComdatSelection {
         Any = b"any",
         ExactMatch = b"exactmatch",
@@ -189,6 +206,7 @@ keywords! {
         SameSize = b"samesize",
     }
 
+    /// What a sanitizer does with a global variable.
     pub enum SanitizerMark {
         NoAddress = b"no_sanitize_address",
         NoHwAddress = b"no_sanitize_hwaddress",

@@ -18,6 +18,7 @@ use crate::{
     IdMap, MdId, Origin, StructBody, Symbol, Type, TypeId,
 };
 
+/// One LLVM module: its globals and functions, and the types, constants and metadata that they share.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Module {

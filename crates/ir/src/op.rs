@@ -225,6 +225,7 @@ impl Access {
 }
 
 keywords! {
+    /// An arithmetic or bitwise operation on two values.
     pub enum BinaryOp {
         Add = b"add", Sub = b"sub", Mul = b"mul",
         UDiv = b"udiv", SDiv = b"sdiv", URem = b"urem", SRem = b"srem",
@@ -233,6 +234,7 @@ keywords! {
         FAdd = b"fadd", FSub = b"fsub", FMul = b"fmul", FDiv = b"fdiv", FRem = b"frem",
     }
 
+    /// A conversion.
     pub enum CastOp {
         Trunc = b"trunc", ZExt = b"zext", SExt = b"sext",
         FpTrunc = b"fptrunc", FpExt = b"fpext",
@@ -241,24 +243,28 @@ keywords! {
         BitCast = b"bitcast", AddrSpaceCast = b"addrspacecast",
     }
 
+    /// The condition of an `icmp`.
     pub enum IntPredicate {
         Eq = b"eq", Ne = b"ne",
         Ugt = b"ugt", Uge = b"uge", Ult = b"ult", Ule = b"ule",
         Sgt = b"sgt", Sge = b"sge", Slt = b"slt", Sle = b"sle",
     }
 
+    /// The condition of an `fcmp`.
     pub enum FloatPredicate {
         False = b"false", True = b"true", Ord = b"ord", Uno = b"uno",
         Oeq = b"oeq", One = b"one", Ogt = b"ogt", Oge = b"oge", Olt = b"olt", Ole = b"ole",
         Ueq = b"ueq", Une = b"une", Ugt = b"ugt", Uge = b"uge", Ult = b"ult", Ule = b"ule",
     }
 
+    /// The memory ordering of an atomic access.
     pub enum Ordering {
         Unordered = b"unordered", Monotonic = b"monotonic",
         Acquire = b"acquire", Release = b"release", AcquireRelease = b"acq_rel",
         SequentiallyConsistent = b"seq_cst",
     }
 
+    /// The operation of an `atomicrmw`.
     pub enum AtomicOp {
         Xchg = b"xchg", Add = b"add", Sub = b"sub",
         And = b"and", Nand = b"nand", Or = b"or", Xor = b"xor",

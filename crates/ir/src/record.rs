@@ -19,6 +19,7 @@ keywords! {
     }
 }
 
+/// A debug record: `#dbg_value` and its kin, or in older IR a call of `llvm.dbg.*`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Record {
@@ -47,11 +48,22 @@ pub(crate) struct IntrinsicExtras {
 
 /// The operands that only an assign has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Assignment {
     /// The `DIAssignID` that it shares with the stores that make the assignment.
     pub id: MdId,
     pub address: Value,
     pub address_expression: MdId,
+}
+
+impl Assignment {
+    pub fn new(id: MdId, address: Value, address_expression: MdId) -> Self {
+        Self {
+            id,
+            address,
+            address_expression,
+        }
+    }
 }
 
 impl Record {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use crate::keywords::keywords;
 use crate::{Module, Name, Symbol, TypeId};
 
+/// The type of an IR value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Type {
@@ -44,6 +45,7 @@ pub enum Type {
 }
 
 keywords! {
+    /// A floating-point type.
     pub enum FloatKind {
         Half = b"half",
         BFloat = b"bfloat",
@@ -67,12 +69,14 @@ impl FloatKind {
     }
 }
 
+/// The fields of a struct type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StructBody {
     pub fields: Box<[TypeId]>,
     pub packed: bool,
 }
 
+/// A function's result and parameter types.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct FunctionType {

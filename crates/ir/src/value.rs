@@ -2,6 +2,7 @@
 
 use crate::{ArgId, BlockId, ConstId, InstId, MdId};
 
+/// An operand of an instruction or a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
     Inst(InstId),

@@ -21,6 +21,7 @@ use crate::{
     RecordId, Symbol, TypeId, Value,
 };
 
+/// A function's arguments, blocks, instructions and debug records. Index it with an id to get one.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     pub(crate) arguments: IdMap<ArgId, Argument>,
@@ -48,6 +49,7 @@ pub(crate) struct Argument {
     pub name: Option<NameId>,
 }
 
+/// A basic block. Its members and its name are reached through the [`Body`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Block {

@@ -11,6 +11,7 @@ use crate::debug::expression::Expression;
 use crate::debug::vocabulary::DISPFlagDefinition;
 use crate::{MdId, Module, Origin};
 
+/// A view of one metadata node. An accessor gives `None` or zero where the node has no such field.
 #[derive(Clone, Copy)]
 pub struct Node<'m> {
     module: &'m Module,

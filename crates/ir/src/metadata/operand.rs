@@ -3,6 +3,7 @@
 use super::Field;
 use crate::{ConstId, Id, MdId, Symbol};
 
+/// What a tuple's member or a node's field holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Operand {
