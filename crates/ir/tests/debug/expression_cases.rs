@@ -3,12 +3,9 @@
 use dbgkeep_ir::debug::expression::{
     CannotSplit, Evaluated, EvaluationError, Expression, Fragment, InvalidReason, Op, Usage,
 };
-use dbgkeep_testkit::Scratch;
-
-use crate::random_expression as random;
 
 /// Reads `plus_uconst 8 deref`.
-fn short(words: &str) -> Expression {
+pub fn short(words: &str) -> Expression {
     let full = |word: &str| match word.parse::<i64>() {
         Ok(number) => (number as u64).to_string(),
         Err(_) => format!("DW_OP_{word}"),
@@ -199,68 +196,4 @@ fn evaluation_says_why_it_fails() {
         short("").evaluate(Usage::Value, &[]),
         Err(Unavailable(Op::Arg(0)))
     );
-}
-
-/// The evaluator judges every rewrite, so gdb judges the evaluator.
-#[test]
-fn gdb_shows_what_the_evaluator_computes() {
-    let cases = cases_for_gdb();
-    let scratch = Scratch::new();
-    scratch.write("show.ll", program_showing(&cases));
-    scratch.run("clang-22", &["-w", "show.ll", "-o", "show"]);
-    let output = scratch.gdb("./show", &["break stop", "run", "up", "info locals"]);
-    for (index, (expression, value)) in cases.iter().enumerate() {
-        let line = format!("v{index} = {value}");
-        assert!(
-            output.lines().any(|shown| shown == line),
-            "{expression}: no `{line}` in\n{output}"
-        );
-    }
-}
-
-const OPERAND: u64 = 0xfedc_ba98_7654_32f1;
-
-fn cases_for_gdb() -> Vec<(Expression, u64)> {
-    let mut rng = fastrand::Rng::with_seed(7);
-    let mut cases = Vec::new();
-    while cases.len() < 200 {
-        let mut ops = random::steps(&mut rng, 0);
-        // gdb refuses to mix base types, and shifts as its host does beyond 63 bits.
-        ops.retain(|op| !matches!(op, Op::Convert { .. }));
-        let is_shift = |op| matches!(op, Op::Shl | Op::Shr | Op::Shra);
-        if ops
-            .windows(2)
-            .any(|pair| is_shift(pair[1]) && !matches!(pair[0], Op::Constu(..64)))
-        {
-            continue;
-        }
-        match rng.u8(..8) {
-            0 => ops.extend(Op::sign_extend(8, 64)),
-            1 => ops.extend(Op::zero_extend(16, 64)),
-            2 => ops.push(Op::ExtractBitsSext {
-                offset_bits: 3,
-                size_bits: 5,
-            }),
-            _ => {}
-        }
-        let expression = Expression::new(ops).with_stack_value();
-        if let Some((value, _)) = expression.fold_constant_operand(OPERAND) {
-            cases.push((expression, value));
-        }
-    }
-    cases
-}
-
-fn program_showing(cases: &[(Expression, u64)]) -> String {
-    let (mut records, mut variables) = (String::new(), String::new());
-    for (index, (expression, _)) in cases.iter().enumerate() {
-        let (id, loaded) = (index + 10, expression.prepend(&[Op::Deref]));
-        records += &format!("#dbg_value(ptr %slot, !{id}, {loaded}, !4)\n");
-        variables +=
-            &format!("!{id} = !DILocalVariable(name: \"v{index}\", scope: !3, type: !5)\n");
-    }
-    include_str!("inputs/show.ll")
-        .replace("OPERAND", &(OPERAND as i64).to_string())
-        .replace("; RECORDS", &records)
-        + &variables
 }

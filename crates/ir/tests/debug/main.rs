@@ -3,6 +3,7 @@
 //! `DBGKEEP_CASES` sets how many random cases each seeded test tries.
 
 mod expression_cases;
+mod expression_gdb;
 mod expression_meaning;
 mod expression_oracle;
 mod merge_location;
