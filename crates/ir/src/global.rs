@@ -60,6 +60,8 @@ pub struct Function {
     pub prefix: Option<ConstId>,
     pub prologue: Option<ConstId>,
     pub personality: Option<ConstId>,
+    /// LLVM 22 says so in a comment, and only it knows its intrinsics.
+    pub(crate) is_unknown_intrinsic: bool,
     /// A declaration has none.
     pub body: Option<Box<Body>>,
 }

@@ -30,7 +30,7 @@ pub struct Record {
     pub variable: MdId,
     /// The `DIExpression`. A label has none.
     pub expression: Option<MdId>,
-    /// The `DILocation`. Only an intrinsic call can lack it, and LLVM rejects that.
+    /// The `DILocation`. LLVM rejects a record without one.
     pub location: Option<MdId>,
     /// Present exactly on an assign.
     pub assignment: Option<Box<Assignment>>,

@@ -42,6 +42,3 @@ pub(super) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
         rest = &rest[length..];
     }
 }
-
-/// The comment with which LLVM 22 marks an `llvm.*` function that it does not know.
-pub(super) const UNKNOWN_INTRINSIC: &[u8] = b"; Unknown intrinsic\n";

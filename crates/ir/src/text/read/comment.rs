@@ -3,16 +3,17 @@
 
 use super::Parser;
 use crate::Origin;
-use crate::text::syntax::UNKNOWN_INTRINSIC;
 
 /// The first words of the comments that the writer makes itself.
-const DERIVED: [&[&str]; 6] = [
+const DERIVED: [&[&str]; 8] = [
     &["Function", "Attrs"],
     &["ModuleID", "="],
     &["preds", "="],
     &["No", "predecessors"],
     &["uselistorder", "directives"],
     &["<label>:"],
+    &["Unknown", "intrinsic"],
+    &["(", "%"],
 ];
 
 impl<'t> Parser<'t> {
@@ -31,9 +32,7 @@ impl<'t> Parser<'t> {
         }
         let mut kept = Vec::new();
         for (is_whole_line, line) in self.comment_lines() {
-            if after_words(line, &["Unknown", "intrinsic"]).is_some_and(<[u8]>::is_empty) {
-                kept.extend(UNKNOWN_INTRINSIC);
-            } else if is_whole_line
+            if is_whole_line
                 && DERIVED
                     .iter()
                     .all(|words| after_words(line, words).is_none())

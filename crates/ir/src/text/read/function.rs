@@ -13,8 +13,12 @@ use crate::{
 impl<'t> Parser<'t> {
     /// `define ...` or `declare ...`
     pub(super) fn function(&mut self) -> Parsed<()> {
+        let is_unknown_intrinsic = self.comment_after(&["Unknown", "intrinsic"]).is_some();
+        let mut function = Function {
+            is_unknown_intrinsic,
+            ..Function::default()
+        };
         let mut global = self.start_global();
-        let mut function = Function::default();
         let is_definition = self.eat_word("define");
         if !is_definition {
             self.expect_word("declare")?;

@@ -87,7 +87,7 @@ pub(super) fn link(mut fragments: Vec<Fragment>) -> Result<Module, LinkFault> {
         .iter_mut()
         .map(|fragment| Remap::new(&mut module, fragment))
         .collect();
-    let implied = resolve_globals(&mut module, &fragments, &mut remaps)?;
+    let implied = resolve_globals(&mut module, &mut fragments, &mut remaps)?;
     number_nodes(&mut module.metadata, &fragments, &mut remaps)?;
     for (fragment, remap) in fragments.iter_mut().zip(&mut remaps) {
         remap.move_tables(&mut module, &mut fragment.module);
@@ -114,19 +114,25 @@ pub(super) fn link(mut fragments: Vec<Fragment>) -> Result<Module, LinkFault> {
 /// Gives each definition its id, and returns the intrinsics that are used but not declared.
 fn resolve_globals(
     module: &mut Module,
-    fragments: &[Fragment],
+    fragments: &mut [Fragment],
     remaps: &mut [Remap],
 ) -> Result<Vec<Global>, Fault> {
-    let mut count = 0;
-    for (fragment, remap) in fragments.iter().zip(&*remaps) {
-        for global in fragment.module.globals.values() {
+    let (mut count, mut next_number) = (0, 0_u32);
+    for (fragment, remap) in fragments.iter_mut().zip(&*remaps) {
+        for global in fragment.module.globals.values_mut() {
+            // `@""` takes the next number.
+            if matches!(global.name, Name::Text(text) if module.text(remap.symbols[text]).is_empty())
+            {
+                global.name = Name::Number(next_number);
+            }
             let name = remap.name(global.name);
-            let is_anonymous = matches!(name, Name::Text(text) if module.text(text).is_empty());
+            if let Name::Number(number) = name {
+                next_number = number.saturating_add(1);
+            }
             if module
                 .globals_by_name
                 .insert(name, GlobalId::at(count))
                 .is_some()
-                && !is_anonymous
             {
                 return Err(at_origin(
                     global.origin,

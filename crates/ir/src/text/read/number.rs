@@ -101,8 +101,9 @@ impl<'t> Parser<'t> {
             value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
             end += 1;
         }
-        ((1..20).contains(&(end - ahead)) && !is_name_byte(self.peek_at(end)))
-            .then_some((value, end))
+        // `[4x i8]` needs no space.
+        let is_whole = !is_name_byte(self.peek_at(end)) || self.word_at(end) == b"x";
+        ((1..20).contains(&(end - ahead)) && is_whole).then_some((value, end))
     }
 
     fn any_integer_literal(&mut self) -> Parsed<IntegerLiteral<'t>> {

@@ -31,7 +31,14 @@ impl Parser<'_> {
         let kind = kind.ok_or_else(|| self.expected("a debug record such as `#dbg_value`"))?;
         self.advance(1 + word.len());
         let mut record = self.record_operands(kind, Spelling::Record)?;
-        record.location = Some(self.next_record_node(Spelling::Record)?);
+        self.expect(b',')?;
+        // `opt` prints this for an intrinsic call that had no `!dbg`.
+        record.location = match self.peek() {
+            b'(' => self
+                .parenthesised(|parser| parser.expect_word("null"))
+                .and(Ok(None))?,
+            _ => Some(self.metadata_id()?),
+        };
         self.expect(b')')?;
         Ok(record)
     }

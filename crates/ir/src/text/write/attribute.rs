@@ -44,7 +44,11 @@ impl Printer<'_> {
     pub fn calling_convention(&mut self, convention: CallingConvention) -> &mut Self {
         match convention {
             CallingConvention::C => self,
-            CallingConvention::Named(name, None) => self.put(" ").word(name),
+            CallingConvention::Named(name, None) => {
+                // LLVM prints a stray space after these.
+                let is_avr = self.module.text(name).starts_with(b"avr_");
+                self.put(" ").word(name).put_if(is_avr, " ")
+            }
             CallingConvention::Named(name, Some(argument)) => {
                 self.put(" ").word(name).put("(").number(argument).put(")")
             }

@@ -16,6 +16,7 @@ impl Printer<'_> {
         self.put("\n")
             .put(global.comment.as_deref().unwrap_or_default());
         self.attribute_comment(function.attributes.function);
+        self.put_if(function.is_unknown_intrinsic, "; Unknown intrinsic\n");
         let Some(body) = &function.body else {
             self.put("declare")
                 .attachments(&global.attachments, " ")

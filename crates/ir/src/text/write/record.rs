@@ -14,10 +14,10 @@ impl Printer<'_> {
                 .put(record.kind.keyword())
                 .put("(")
                 .record_operands(slots, record, ", ");
-            if let Some(location) = record.location {
-                self.put(", ").node_reference(location);
-            }
-            self.put(")");
+            match record.location {
+                Some(location) => self.put(", ").node_reference(location).put(")"),
+                None => self.put(", (null))"),
+            };
             return;
         }
         self.put("  ")
