@@ -6,8 +6,11 @@
 //! same with and without debug info.
 
 mod dce;
+mod merge_blocks;
+mod merge_code;
 mod registry;
 mod report;
+mod sroa;
 mod structure;
 
 use dbgkeep_ir::edit::Editor;

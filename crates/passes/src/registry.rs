@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use dbgkeep_ir::Module;
+use dbgkeep_ir::debug::LocationMerger;
 
 use crate::{Warning, optimize_functions};
 
@@ -46,8 +47,17 @@ macro_rules! passes {
 }
 
 passes! {
+    Sroa = "sroa", "splits stack slots and promotes them to SSA values",
+        |module| optimize_functions(module, crate::sroa::run);
     Dce = "dce", "removes dead instructions",
         |module| optimize_functions(module, crate::dce::run);
+    MergeCode = "merge-code", "hoists and sinks the instructions that all branches share",
+        |module| {
+            let mut locations = LocationMerger::default();
+            optimize_functions(module, |editor| crate::merge_code::run(editor, &mut locations))
+        };
+    MergeBlocks = "merge-blocks", "joins straight-line blocks, and removes empty and unreachable ones",
+        |module| optimize_functions(module, crate::merge_blocks::run);
     PointerArgs = "pointer-args", "removes each slot that only copies a pointer argument",
         |module| optimize_functions(module, |editor| {
             editor.remove_argument_slots(&editor.argument_slots(editor.module()));
