@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Editor;
-use crate::{InstId, Op, Value};
+use crate::{Body, InstId, Module, Op, Value};
 
 /// A distance in bytes: the constant, plus each index times its stride.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,13 +13,19 @@ pub struct GepOffset {
 }
 
 impl Editor<'_> {
-    /// `None` for anything but a scalar `getelementptr` over types of fixed size, or on overflow.
     #[doc(hidden)]
     pub fn gep_offset(&self, gep: InstId) -> Option<GepOffset> {
+        self.body().gep_offset(self.module(), gep)
+    }
+}
+
+impl Body {
+    /// `None` for anything but a scalar `getelementptr` over types of fixed size, or on overflow.
+    #[doc(hidden)]
+    pub fn gep_offset(&self, module: &Module, gep: InstId) -> Option<GepOffset> {
         let Op::GetElementPtr { source: mut ty } = self[gep].op else {
             return None;
         };
-        let module = self.module();
         let space = module.ty(self[gep].ty).address_space()?;
         let mut offset = GepOffset::default();
         for (position, &index) in self.operands(gep).iter().skip(1).enumerate() {
