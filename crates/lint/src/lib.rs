@@ -1,3 +1,24 @@
 //! Rules that find and repair faults in LLVM debug info.
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
+//!
+//! A rule is one file under `errors/`, `warnings/` or `gc/`, with its check, its fix and its page.
+
+mod check;
+mod context;
+mod errors;
+mod finding;
+mod fix;
+mod gc;
+mod options;
+mod page;
+mod rule;
+mod warnings;
+
+pub use check::check;
+pub use finding::{Finding, Place, Related, Safety};
+pub use fix::{Fixed, fix};
+pub use options::{Options, UnknownRule};
+#[doc(hidden)]
+pub use page::{EXAMPLE_PRELUDE, Example};
+pub use rule::{Activation, Rule, Severity, find_rule, rules};

@@ -1,0 +1,93 @@
+//! Runs the rules over a module: functions and runs of nodes in parallel, findings in file order.
+
+use dbgkeep_ir::{Id, MdId, Module};
+use rayon::prelude::*;
+
+use crate::context::{Context, Function};
+use crate::finding::Report;
+use crate::rule::Check;
+use crate::{Finding, Options, Rule};
+
+const NODES_PER_TASK: usize = 1 << 14;
+
+/// Every fault that the chosen rules find, in the order of the text.
+pub fn check(module: &Module, options: &Options) -> Vec<Finding> {
+    let mut findings = run(module, options, &options.rules_for(module));
+    sort(&mut findings);
+    findings
+}
+
+pub(crate) fn sort(findings: &mut [Finding]) {
+    findings.sort_by_key(|finding| finding.place.offset_bytes);
+}
+
+/// The findings of each function stand together.
+pub(crate) fn run(module: &Module, options: &Options, rules: &[&'static Rule]) -> Vec<Finding> {
+    if rules.is_empty() {
+        return Vec::new();
+    }
+    let cx = Context::new(module, options);
+    let rules = &with_checks(rules);
+    let (mut findings, (in_nodes, in_functions)) = rayon::join(
+        || check_module(&cx, rules),
+        || rayon::join(|| check_nodes(&cx, rules), || check_functions(&cx, rules)),
+    );
+    findings.extend(in_nodes.into_iter().chain(in_functions));
+    findings
+}
+
+fn with_checks(rules: &[&'static Rule]) -> Vec<(&'static Rule, Check)> {
+    let checks = |&rule: &&'static Rule| rule.checks().map(move |check| (rule, check));
+    rules.iter().flat_map(checks).collect()
+}
+
+fn check_module(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
+    let mut report = Report::new(rules[0].0);
+    for &(rule, check) in rules {
+        if let Check::Module(check) = check {
+            check(cx, report.of(rule));
+        }
+    }
+    report.into_findings()
+}
+
+fn check_nodes(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
+    let count = cx.module.metadata.ids().len();
+    let starts = (0..count).into_par_iter().step_by(NODES_PER_TASK);
+    let check_run = |start: usize| {
+        let mut report = Report::new(rules[0].0);
+        let mut by_kind = [const { None }; 64];
+        let ids = (start..count.min(start + NODES_PER_TASK)).map(MdId::from_index);
+        for id in ids.filter(|&id| cx.reach.is_verified(id)) {
+            let node = cx.module.node(id);
+            let checks: &Vec<_> = by_kind[node.kind() as usize].get_or_insert_with(|| {
+                let for_kind = |&(rule, check): &(&'static Rule, Check)| match check {
+                    Check::Node(wants, check) if wants(node.kind()) => Some((rule, check)),
+                    _ => None,
+                };
+                rules.iter().filter_map(for_kind).collect()
+            });
+            for &(rule, check) in checks {
+                check(cx, node, report.of(rule));
+            }
+        }
+        report.into_findings()
+    };
+    starts.flat_map_iter(check_run).collect()
+}
+
+fn check_functions(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
+    let definitions: Vec<_> = cx.module.definitions().collect();
+    let check_one = |(id, body)| {
+        let function = Function::new(cx, id, body);
+        let mut report = Report::new(rules[0].0);
+        for &(rule, check) in rules {
+            if let Check::Function(check) = check {
+                check(&function, report.of(rule));
+            }
+        }
+        report.into_findings()
+    };
+    let definitions = definitions.into_par_iter();
+    definitions.flat_map_iter(check_one).collect()
+}

@@ -1,0 +1,135 @@
+//! What the rules share: the facts about a module and about each function, worked out once.
+
+mod chains;
+mod function;
+mod memory;
+mod reach;
+mod words;
+
+use std::sync::OnceLock;
+
+use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, NodeKind};
+use hashbrown::HashMap;
+
+pub(crate) use self::function::{Described, Function};
+pub(crate) use self::memory::Address;
+pub(crate) use self::words::{count, field_place, lossy};
+use self::{chains::Chains, reach::Reach};
+use crate::finding::Report;
+use crate::{Finding, Options};
+
+pub(crate) struct Context<'m> {
+    pub module: &'m Module,
+    pub options: &'m Options,
+    pub reach: Reach,
+    pub chains: Chains,
+    /// Whether any `llvm.dbg.*` function is declared.
+    pub has_debug_intrinsics: bool,
+    functions: OnceLock<HashMap<MdId, GlobalId>>,
+}
+
+impl<'m> Context<'m> {
+    pub fn new(module: &'m Module, options: &'m Options) -> Self {
+        let (reach, chains) = rayon::join(|| Reach::new(module), || Chains::new(module));
+        let is_intrinsic = |(id, _)| module.global_name(id).starts_with(b"llvm.dbg.");
+        Self {
+            module,
+            options,
+            reach,
+            chains,
+            has_debug_intrinsics: module.globals().any(is_intrinsic),
+            functions: OnceLock::new(),
+        }
+    }
+
+    #[inline]
+    pub fn is(&self, id: MdId, kind: NodeKind) -> bool {
+        self.module.metadata.kind(id) == kind
+    }
+
+    /// The first definition that has `subprogram` as its `!dbg`.
+    pub fn function_of(&self, subprogram: MdId) -> Option<GlobalId> {
+        let functions = self.functions.get_or_init(|| {
+            let mut functions = HashMap::new();
+            for (id, _) in self.module.definitions() {
+                if let Some(subprogram) = self.module.subprogram_of(id) {
+                    functions.entry(subprogram).or_insert(id);
+                }
+            }
+            functions
+        });
+        functions.get(&subprogram).copied()
+    }
+
+    /// A variable's type, behind its typedefs and qualifiers.
+    #[inline]
+    pub fn type_of(&self, variable: Node<'_>) -> Option<Node<'m>> {
+        let ty = self
+            .chains
+            .underlying_type(self.module, variable.field(Field::Type).as_node()?);
+        Some(self.module.node(ty?))
+    }
+
+    /// A variable's size. Unlike LLVM, this never takes a pointer for as large as its target.
+    #[inline]
+    pub fn size_bits(&self, variable: Node<'_>) -> Option<u64> {
+        let size = self.type_of(variable)?.unsigned(Field::Size);
+        size.filter(|&bits| bits != 0)
+    }
+}
+
+impl Report {
+    /// A finding at a node's definition, with the function and the variable that it belongs to.
+    pub fn at_node(
+        &mut self,
+        cx: &Context<'_>,
+        node: Node<'_>,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let finding = self.add(node.origin(), message);
+        if matches!(
+            node.kind(),
+            NodeKind::LocalVariable | NodeKind::GlobalVariable
+        ) {
+            finding.variable = node.name().map(lossy);
+        }
+        let subprogram = cx
+            .chains
+            .owner(node.id())
+            .filter(|&id| cx.is(id, NodeKind::Subprogram));
+        finding.function = subprogram.and_then(|id| match cx.function_of(id) {
+            Some(function) => Some(cx.global_name(function)),
+            None => cx.module.node(id).name().map(lossy),
+        });
+        finding
+    }
+
+    /// A finding at one field of a node.
+    pub fn at_field(
+        &mut self,
+        cx: &Context<'_>,
+        node: Node<'_>,
+        field: Field,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let finding = self.at_node(cx, node, message);
+        finding.place = field_place(node, field);
+        finding
+    }
+
+    /// A finding at a function's or a global variable's first line.
+    pub fn at_global(
+        &mut self,
+        cx: &Context<'_>,
+        id: GlobalId,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        let global = cx.module.global(id);
+        let finding = self.add(global.origin, message);
+        match global.as_function() {
+            Some(_) => finding.function = Some(cx.global_name(id)),
+            None => finding.variable = Some(cx.global_name(id)),
+        }
+        finding
+    }
+}

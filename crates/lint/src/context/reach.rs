@@ -1,0 +1,166 @@
+//! Which nodes LLVM's verifier looks at.
+//!
+//! A fault in any other node is no error. That includes nodes which are in use: LLVM does not
+//! enter a record's own location, a label, or the type of a global that no compile unit lists.
+//! The walk has LLVM's order, because the first way to a node decides whether it may hold locations.
+
+use dbgkeep_ir::{
+    Body, Field, GlobalId, GlobalKind, IdMap, InstId, Item, MdId, Module, NodeKind, Record,
+    RecordKind, Symbol,
+};
+use hashbrown::HashMap;
+
+pub(crate) struct Reach {
+    marks: IdMap<MdId, Mark>,
+    /// Each node that holds a location where none may be, with that location.
+    pub misplaced_locations: Vec<(MdId, MdId)>,
+    /// For each `DIAssignID` on an instruction, the first and the last function that has one.
+    pub assigning_functions: HashMap<MdId, [GlobalId; 2]>,
+    pub compile_units: Vec<MdId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    Unseen,
+    /// Verified, but not what it refers to.
+    Shallow,
+    Entered,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Locations {
+    Allowed,
+    Forbidden,
+}
+
+impl Reach {
+    pub fn new(module: &Module) -> Self {
+        let mut walk = Walk {
+            module,
+            reach: Reach {
+                marks: IdMap::filled(module.metadata.ids().len(), Mark::Unseen),
+                misplaced_locations: Vec::new(),
+                assigning_functions: HashMap::new(),
+                compile_units: Vec::new(),
+            },
+            pending: Vec::new(),
+            loop_kind: module.find_symbol(b"llvm.loop"),
+        };
+        module.globals().for_each(|(id, _)| walk.global(id));
+        for &node in module.named_metadata.iter().flat_map(|list| &list.nodes) {
+            walk.enter(node, Locations::Allowed);
+        }
+        walk.reach
+    }
+
+    #[inline]
+    pub fn is_verified(&self, id: MdId) -> bool {
+        self.marks[id] != Mark::Unseen
+    }
+}
+
+struct Walk<'m> {
+    module: &'m Module,
+    reach: Reach,
+    pending: Vec<MdId>,
+    loop_kind: Option<Symbol>,
+}
+
+impl Walk<'_> {
+    fn global(&mut self, id: GlobalId) {
+        let (global, body) = (self.module.global(id), self.module.body(id));
+        for attached in &global.attachments {
+            let is_debug = attached.kind == Symbol::DBG;
+            match global.kind {
+                GlobalKind::Function(_) if is_debug || body.is_none() => {
+                    self.enter(attached.node, Locations::Allowed)
+                }
+                GlobalKind::Variable(_) if is_debug => self.global_expression(attached.node),
+                GlobalKind::Variable(_) => {}
+                _ => self.enter(attached.node, Locations::Forbidden),
+            }
+        }
+        let Some(body) = body else { return };
+        for block in body.blocks() {
+            for item in body.items_in(block) {
+                match item {
+                    Item::Inst(inst) => self.inst(id, body, inst),
+                    Item::Record(record) => self.record(&body[record]),
+                }
+            }
+        }
+    }
+
+    fn global_expression(&mut self, id: MdId) {
+        let node = self.module.node(id);
+        if node.kind() == NodeKind::GlobalVariableExpression {
+            let parts = [Field::Var, Field::Expr].map(|field| node.field(field).as_node());
+            for id in parts.into_iter().flatten().chain([id]) {
+                if self.reach.marks[id] == Mark::Unseen {
+                    self.reach.marks[id] = Mark::Shallow;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn inst(&mut self, function: GlobalId, body: &Body, inst: InstId) {
+        if body[inst].op.call_site().is_some() {
+            let operands = body.operands(inst).iter();
+            for node in operands.filter_map(|operand| operand.as_metadata()) {
+                self.enter(node, Locations::Forbidden);
+            }
+        }
+        if let Some(location) = body[inst].location {
+            self.enter(location, Locations::Allowed);
+        }
+        for attached in body.attachments(inst) {
+            if attached.kind == Symbol::ASSIGN_ID {
+                let functions = self.reach.assigning_functions.entry(attached.node);
+                functions.or_insert([function; 2])[1] = function;
+            }
+            if Some(attached.kind) == self.loop_kind {
+                self.enter(attached.node, Locations::Allowed);
+            } else {
+                self.enter(attached.node, Locations::Forbidden);
+            }
+        }
+    }
+
+    /// A record's expressions are checked at the record, where the variable can be named.
+    #[inline]
+    fn record(&mut self, record: &Record) {
+        if record.kind != RecordKind::Label {
+            self.enter(record.variable, Locations::Forbidden);
+        }
+        if let Some(assignment) = &record.assignment {
+            self.enter(assignment.id, Locations::Forbidden);
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, root: MdId, locations: Locations) {
+        if self.reach.marks[root] != Mark::Entered {
+            self.enter_new(root, locations);
+        }
+    }
+
+    fn enter_new(&mut self, root: MdId, locations: Locations) {
+        let metadata = &self.module.metadata;
+        self.reach.marks[root] = Mark::Entered;
+        self.pending.push(root);
+        while let Some(id) = self.pending.pop() {
+            if metadata.kind(id) == NodeKind::CompileUnit {
+                self.reach.compile_units.push(id);
+            }
+            metadata.references(id).for_each(|child| {
+                if locations == Locations::Forbidden && metadata.kind(child) == NodeKind::Location {
+                    self.reach.misplaced_locations.push((id, child));
+                }
+                if std::mem::replace(&mut self.reach.marks[child], Mark::Entered) != Mark::Entered {
+                    self.pending.push(child);
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! `value-read-as-address`: its page, its check and its fix.
+
+use dbgkeep_ir::debug::expression::{Expression, Meaning, Op, Usage};
+use dbgkeep_ir::debug::vocabulary::DW_TAG_pointer_type;
+use dbgkeep_ir::{RecordKind, Type, Value};
+
+use crate::Finding;
+use crate::context::{Described, Function};
+use crate::finding::Report;
+use crate::rule::Check;
+use crate::{Rule, Safety};
+
+pub(super) static RULE: Rule =
+    Rule::warning("value-read-as-address", Check::Function(check), PAGE).with_fix(Safety::Safe);
+
+const PAGE: &str = r#"
+A record computes the variable's value, but the debugger will take the result for its address.
+
+In a value record, arithmetic yields an address unless `DW_OP_stack_value` follows it. A declare's operand is always
+an address. The debugger shows garbage, or cannot access memory at an address that is the true value.
+
+The fix adds `DW_OP_stack_value`, or turns the declare into a value record. It is safe for a value record whose operands
+are too narrow to be addresses, and needs `--unsafe` otherwise.
+
+```diff
+ define void @f(i32 %a) !dbg !5 {
+-    #dbg_value(i32 %a, !7, !DIExpression(DW_OP_plus_uconst, 1), !6)
++    #dbg_value(i32 %a, !7, !DIExpression(DW_OP_plus_uconst, 1, DW_OP_stack_value), !6)
+   ret void, !dbg !6
+ }
+```
+"#;
+
+fn check(function: &Function<'_>, report: &mut Report) {
+    for record in function
+        .value_records()
+        .filter(|it| !it.expression.is_empty())
+    {
+        let expression = record.expression;
+        if expression.meaning(Usage::Value) != Meaning::Address
+            || expression.ends_in_deref()
+            || record.record.is_unavailable(function.module)
+        {
+            continue;
+        }
+        if let Some((mended, safety)) = as_value(function, record) {
+            report_record(function, record, "computes a value", report)
+                .focus("!DIExpression")
+                .help(format!("say that the result is the value: `{mended}`"))
+                .fix_expression(safety, function, record, mended);
+        }
+    }
+    function
+        .declares
+        .iter()
+        .for_each(|declare| check_declare(function, declare, report));
+}
+
+/// The expression that was meant, if the result cannot be the variable's address.
+fn as_value(function: &Function<'_>, record: &Described<'_>) -> Option<(Expression, Safety)> {
+    let (module, values) = (function.module, record.record.values());
+    // The back end takes a computation on constants for a value.
+    if values.iter().all(|value| value.as_constant().is_some()) {
+        return None;
+    }
+    let types = || {
+        values
+            .iter()
+            .map(|&value| function.body.type_of(module, value))
+    };
+    if record
+        .expression
+        .ops()
+        .any(|op| matches!(op, Op::Deref | Op::DerefSize(_) | Op::Xderef))
+    {
+        return as_loaded_value(function, record).map(|mended| (mended, Safety::Unsafe));
+    }
+    let mended = record.expression.with_stack_value();
+    if types().all(|ty| function.cannot_be_address(ty)) {
+        return Some((mended, Safety::Safe));
+    }
+    let is_number = types().all(|ty| matches!(module.ty(ty), Type::Integer { .. }));
+    (is_number || is_pointer_arithmetic(function, record)).then_some((mended, Safety::Unsafe))
+}
+
+/// An offset from a pointer, for a variable that is a pointer, where the function keeps none.
+fn is_pointer_arithmetic(function: &Function<'_>, record: &Described<'_>) -> bool {
+    let is_pointer = function
+        .cx
+        .type_of(function.variable(record))
+        .and_then(|ty| ty.tag())
+        == Some(DW_TAG_pointer_type);
+    is_pointer && record.record.single_value().is_some() && {
+        let accesses = function.accesses(record.place(function).0);
+        !accesses.holds_pointer
+            && accesses
+                .number
+                .is_some_and(|ty| function.cannot_be_address(ty))
+    }
+}
+
+/// Arithmetic on what is loaded from a place where the function keeps a narrow number.
+fn as_loaded_value(function: &Function<'_>, record: &Described<'_>) -> Option<Expression> {
+    record.record.single_value()?;
+    let (address, rest) = record.place(function);
+    let loads = record
+        .expression
+        .ops()
+        .filter(|op| matches!(op, Op::Deref | Op::DerefSize(_) | Op::Xderef));
+    let accesses = function.accesses(address);
+    let number = accesses
+        .number
+        .filter(|&ty| function.cannot_be_address(ty) && !accesses.holds_pointer)?;
+    let load = Op::DerefSize(function.module.layout_of(number)?.store_bytes);
+    (rest.starts_with_deref() && loads.count() == 1).then(|| {
+        let ops = record
+            .expression
+            .ops()
+            .map(|op| if op == Op::Deref { load } else { op });
+        Expression::new(ops).with_stack_value()
+    })
+}
+
+fn check_declare(function: &Function<'_>, declare: &Described<'_>, report: &mut Report) {
+    let Some(operand @ (Value::Inst(_) | Value::Argument(_))) = declare.record.single_value()
+    else {
+        return;
+    };
+    let ty = function.body.type_of(function.module, operand);
+    // LLVM rejects a float there, and a wide integer may be an address.
+    if function.module.ty(ty).integer_bits().is_none()
+        || !function.cannot_be_address(ty)
+        || declare.expression.is_complex()
+    {
+        return;
+    }
+    let id = declare.id;
+    report_record(function, declare, &format!("is a declare on {}, {}", function.value_name(operand), function.cx.type_name(ty)), report)
+        .help("a declare takes the variable's address; to give its value, use a value record (`#dbg_value`)")
+        .fix_body(Safety::Unsafe, function.id, move |editor| editor.update_record(id, |record| record.kind = RecordKind::Value));
+}
+
+fn report_record<'r>(
+    function: &Function<'_>,
+    record: &Described<'_>,
+    what: &str,
+    report: &'r mut Report,
+) -> &'r mut Finding {
+    let name = function.cx.name(record.record.variable);
+    report
+        .at_item(function, record.id, format!("the record of {name} {what}, which the debugger will read as an address"))
+        .effect(format!("the debugger shows garbage for {name}, or cannot access memory at what is really its value"))
+}
