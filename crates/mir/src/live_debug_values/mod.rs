@@ -1,0 +1,125 @@
+//! Says where each variable is at every instruction, in place of LLVM's `livedebugvalues`.
+//!
+//! One forward analysis finds which *places* (parts of registers, spill slots, and registers as
+//! they were at entry) must hold the same bits, and which of them holds each variable and each
+//! numbered value. A join keeps what is so on every path, so no phis are needed. Only what is
+//! still held somewhere is stored, which keeps a block's state about as small as its output.
+//!
+//! The output is the input plus `DBG_VALUE`s that are marked as derived.
+
+mod emit;
+mod events;
+mod find;
+mod flow;
+mod formula;
+mod gaps;
+mod machine;
+mod places;
+mod records;
+mod render;
+mod values;
+
+use dbgkeep_ir::Module;
+use rayon::prelude::*;
+
+use crate::frame::{self, BaseTrack, FrameLayout};
+use crate::scopes::Scopes;
+use crate::target::{Decoder, Target};
+use crate::{Cfg, Kind, MachineFunction, MirFile, Refusal};
+use events::Events;
+pub use gaps::{ScopeGap, scope_gaps};
+use places::Places;
+use records::Records;
+
+/// Runs the pass on MIR from `llc -stop-before=livedebugvalues`. A second run changes nothing.
+pub fn run(file: &mut MirFile) -> Result<(), Refusal> {
+    let target = file.target()?;
+    let decoders: Vec<_> = file
+        .functions
+        .par_iter()
+        .map(|function| final_decoder(target, function))
+        .collect();
+    let decoders = decoders.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let functions = file.functions.par_iter_mut().zip(decoders);
+    functions.for_each(|(function, decoder)| run_on(&file.module, function, decoder));
+    Ok(())
+}
+
+fn final_decoder(target: &'static Target, function: &MachineFunction) -> Result<Decoder, Refusal> {
+    let decoder = Decoder::new(target, function);
+    function.expect_final(&decoder)?;
+    Ok(decoder)
+}
+
+fn run_on(module: &Module, function: &mut MachineFunction, mut decoder: Decoder) {
+    if !has_records(function) {
+        return;
+    }
+    for block in &mut function.blocks {
+        block
+            .instructions
+            .retain(|instruction| !instruction.is_derived());
+    }
+    let layout = FrameLayout::new(module, function, &decoder);
+    if frame::rewrite(function, |slot| layout.placement(slot)) {
+        decoder = Decoder::new(decoder.target, function);
+    }
+    let problem = Problem::new(module, function, &decoder, layout);
+    let solution = flow::solve(&problem, |_, _| true);
+    emit::insert_locations(function, &problem, &solution);
+}
+
+fn has_records(function: &MachineFunction) -> bool {
+    let is_record = |kind| {
+        matches!(
+            kind,
+            Kind::DebugValue | Kind::DebugValueList | Kind::DebugInstrRef
+        )
+    };
+    function
+        .instructions()
+        .any(|instruction| is_record(instruction.kind))
+}
+
+/// One function, reduced to what the analysis needs.
+struct Problem<'a> {
+    decoder: &'a Decoder,
+    cfg: Cfg,
+    scopes: Scopes<'a>,
+    places: Places,
+    records: Records,
+    events: Events,
+    bases: Vec<BaseTrack>,
+    is_landing_pad: Vec<bool>,
+}
+
+impl<'a> Problem<'a> {
+    fn new(
+        module: &'a Module,
+        function: &MachineFunction,
+        decoder: &'a Decoder,
+        layout: FrameLayout,
+    ) -> Self {
+        let cfg = Cfg::new(function, decoder);
+        let mut scopes = Scopes::new(module, function, decoder);
+        let bases = BaseTrack::all(function, decoder, &layout, &cfg);
+        let places = Places::new(function, decoder, layout);
+        let records = Records::new(module, function, decoder, &places, &cfg, &mut scopes);
+        let events = Events::new(function, decoder, &places, &records);
+        let is_landing_pad = function
+            .blocks
+            .iter()
+            .map(|block| block.is_landing_pad)
+            .collect();
+        Self {
+            decoder,
+            cfg,
+            scopes,
+            places,
+            records,
+            events,
+            bases,
+            is_landing_pad,
+        }
+    }
+}

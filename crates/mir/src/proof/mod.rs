@@ -1,0 +1,146 @@
+//! Proves the locations that a live-debug-values pass emitted, from the records that it was given.
+//!
+//! It shares the reader and the target's tables with the pass, and no reasoning. The pass goes
+//! forward and trusts the frame's layout. This goes backward from each location, on every path, to
+//! the record that last assigned the variable, and works out each address from the instruction that
+//! uses it.
+
+mod addresses;
+mod ranges;
+mod search;
+mod statement;
+mod step;
+
+use dbgkeep_ir::{MdId, Module};
+use rayon::prelude::*;
+
+use crate::target::Decoder;
+use crate::{Cfg, Instruction, Kind, MachineFunction, MirFile, Operand, Position, Refusal};
+use addresses::Addresses;
+
+/// The outcome of checking a file.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many times a location was shown to be true at an instruction.
+    pub proved: usize,
+    /// At most one for each variable of a function.
+    pub unproved: Vec<Unproved>,
+}
+
+/// A location that a debugger would be given, and that may be wrong.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Unproved {
+    /// An index into the file's functions.
+    pub function: usize,
+    pub variable: MdId,
+    /// The `DBG_VALUE`.
+    pub claim: Instruction,
+    /// The first instruction at which it cannot be proved.
+    pub at: Instruction,
+    pub reason: Reason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reason {
+    /// On some path no record has assigned the variable.
+    Unassigned,
+    /// On some path the last record, which is here, computes it another way or leaves it unavailable.
+    OtherRecord(Position),
+    /// On some path the place was last written here, and not with the variable's value.
+    Overwritten(Position),
+    /// On some path the place has held something else since the function was entered.
+    NeverHeld,
+    /// The stack or frame pointer that it counts from has moved since.
+    FrameMoved,
+}
+
+/// Checks every location of a file that has been through a live-debug-values pass.
+///
+/// Our pass marks what it adds. In LLVM's output that can only be told from the records where
+/// instruction references are in use, so elsewhere there is nothing to check.
+pub fn check(file: &MirFile) -> Result<Report, Refusal> {
+    let target = file.target()?;
+    let of_function = |(index, function): (usize, &MachineFunction)| {
+        let decoder = Decoder::new(target, function);
+        function.expect_final(&decoder)?;
+        Ok(check_function(&file.module, index, function, &decoder))
+    };
+    let reports: Vec<Result<Report, Refusal>> = file
+        .functions
+        .par_iter()
+        .enumerate()
+        .map(of_function)
+        .collect();
+    let mut all = Report::default();
+    for report in reports {
+        let report = report?;
+        all.proved += report.proved;
+        all.unproved.extend(report.unproved);
+    }
+    Ok(all)
+}
+
+/// A block, and how many of its instructions have run.
+type Point = (usize, usize);
+
+/// One function, and what is worked out about it once.
+struct Subject<'a> {
+    module: &'a Module,
+    function: &'a MachineFunction,
+    decoder: &'a Decoder,
+    cfg: Cfg,
+    addresses: Addresses,
+}
+
+impl Subject<'_> {
+    fn instruction(&self, (block, index): Point) -> &Instruction {
+        &self.function.blocks[block].instructions[index]
+    }
+}
+
+fn check_function(
+    module: &Module,
+    index: usize,
+    function: &MachineFunction,
+    decoder: &Decoder,
+) -> Report {
+    let is_ours = function.instructions().any(Instruction::is_derived);
+    if !is_ours && !has_translated_references(function) {
+        return Report::default();
+    }
+    let cfg = Cfg::new(function, decoder);
+    let addresses = Addresses::new(function, decoder, &cfg);
+    let subject = Subject {
+        module,
+        function,
+        decoder,
+        cfg,
+        addresses,
+    };
+    let statements = statement::read_all(&subject, is_ours);
+    ranges::check(&subject, &statements, index)
+}
+
+/// LLVM's pass follows each `DBG_INSTR_REF` with a `DBG_VALUE_LIST` for the same variable.
+fn has_translated_references(function: &MachineFunction) -> bool {
+    let variable = |it| function.debug_value(it).map(|value| value.variable);
+    let pairs = function
+        .blocks
+        .iter()
+        .flat_map(|block| block.instructions.array_windows());
+    let mut references = pairs
+        .filter(|[first, _]| first.kind == Kind::DebugInstrRef)
+        .peekable();
+    references.peek().is_some()
+        && references.all(|[first, next]| {
+            let is_value = matches!(next.kind, Kind::DebugValueList | Kind::DebugValue);
+            let names_value = function
+                .operands(first)
+                .iter()
+                .any(|it| matches!(it, Operand::Reference { .. }));
+            !names_value || (is_value && variable(first) == variable(next))
+        })
+}

@@ -1,0 +1,477 @@
+//! Reads a debug instruction as a statement: this part of this variable is that computation on
+//! those terms. A claim agrees with a record if the computations are equal and so are the terms.
+
+use dbgkeep_ir::MdId;
+use dbgkeep_ir::debug::expression::{Expression, Fragment, Op};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::addresses::{StackAddress, add};
+use super::{Point, Subject};
+use crate::target::Register;
+use crate::{DebugValue, Instruction, Kind, Operand, Substitution};
+
+const SUBSTITUTION_LIMIT: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Atom {
+    Register(Register),
+    /// As it was when the function was entered.
+    Entry(Register),
+    /// So many bits at the start of a spill slot.
+    Memory(StackAddress, u16),
+    Address(StackAddress),
+    Constant(Operand),
+    Result(ResultBits),
+}
+
+/// Some bits of what a numbered instruction last gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct ResultBits {
+    pub number: u32,
+    pub operand: u32,
+    pub offset_bits: u16,
+    pub size_bits: u16,
+}
+
+/// An atom, extended with zeros, plus a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Term {
+    pub atom: Atom,
+    pub addend: i64,
+}
+
+impl Atom {
+    pub fn size_bits(self) -> Option<u16> {
+        match self {
+            Self::Register(it) | Self::Entry(it) => Some(it.size_bits),
+            Self::Memory(_, size_bits) | Self::Result(ResultBits { size_bits, .. }) => {
+                Some(size_bits)
+            }
+            Self::Address(_) | Self::Constant(_) => None,
+        }
+    }
+
+    /// The same atom, with no more than its low `bits`.
+    fn narrowed(mut self, bits: u64) -> Self {
+        if let Self::Register(Register { size_bits, .. })
+        | Self::Entry(Register { size_bits, .. })
+        | Self::Memory(_, size_bits)
+        | Self::Result(ResultBits { size_bits, .. }) = &mut self
+        {
+            *size_bits = bits.min((*size_bits).into()) as u16;
+        }
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Computation {
+    /// `Op::Arg(0)` pushes the next term.
+    ops: Vec<Op>,
+    yields_address: bool,
+    tag_offset: Option<u64>,
+}
+
+/// Equal computations have equal numbers.
+#[derive(Clone, Debug)]
+pub(super) struct Meaning {
+    pub computation: u32,
+    pub terms: SmallVec<[Term; 1]>,
+}
+
+#[derive(Debug)]
+pub(super) struct Statement {
+    pub node: MdId,
+    /// Numbers the variable in one inlined copy.
+    pub variable: u32,
+    pub fragment: Option<Fragment>,
+    /// What it assigns, if it is a record; inside, `None` for "unavailable".
+    pub assigns: Option<Option<Meaning>>,
+    /// What a debugger will make of it, if that is to be proved.
+    pub claims: Option<Meaning>,
+}
+
+impl Statement {
+    pub fn overlaps(&self, fragment: Option<Fragment>) -> bool {
+        self.fragment
+            .zip(fragment)
+            .is_none_or(|(ours, theirs)| ours.overlaps(theirs))
+    }
+}
+
+pub(super) struct Statements {
+    /// By block and instruction.
+    all: Vec<Vec<Option<Box<Statement>>>>,
+    /// LLVM never corrects a location as the frame comes down, and saying so each time helps no one.
+    pub forgives_epilogues: bool,
+}
+
+impl Statements {
+    pub fn all(&self) -> impl Iterator<Item = &Statement> {
+        self.all.iter().flatten().filter_map(Option::as_deref)
+    }
+
+    #[inline]
+    pub fn at(&self, (block, index): Point) -> Option<&Statement> {
+        self.all[block][index].as_deref()
+    }
+}
+
+pub(super) fn read_all(subject: &Subject, is_ours: bool) -> Statements {
+    let function = subject.function;
+    let points = function
+        .blocks
+        .iter()
+        .enumerate()
+        .flat_map(|(block, it)| (0..it.instructions.len()).map(move |index| (block, index)));
+    let numbered = points
+        .filter_map(|point| Some((subject.number_of(subject.instruction(point))?, point)))
+        .collect();
+    let mut reader = Reader {
+        subject,
+        is_ours,
+        numbered,
+        variables: HashMap::new(),
+        computations: HashMap::new(),
+    };
+    let mut of_block = |block: usize| {
+        let count = function.blocks[block].instructions.len();
+        (0..count)
+            .map(|index| reader.statement((block, index)).map(Box::new))
+            .collect()
+    };
+    let all = (0..function.blocks.len()).map(&mut of_block).collect();
+    Statements {
+        all,
+        forgives_epilogues: !is_ours,
+    }
+}
+
+impl Subject<'_> {
+    pub(super) fn number_of(&self, instruction: &Instruction) -> Option<u32> {
+        match (instruction.kind, self.function.operands(instruction)) {
+            (Kind::DebugPhi, &[_, Operand::Immediate(number), ..]) => u32::try_from(number).ok(),
+            _ => Some(instruction.number).filter(|&number| number != 0),
+        }
+    }
+
+    /// Where a result is, just after the instruction that gives it.
+    pub(super) fn result(&self, instruction: &Instruction, bits: ResultBits) -> Option<Atom> {
+        let operands = self.function.operands(instruction);
+        let in_slot = |slot, size_bits: u64| {
+            let address = self
+                .addresses
+                .of_slot(self.function, slot)
+                .filter(|_| bits.offset_bits == 0)?;
+            Some(Atom::Memory(address, bits.size_bits).narrowed(size_bits))
+        };
+        let operand = match *operands {
+            [Operand::Slot(slot), _, Operand::Immediate(size)]
+                if instruction.kind == Kind::DebugPhi =>
+            {
+                return in_slot(slot, size as u64);
+            }
+            [first, ..] if instruction.kind == Kind::DebugPhi => first,
+            _ if bits.operand == Substitution::MEMORY_OPERAND => {
+                let store = self
+                    .function
+                    .slot_accesses(instruction)
+                    .iter()
+                    .find(|access| access.stores)?;
+                return in_slot(store.slot, store.size_bits?.into());
+            }
+            _ => *operands.get(bits.operand as usize)?,
+        };
+        let whole = self.decoder.register(operand)?;
+        let size_bits = whole
+            .size_bits
+            .checked_sub(bits.offset_bits)?
+            .min(bits.size_bits);
+        Some(Atom::Register(Register {
+            offset_bits: whole.offset_bits + bits.offset_bits,
+            size_bits,
+            ..whole
+        }))
+    }
+}
+
+struct Reader<'a> {
+    subject: &'a Subject<'a>,
+    is_ours: bool,
+    numbered: HashMap<u32, Point>,
+    variables: HashMap<(MdId, Option<MdId>), u32>,
+    computations: HashMap<Computation, u32>,
+}
+
+impl Reader<'_> {
+    fn statement(&mut self, point: Point) -> Option<Statement> {
+        let Subject {
+            function, module, ..
+        } = *self.subject;
+        let instruction = self.subject.instruction(point);
+        let value = function.debug_value(instruction)?;
+        let (node, expression) = (
+            function.node(value.variable)?,
+            function.expression(value.expression)?,
+        );
+        let inlined_at = module
+            .metadata
+            .location(function.node(instruction.location?)?)?
+            .inlined_at;
+        let next = self.variables.len() as u32;
+        let variable = *self.variables.entry((node, inlined_at)).or_insert(next);
+        let fragment = expression.fragment();
+        let size_bits = fragment
+            .map(|it| it.size_bits)
+            .or_else(|| module.node(node).size_bits());
+
+        let is_derived = instruction.is_derived()
+            || (!self.is_ours && self.looks_derived(point, value, variable == next));
+        let mut meaning = |is_record| self.meaning(point, value, expression, size_bits, is_record);
+        let assigns = (!is_derived).then(|| meaning(true));
+        let claims = (instruction.kind != Kind::DebugInstrRef)
+            .then(|| meaning(false))
+            .flatten();
+        Some(Statement {
+            node,
+            variable,
+            fragment,
+            assigns,
+            claims,
+        })
+    }
+
+    /// With instruction references, LLVM's own records name registers only for the arguments and
+    /// the frame. Its pass restates the others, which changes nothing.
+    fn looks_derived(&self, (block, index): Point, value: DebugValue, is_first: bool) -> bool {
+        let Subject {
+            function,
+            decoder,
+            addresses,
+            ..
+        } = self.subject;
+        let instructions = &function.blocks[block].instructions;
+        if instructions[index].kind == Kind::DebugInstrRef {
+            return false;
+        }
+        let previous = index
+            .checked_sub(1)
+            .map(|index| &instructions[index])
+            .filter(|it| it.kind == Kind::DebugInstrRef);
+        let translates = previous
+            .and_then(|it| function.debug_value(it))
+            .is_some_and(|it| it.variable == value.variable);
+        let mut registers = value
+            .operands
+            .iter()
+            .filter_map(|&operand| decoder.register(operand))
+            .peekable();
+        let names_values = registers.peek().is_some()
+            && registers.all(|it| addresses.in_record(it.root).is_none());
+        let is_argument = block == 0
+            && (is_first || instructions[..index].iter().all(|it| it.kind != Kind::Code));
+        translates || (names_values && !is_argument)
+    }
+
+    fn meaning(
+        &mut self,
+        point: Point,
+        value: DebugValue,
+        expression: &Expression,
+        size_bits: Option<u64>,
+        is_record: bool,
+    ) -> Option<Meaning> {
+        let mut ops: Vec<Op> = expression.to_variadic().ops().collect();
+        let is_value = ops.contains(&Op::StackValue);
+        ops.retain(|op| !matches!(op, Op::StackValue | Op::Fragment(_) | Op::TagOffset(_)));
+        let computes = ops
+            .iter()
+            .any(|op| !matches!(op, Op::Arg(_) | Op::EntryValue(_)));
+        let mut yields_address = value.is_indirect || (computes && !is_value);
+        if yields_address && !value.is_indirect && ops.last() == Some(&Op::Deref) {
+            ops.pop();
+        }
+
+        let (mut rest, mut kept, mut terms) = (&ops[..], Vec::new(), SmallVec::<[Term; 1]>::new());
+        while let Some(&op) = rest.split_off_first() {
+            if let Op::Arg(index) = op {
+                let operand = *value.operands.get(usize::try_from(index).ok()?)?;
+                terms.push(self.term(point, operand, &mut rest, is_record)?);
+            }
+            kept.push(if matches!(op, Op::Arg(_)) {
+                Op::Arg(0)
+            } else {
+                op
+            });
+        }
+        let is_one_term = kept.len() == 1 && terms.len() == 1;
+        if is_one_term
+            && yields_address
+            && let Some(contents) = self.load(terms[0], u64::MAX)
+        {
+            (terms[0], yields_address) = (contents, false);
+        }
+        // Bits beyond the variable's do not matter, and DWARF computes on words.
+        let is_whole = is_one_term && !yields_address && terms[0].addend == 0;
+        let needed = if is_whole {
+            size_bits.and_then(u64::checked_next_power_of_two)
+        } else {
+            Some(64)
+        };
+        terms
+            .iter_mut()
+            .for_each(|term| term.atom = term.atom.narrowed(needed.unwrap_or(u64::MAX).max(8)));
+
+        let next = self.computations.len() as u32;
+        let computation = Computation {
+            ops: kept,
+            yields_address,
+            tag_offset: expression.tag_offset(),
+        };
+        Some(Meaning {
+            computation: *self.computations.entry(computation).or_insert(next),
+            terms,
+        })
+    }
+
+    /// An operand, with those of the operators after it that only say where its value is.
+    fn term(
+        &self,
+        point: Point,
+        operand: Operand,
+        rest: &mut &[Op],
+        is_record: bool,
+    ) -> Option<Term> {
+        let mut term = Term {
+            atom: self.atom(point, operand, rest, is_record)?,
+            addend: 0,
+        };
+        loop {
+            let plus = |bytes: i64| match term.atom {
+                Atom::Address(address) => Term {
+                    atom: Atom::Address(add(address, bytes)),
+                    ..term
+                },
+                _ => Term {
+                    addend: term.addend.wrapping_add(bytes),
+                    ..term
+                },
+            };
+            let can_mask = term.addend == 0 && term.atom.size_bits().is_some();
+            let (next, used) = match **rest {
+                [Op::PlusUconst(bytes), ..] => (plus(bytes as i64), 1),
+                [Op::Constu(bytes), Op::Minus, ..] => (plus((bytes as i64).wrapping_neg()), 2),
+                [
+                    Op::Constu(mask @ (0xff | 0xffff | 0xffff_ffff)),
+                    Op::And,
+                    ..,
+                ] if can_mask => (
+                    Term {
+                        atom: term.atom.narrowed(mask.count_ones().into()),
+                        ..term
+                    },
+                    2,
+                ),
+                [Op::Deref, ..] if let Some(contents) = self.load(term, 64) => (contents, 1),
+                [Op::DerefSize(bytes @ ..=8), ..]
+                    if let Some(contents) = self.load(term, bytes * 8) =>
+                {
+                    (contents, 1)
+                }
+                _ => return Some(term),
+            };
+            (term, *rest) = (next, &rest[used..]);
+        }
+    }
+
+    fn load(&self, term: Term, size_bits: u64) -> Option<Term> {
+        let Atom::Address(address) = term.atom else {
+            return None;
+        };
+        let slot_bits = self
+            .subject
+            .addresses
+            .spill_slot_at(address)?
+            .saturating_mul(8);
+        Some(Term {
+            atom: Atom::Memory(address, u16::MAX).narrowed(slot_bits.min(size_bits)),
+            addend: 0,
+        })
+    }
+
+    fn atom(
+        &self,
+        point: Point,
+        operand: Operand,
+        rest: &mut &[Op],
+        is_record: bool,
+    ) -> Option<Atom> {
+        let Subject {
+            function,
+            decoder,
+            addresses,
+            ..
+        } = self.subject;
+        let register = match operand {
+            Operand::Immediate(_) | Operand::Other(_) => return Some(Atom::Constant(operand)),
+            Operand::Slot(slot) => return addresses.of_slot(function, slot).map(Atom::Address),
+            Operand::Reference {
+                instruction,
+                operand,
+            } => return self.result(instruction, operand).map(Atom::Result),
+            _ => decoder.register(operand)?,
+        };
+        if let [Op::EntryValue(_), after @ ..] = rest {
+            *rest = after;
+            return Some(Atom::Entry(register));
+        }
+        if is_record && Some(register.root) == decoder.target.zero {
+            return Some(Atom::Constant(Operand::Immediate(0)));
+        }
+        let from_index = addresses.in_record(register.root).filter(|_| is_record);
+        let address = from_index
+            .or_else(|| addresses.at(point, register.root))
+            .filter(|_| register.size_bits == 64);
+        Some(address.map_or(Atom::Register(register), Atom::Address))
+    }
+
+    fn result(&self, number: u32, operand: u32) -> Option<ResultBits> {
+        let Subject {
+            function, decoder, ..
+        } = self.subject;
+        let replacement = |of: (u32, u32)| {
+            let all = &function.substitutions;
+            all.get(all.partition_point(|it| it.from < of))
+                .filter(|it| it.from == of)
+        };
+        let chain =
+            std::iter::successors(replacement((number, operand)), |last| replacement(last.to));
+        let mut bits = ResultBits {
+            number,
+            operand,
+            offset_bits: 0,
+            size_bits: u16::MAX,
+        };
+        for link in chain.take(SUBSTITUTION_LIMIT) {
+            (bits.number, bits.operand) = link.to;
+            if link.sub_register != 0 {
+                let (offset, size) = decoder
+                    .target
+                    .sub_register(function.llvm_major, link.sub_register)?;
+                (bits.offset_bits, bits.size_bits) = (
+                    bits.offset_bits.checked_add(offset)?,
+                    bits.size_bits.min(size),
+                );
+            }
+        }
+        let place = self.subject.result(
+            self.subject.instruction(*self.numbered.get(&bits.number)?),
+            bits,
+        )?;
+        Some(ResultBits {
+            size_bits: place.size_bits()?,
+            ..bits
+        })
+    }
+}
