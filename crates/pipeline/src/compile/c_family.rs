@@ -1,0 +1,148 @@
+//! The arguments of clang and gcc.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use super::{Argument, DebugLevel, Role, Settings, Source, Stage};
+
+const SOURCE_EXTENSIONS: &[&str] = &[
+    "c", "i", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "ii", "cppm", "m", "mm", "ll",
+    "bc",
+];
+
+/// Options whose value is the next word.
+#[rustfmt::skip]
+const TAKE_A_VALUE: &[&str] = &[
+    "-o", "--output", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-F", "-T", "-u", "-z", "-e",
+    "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch", "-imacros", "-isystem", "-iquote",
+    "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore", "-isysroot", "-iframework",
+    "-ivfsoverlay", "-isystem-after", "-cxx-isystem", "--sysroot", "-target", "-arch", "-mllvm",
+    "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xanalyzer", "--param", "--config",
+    "-framework", "-rpath", "-resource-dir", "-serialize-diagnostics", "--serialize-diagnostics",
+    "-fdebug-compilation-dir", "-working-directory", "-dumpdir", "-dumpbase", "-aux-info",
+];
+
+#[rustfmt::skip]
+const SIDE_EFFECT_PREFIXES: &[&str] = &[
+    "-MD", "-MMD", "-MP", "-MG", "-MV", "-MF", "-MT", "-MQ", "-MJ", "-Wp,-MD", "-Wp,-MMD",
+    "-save-temps", "--save-temps", "-save-stats", "-serialize-diagnostics",
+    "--serialize-diagnostics", "-ftime-trace", "-ftime-report", "-fproc-stat-report",
+    "-fsave-optimization-record", "-foptimization-record-", "-fstack-usage", "-ftest-coverage",
+    "-fmodule-output", "-dumpdir", "-fcolor-diagnostics", "-fdiagnostics-color", "-Rpass",
+];
+
+#[rustfmt::skip]
+const LINK_PREFIXES: &[&str] = &[
+    "-l", "-L", "-Wl,", "-Xlinker", "-fuse-ld", "--ld-path", "-shared", "-static", "-rdynamic",
+    "-pie", "-no-pie", "-nostdlib", "-nostartfiles", "-nodefaultlibs", "-framework", "-rpath",
+];
+
+pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
+    let mut settings = Settings::default();
+    let mut language = None;
+    let mut arguments = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy().into_owned();
+        let value = TAKE_A_VALUE
+            .contains(&text.as_str())
+            .then(|| words.next())
+            .flatten();
+        let role = if text == "-" || !text.starts_with('-') {
+            input(&word, &language, &mut settings)
+        } else if let Some(joined) = text.strip_prefix("-x") {
+            language = Some(value.clone().unwrap_or(joined.into())).filter(|name| name != "none");
+            Role::Language
+        } else {
+            option(&text, value.clone(), &mut settings)
+        };
+        let words = [word].into_iter().chain(value).collect();
+        arguments.push(Argument { words, role });
+    }
+    (arguments, settings)
+}
+
+fn input(word: &OsString, language: &Option<OsString>, settings: &mut Settings) -> Role {
+    let is_source = match language {
+        Some(name) => !["assembler", "header"]
+            .iter()
+            .any(|other| name.to_string_lossy().contains(other)),
+        None => Path::new(word)
+            .extension()
+            .is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known)),
+    };
+    if !is_source {
+        return Role::Link;
+    }
+    settings.sources.push(Source {
+        path: word.into(),
+        language: language.clone(),
+    });
+    Role::Source
+}
+
+fn option(text: &str, value: Option<OsString>, settings: &mut Settings) -> Role {
+    let has_prefix = |prefixes: &[&str]| prefixes.iter().any(|prefix| text.starts_with(prefix));
+    if let Some(stage) = stage(text) {
+        settings.stage = settings.stage.min(stage);
+        return Role::Output;
+    }
+    let joined_output = text.strip_prefix("--output=").or(text
+        .strip_prefix("-o")
+        .filter(|_| !text.starts_with("-obj")));
+    if text == "--output" || joined_output.is_some() {
+        settings.output = value.or(joined_output.map(OsString::from)).map(Into::into);
+        return Role::Output;
+    }
+    if has_prefix(SIDE_EFFECT_PREFIXES) || text == "-v" {
+        return Role::SideEffect;
+    }
+    if has_prefix(LINK_PREFIXES) || ["-s", "-T", "-u", "-z", "-e"].contains(&text) {
+        return Role::Link;
+    }
+    note_setting(text, value, settings);
+    Role::Other
+}
+
+fn stage(text: &str) -> Option<Stage> {
+    match text {
+        "-c" => Some(Stage::Object),
+        "-S" | "-emit-llvm" => Some(Stage::Listing),
+        "-E" | "-M" | "-MM" | "-fsyntax-only" | "--analyze" | "--precompile" | "-###"
+        | "--version" | "--help" | "-dumpversion" | "-dumpmachine" => Some(Stage::NoCode),
+        _ => text
+            .trim_start_matches('-')
+            .starts_with("print-")
+            .then_some(Stage::NoCode),
+    }
+}
+
+fn note_setting(text: &str, value: Option<OsString>, settings: &mut Settings) {
+    match text {
+        "-g0" | "-ggdb0" => settings.debug = DebugLevel::None,
+        "-g1" | "-ggdb1" | "-gmlt" | "-gline-tables-only" | "-gline-directives-only" => {
+            settings.debug = DebugLevel::LineTables;
+        }
+        "-g" | "-g2" | "-g3" | "-ggdb" | "-ggdb2" | "-ggdb3" | "-glldb" | "-gfull" | "-gdwarf"
+        | "-gdwarf-2" | "-gdwarf-3" | "-gdwarf-4" | "-gdwarf-5" => {
+            settings.debug = DebugLevel::Full
+        }
+        "-gsplit-dwarf" | "-gsplit-dwarf=split" | "-gsplit-dwarf=single" => {
+            settings.splits_dwarf = true;
+        }
+        "-gno-split-dwarf" => settings.splits_dwarf = false,
+        "-O" => settings.optimization = "1".to_owned(),
+        "-flto" => settings.lto = true,
+        "-fno-lto" => settings.lto = false,
+        "-target" => settings.target = value.map(|triple| triple.to_string_lossy().into_owned()),
+        _ if text.starts_with("-flto=") => settings.lto = true,
+        _ if text.starts_with("-O") && !text.starts_with("-Obj") => {
+            settings.optimization = text["-O".len()..].to_owned();
+        }
+        _ => {
+            if let Some(triple) = text.strip_prefix("--target=") {
+                settings.target = Some(triple.to_owned());
+            }
+        }
+    }
+}
