@@ -68,6 +68,14 @@ pub mod build {
     pub use dbgkeep_ir::build::{FunctionBuilder, ModuleBuilder, Place, SourceType, Target, Unit};
 }
 
+/// The rules of `dbgkeep check`, and their fixes. Start from [`lint::check`].
+pub mod lint {
+    pub use dbgkeep_lint::{
+        Activation, Finding, Fixed, Options, Place, Related, Rule, Safety, Severity, UnknownRule,
+        check, find_rule, fix, rules,
+    };
+}
+
 /// The passes of `dbgkeep opt`.
 pub mod passes {
     pub use dbgkeep_passes::{BrokenIr, Pass, UnknownPass, Warning, check_structure, run};

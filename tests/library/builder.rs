@@ -2,6 +2,7 @@
 
 use dbgkeep::build::{FunctionBuilder, ModuleBuilder, SourceType, Target, Unit};
 use dbgkeep::ir::{BinaryOp, CastOp, GlobalId, Module, TypeId};
+use dbgkeep::passes::Pass;
 use dbgkeep::vocabulary::*;
 use dbgkeep_testkit::Scratch;
 
@@ -185,6 +186,21 @@ fn llvm_accepts_each_target_without_a_word() {
         );
     }
     assert!(Target::new("x86_64", "p:x").is_err());
+}
+
+#[test]
+fn no_rule_objects_before_or_after_the_passes() {
+    let mut module = program(&Target::x86_64_linux());
+    for passes in [&[][..], &[Pass::Sroa, Pass::Dce, Pass::MergeBlocks]] {
+        dbgkeep::passes::run(&mut module, passes).unwrap();
+        let findings = dbgkeep::lint::check(&module, &Default::default());
+        assert!(findings.is_empty(), "{findings:?}");
+    }
+    assert!(
+        !String::from_utf8(dbgkeep::write(&module))
+            .unwrap()
+            .contains("%extra.addr")
+    );
 }
 
 #[test]
