@@ -17,6 +17,8 @@ pub(crate) struct Reach {
     /// For each `DIAssignID` on an instruction, the first and the last function that has one.
     pub assigning_functions: HashMap<MdId, [GlobalId; 2]>,
     pub compile_units: Vec<MdId>,
+    /// The expressions that are verified outside records.
+    pub expressions: Vec<MdId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +44,7 @@ impl Reach {
                 misplaced_locations: Vec::new(),
                 assigning_functions: HashMap::new(),
                 compile_units: Vec::new(),
+                expressions: Vec::new(),
             },
             pending: Vec::new(),
             loop_kind: module.find_symbol(b"llvm.loop"),
@@ -95,6 +98,7 @@ impl Walk<'_> {
         let node = self.module.node(id);
         if node.kind() == NodeKind::GlobalVariableExpression {
             let parts = [Field::Var, Field::Expr].map(|field| node.field(field).as_node());
+            self.reach.expressions.extend(parts[1]);
             for id in parts.into_iter().flatten().chain([id]) {
                 if self.reach.marks[id] == Mark::Unseen {
                     self.reach.marks[id] = Mark::Shallow;
@@ -150,8 +154,10 @@ impl Walk<'_> {
         self.reach.marks[root] = Mark::Entered;
         self.pending.push(root);
         while let Some(id) = self.pending.pop() {
-            if metadata.kind(id) == NodeKind::CompileUnit {
-                self.reach.compile_units.push(id);
+            match metadata.kind(id) {
+                NodeKind::CompileUnit => self.reach.compile_units.push(id),
+                NodeKind::Expression => self.reach.expressions.push(id),
+                _ => {}
             }
             metadata.references(id).for_each(|child| {
                 if locations == Locations::Forbidden && metadata.kind(child) == NodeKind::Location {

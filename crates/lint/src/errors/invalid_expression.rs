@@ -1,7 +1,9 @@
 //! `invalid-expression`: its page, its check and its fix.
 
+use std::collections::BTreeMap;
+
 use dbgkeep_ir::debug::expression::InvalidExpression;
-use dbgkeep_ir::{Field, MdId, Node, NodeKind};
+use dbgkeep_ir::{Field, MdId};
 
 use crate::context::{Context, Function};
 use crate::finding::Report;
@@ -9,7 +11,7 @@ use crate::rule::Check;
 use crate::{Place, Rule, Safety};
 
 pub(super) static RULE: Rule = Rule::error("invalid-expression", Check::Function(check), PAGE)
-    .and(Check::Node(|kind| kind == NodeKind::Expression, check_node))
+    .and(Check::Module(check_nodes))
     .with_fix(Safety::Unsafe);
 
 const PAGE: &str = r#"
@@ -55,25 +57,46 @@ fn check(function: &Function<'_>, report: &mut Report) {
     }
 }
 
-/// An expression in a global variable, a type or a list.
-fn check_node(cx: &Context<'_>, node: Node<'_>, report: &mut Report) {
-    if let Some(fault) = fault_of(cx, node.id()) {
-        // Equal expressions are one node, which says nothing of where this one is used.
-        let metadata = &cx.module.metadata;
-        let holds_it = |&id: &MdId| {
-            cx.reach.is_verified(id) && metadata.references(id).any(|child| child == node.id())
-        };
-        let holder = metadata
-            .ids()
-            .find(holds_it)
-            .map_or(node, |id| cx.module.node(id));
-        let variable = holder.child(Field::Var).unwrap_or(holder);
-        let message = format!(
-            "an expression of {} is invalid: {fault}",
-            cx.subject(variable)
-        );
-        let finding = report.at_node(cx, variable, message).help(HELP);
-        finding.place = Place::within(holder.origin(), "!DIExpression");
+/// The expressions of global variables, types and lists.
+fn check_nodes(cx: &Context<'_>, report: &mut Report) {
+    let metadata = &cx.module.metadata;
+    let mut unreported: BTreeMap<_, _> = cx
+        .reach
+        .expressions
+        .iter()
+        .filter_map(|&id| Some((id, fault_of(cx, id)?)))
+        .collect();
+    if unreported.is_empty() {
+        return;
+    }
+    // Equal expressions are one node, so only what holds it can say where it is.
+    for holder in metadata
+        .ids()
+        .filter(|&id| cx.reach.is_verified(id))
+        .map(|id| cx.module.node(id))
+    {
+        for (id, fault) in metadata
+            .references(holder.id())
+            .filter_map(|id| Some((id, fault_of(cx, id)?)))
+        {
+            let subject = holder.child(Field::Var).unwrap_or(holder);
+            let message = format!(
+                "an expression of {} is invalid: {fault}",
+                cx.subject(subject)
+            );
+            report.at_node(cx, subject, message).help(HELP).place =
+                Place::within(holder.origin(), "!DIExpression");
+            unreported.remove(&id);
+        }
+    }
+    for (id, fault) in unreported {
+        report
+            .at_node(
+                cx,
+                cx.module.node(id),
+                format!("this expression is invalid: {fault}"),
+            )
+            .help(HELP);
     }
 }
 

@@ -1,8 +1,8 @@
 //! `location-in-wrong-function`: its page, its check and its fix.
 
 use dbgkeep_ir::edit::{Editor, Remap};
-use dbgkeep_ir::{Field, Item, Location, MdId, Node, NodeKind, Operand};
-use hashbrown::HashSet;
+use dbgkeep_ir::{Field, Item, Location, MdId, Module, Node, NodeKind, Operand};
+use hashbrown::{HashMap, HashSet};
 
 use crate::context::{Function, field_place};
 use crate::finding::Report;
@@ -48,8 +48,16 @@ fn check(function: &Function<'_>, report: &mut Report) {
     });
     // A location has many users, so the first finding's fix moves them all in one pass.
     let mut locations: Vec<MdId> = strays.iter().map(|stray| stray.1).collect();
+    let mut frames = HashMap::new();
     for (item, location) in strays {
-        let finding = report_stray(function, item, cx.module.node(location), own, report);
+        let outermost = outermost_frame(cx.module, location, &mut frames);
+        let finding = report_stray(
+            function,
+            item,
+            [location, outermost].map(|id| cx.module.node(id)),
+            own,
+            report,
+        );
         let locations = std::mem::take(&mut locations);
         if cx.function_of(own) == Some(function.id) {
             finding.fix_body(Safety::Unsafe, function.id, move |editor| {
@@ -84,15 +92,29 @@ fn for_each_location(function: &Function<'_>, mut visit: impl FnMut(Item, MdId))
     }
 }
 
+/// Remembers the way, since the locations of deeply inlined code share most of it.
+fn outermost_frame(module: &Module, location: MdId, known: &mut HashMap<MdId, MdId>) -> MdId {
+    let (mut path, mut outermost) = (Vec::new(), location);
+    for frame in module.node(location).inlined_frames().map(Node::id) {
+        if let Some(&found) = known.get(&frame) {
+            outermost = found;
+            break;
+        }
+        outermost = frame;
+        path.push(frame);
+    }
+    known.extend(path.into_iter().map(|frame| (frame, outermost)));
+    outermost
+}
+
 fn report_stray<'r>(
     function: &Function<'_>,
     item: Item,
-    location: Node<'_>,
+    [location, outermost]: [Node<'_>; 2],
     own: MdId,
     report: &'r mut Report,
 ) -> &'r mut Finding {
     let cx = function.cx;
-    let outermost = location.inlined_frames().last().unwrap_or(location);
     let owner = cx.name(cx.chains.owner(location.id()).unwrap_or(own));
     let twin = if owner == cx.name(own) {
         "another subprogram named "
@@ -126,12 +148,9 @@ fn adopt(editor: &mut Editor<'_>, locations: &[MdId], own: MdId) {
     }
     let mut remap = Remap::new();
     let module = editor.module_mut();
+    let mut frames = HashMap::new();
     for &location in locations {
-        let frame = module
-            .node(location)
-            .inlined_frames()
-            .last()
-            .map_or(location, Node::id);
+        let frame = outermost_frame(module, location, &mut frames);
         if let Some(old) = module.metadata.location(frame) {
             let moved = Location::new(old.line, old.column, own);
             remap.set_node(frame, module.metadata.add_location(moved));

@@ -13,6 +13,9 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::context::Function;
 
+/// Compilers nest two or three. Further ones count as scopes, which keeps each look-up short.
+const MAX_FILE_CHANGES: usize = 16;
+
 /// A lexical scope, and the call that it is inlined at.
 pub(super) type Scope = (MdId, Option<MdId>);
 
@@ -24,6 +27,8 @@ pub(super) struct ScopeGaps<'f, 'm> {
     spans: HashMap<Scope, Range<usize>>,
     /// Each block with the number of each scope in which it has code, sorted by number.
     code: Vec<(usize, BlockId)>,
+    /// The same without the jumps. Losing a variable at the jump out of its scope harms nobody.
+    work: Vec<(usize, BlockId)>,
     has_line: IdMap<BlockId, bool>,
 }
 
@@ -45,16 +50,24 @@ impl<'f, 'm> ScopeGaps<'f, 'm> {
                 .and_then(|at| function.module.metadata.location(at))
             {
                 has_line[function.block_of(inst)] |= location.line != 0;
-                placed.push((scope_of(function, location), function.block_of(inst)));
+                let is_jump = matches!(body[inst].op, Op::Br | Op::Switch | Op::Unreachable);
+                placed.push((
+                    scope_of(function, location),
+                    function.block_of(inst),
+                    is_jump,
+                ));
             }
         }
         placed.dedup();
         let spans = number_scopes(function, placed.iter().map(|it| it.0));
-        let numbered = placed
-            .iter()
-            .filter_map(|(scope, block)| Some((spans.get(scope)?.start, *block)));
-        let mut code: Vec<_> = numbered.collect();
-        code.sort_unstable();
+        let [code, work] = [true, false].map(|with_jumps| {
+            let wanted = placed.iter().filter(|it| with_jumps || !it.2);
+            let mut blocks: Vec<_> = wanted
+                .filter_map(|(scope, block, _)| Some((spans.get(scope)?.start, *block)))
+                .collect();
+            blocks.sort_unstable();
+            blocks
+        });
         let cfg = Cfg::new(body);
         let dominators = Dominators::new(&cfg);
         Self {
@@ -63,6 +76,7 @@ impl<'f, 'm> ScopeGaps<'f, 'm> {
             dominators,
             spans,
             code,
+            work,
             has_line,
         }
     }
@@ -74,13 +88,13 @@ impl<'f, 'm> ScopeGaps<'f, 'm> {
             self.cfg.is_reachable(*block) && self.dominators.dominates(first, *block)
         };
         let declared: HashSet<BlockId> = declared.iter().copied().collect();
-        let wanting: HashSet<BlockId> = self.blocks_in(home).filter(is_due).collect();
+        let wanting: HashSet<BlockId> = self.blocks_in(&self.work, home).filter(is_due).collect();
         let on_the_way = flood(
             wanting.iter().copied(),
             |block| self.cfg.predecessors(block).iter().copied(),
             |block| !declared.contains(&block) && is_due(&block),
         );
-        let passable: HashSet<BlockId> = self.blocks_in(carried).collect();
+        let passable: HashSet<BlockId> = self.blocks_in(&self.code, carried).collect();
         let gaps = on_the_way
             .iter()
             .copied()
@@ -105,14 +119,14 @@ impl<'f, 'm> ScopeGaps<'f, 'm> {
         Some(Loss { gap, blocks })
     }
 
-    fn blocks_in(&self, scope: Scope) -> impl Iterator<Item = BlockId> {
+    fn blocks_in(&self, code: &[(usize, BlockId)], scope: Scope) -> impl Iterator<Item = BlockId> {
         let span = self
             .spans
             .get(&without_file_changes(self.function, scope))
             .cloned()
             .unwrap_or_default();
-        let index = |number| self.code.partition_point(|entry| entry.0 < number);
-        self.code[index(span.start)..index(span.end)]
+        let index = |number| code.partition_point(|entry| entry.0 < number);
+        code[index(span.start)..index(span.end)]
             .iter()
             .map(|entry| entry.1)
     }
@@ -153,7 +167,11 @@ pub(super) fn scope_of(function: &Function<'_>, location: &Location) -> Scope {
 
 /// A `DILexicalBlockFile` is not a scope of its own.
 fn without_file_changes(function: &Function<'_>, (scope, inlined_at): Scope) -> Scope {
-    let mut scopes = function.module.node(scope).local_scopes();
+    let mut scopes = function
+        .module
+        .node(scope)
+        .local_scopes()
+        .take(MAX_FILE_CHANGES);
     let real = scopes.find(|scope| scope.kind() != NodeKind::LexicalBlockFile);
     (real.map_or(scope, |node| node.id()), inlined_at)
 }
@@ -161,7 +179,7 @@ fn without_file_changes(function: &Function<'_>, (scope, inlined_at): Scope) -> 
 fn parent(function: &Function<'_>, (scope, inlined_at): Scope) -> Option<Scope> {
     let scope = function.module.node(scope);
     match scope.kind() {
-        NodeKind::LexicalBlock => Some(without_file_changes(
+        NodeKind::LexicalBlock | NodeKind::LexicalBlockFile => Some(without_file_changes(
             function,
             (scope.scope()?.id(), inlined_at),
         )),
