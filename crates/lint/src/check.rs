@@ -1,12 +1,15 @@
 //! Runs the rules over a module: functions and runs of nodes in parallel, findings in file order.
 
+use dbgkeep_ir::text::LineIndex;
 use dbgkeep_ir::{Id, MdId, Module};
+use dbgkeep_mir::{MirFile, Position};
 use rayon::prelude::*;
 
 use crate::context::{Context, Function};
 use crate::finding::Report;
+use crate::machine::Machine;
 use crate::rule::Check;
-use crate::{Finding, Options, Rule};
+use crate::{Finding, Options, Rule, Severity};
 
 const NODES_PER_TASK: usize = 1 << 14;
 
@@ -17,15 +20,63 @@ pub fn check(module: &Module, options: &Options) -> Vec<Finding> {
     findings
 }
 
+/// The faults of a MIR file that was read from `text`. Places count in that text.
+///
+/// The embedded IR gets the errors only: no code is made from it any more, and it is often a stub.
+pub fn check_mir(file: &MirFile, text: &[u8], options: &Options) -> Vec<Finding> {
+    let machine = Machine {
+        file,
+        lines: LineIndex::new(text),
+    };
+    let mut rules = options.rules_for(file.module());
+    rules.retain(|rule| rule.is_for_mir() || rule.severity() == Severity::Error);
+    let mut findings = check_embedded(&machine, options, &rules);
+    let checks = with_checks(&rules);
+    findings.par_extend(file.functions.par_iter().flat_map_iter(|function| {
+        let mut report = Report::default();
+        for &(rule, check) in &checks {
+            if let Check::Machine(check) = check {
+                check(&machine, function, report.of(rule));
+            }
+        }
+        report.into_findings()
+    }));
+    sort(&mut findings);
+    findings
+}
+
+fn check_embedded(
+    machine: &Machine<'_>,
+    options: &Options,
+    rules: &[&'static Rule],
+) -> Vec<Finding> {
+    let lines = LineIndex::new(machine.file.module_text());
+    let in_file = |offset_bytes| {
+        let (line, column) = lines.position(offset_bytes);
+        let position = Position {
+            line: line as u32,
+            column: column as u32 + machine.file.module_indent(),
+        };
+        machine.place(position).offset_bytes
+    };
+    let mut findings = run(machine.file.module(), options, rules);
+    for finding in &mut findings {
+        // Machine functions name metadata by number, so the embedded IR is never rewritten.
+        finding.repair = None;
+        let related = finding.related.iter_mut().map(|it| &mut it.place);
+        for place in related.chain([&mut finding.place]) {
+            place.offset_bytes = place.offset_bytes.and_then(in_file);
+        }
+    }
+    findings
+}
+
 pub(crate) fn sort(findings: &mut [Finding]) {
     findings.sort_by_key(|finding| finding.place.offset_bytes);
 }
 
 /// The findings of each function stand together.
 pub(crate) fn run(module: &Module, options: &Options, rules: &[&'static Rule]) -> Vec<Finding> {
-    if rules.is_empty() {
-        return Vec::new();
-    }
     let cx = Context::new(module, options);
     let rules = &with_checks(rules);
     let (mut findings, (in_nodes, in_functions)) = rayon::join(
@@ -42,7 +93,7 @@ fn with_checks(rules: &[&'static Rule]) -> Vec<(&'static Rule, Check)> {
 }
 
 fn check_module(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
-    let mut report = Report::new(rules[0].0);
+    let mut report = Report::default();
     for &(rule, check) in rules {
         if let Check::Module(check) = check {
             check(cx, report.of(rule));
@@ -55,7 +106,7 @@ fn check_nodes(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Findin
     let count = cx.module.metadata.ids().len();
     let starts = (0..count).into_par_iter().step_by(NODES_PER_TASK);
     let check_run = |start: usize| {
-        let mut report = Report::new(rules[0].0);
+        let mut report = Report::default();
         let mut by_kind = [const { None }; 64];
         let ids = (start..count.min(start + NODES_PER_TASK)).map(MdId::from_index);
         for id in ids.filter(|&id| cx.reach.is_verified(id)) {
@@ -80,7 +131,7 @@ fn check_functions(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Fi
     let definitions: Vec<_> = cx.module.definitions().collect();
     let check_one = |(id, body)| {
         let function = Function::new(cx, id, body);
-        let mut report = Report::new(rules[0].0);
+        let mut report = Report::default();
         for &(rule, check) in rules {
             if let Check::Function(check) = check {
                 check(&function, report.of(rule));

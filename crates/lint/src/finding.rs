@@ -79,33 +79,30 @@ impl fmt::Debug for Repair {
 }
 
 /// Collects findings. It allocates nothing until there is one.
+#[derive(Default)]
 pub(crate) struct Report {
-    rule: &'static Rule,
+    rule: Option<&'static Rule>,
     findings: Vec<Finding>,
 }
 
 impl Report {
-    pub fn new(rule: &'static Rule) -> Self {
-        Self {
-            rule,
-            findings: Vec::new(),
-        }
-    }
-
     /// Says which rule the next findings are from.
     pub fn of(&mut self, rule: &'static Rule) -> &mut Self {
-        self.rule = rule;
+        self.rule = Some(rule);
         self
     }
 
     #[cold]
     pub fn add(&mut self, place: impl Into<Place>, message: impl Into<String>) -> &mut Finding {
-        let effect = (self.rule.severity() == Severity::Error).then_some(
+        let rule = self
+            .rule
+            .expect("the driver names the rule before running it");
+        let effect = (rule.severity() == Severity::Error).then_some(
             "LLVM drops all debug info of this module, or refuses it: \
              the debugger will have no lines and no variables",
         );
         self.findings.push_mut(Finding {
-            rule: self.rule,
+            rule,
             message: message.into(),
             place: place.into(),
             related: Vec::new(),

@@ -2,7 +2,8 @@
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 //!
-//! A rule is one file under `errors/`, `warnings/` or `gc/`, with its check, its fix and its page.
+//! A rule is one file under `errors/`, `warnings/`, `gc/` or `machine/`, with its check, its fix
+//! and its page.
 
 mod check;
 mod context;
@@ -10,12 +11,15 @@ mod errors;
 mod finding;
 mod fix;
 mod gc;
+mod machine;
 mod options;
 mod page;
 mod rule;
 mod warnings;
 
 pub use check::check;
+#[doc(hidden)]
+pub use check::check_mir;
 pub use finding::{Finding, Place, Related, Safety};
 pub use fix::{Fixed, fix};
 pub use options::{Options, UnknownRule};

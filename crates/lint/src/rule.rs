@@ -3,9 +3,11 @@
 use std::fmt;
 
 use dbgkeep_ir::{Node, NodeKind};
+use dbgkeep_mir::MachineFunction;
 
 use crate::context::{Context, Function};
 use crate::finding::Report;
+use crate::machine::{self, Machine};
 use crate::{Safety, errors, gc, warnings};
 
 /// One kind of fault.
@@ -50,11 +52,14 @@ pub(crate) enum Check {
     ),
     /// Each function that has a body.
     Function(fn(&Function<'_>, &mut Report)),
+    /// Each function of a MIR file.
+    #[allow(dead_code)]
+    Machine(fn(&Machine<'_>, &MachineFunction, &mut Report)),
 }
 
-/// Every rule: the errors, then the warnings. Fixes are applied in this order.
+/// Every rule. Fixes are applied in this order.
 pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let groups = [errors::RULES, warnings::RULES, gc::RULES];
+    let groups = [errors::RULES, warnings::RULES, gc::RULES, machine::RULES];
     groups.into_iter().flatten().copied()
 }
 
@@ -124,6 +129,13 @@ impl Rule {
     /// The safest fix that it offers. A single finding may have a less safe one, or none.
     pub fn fix(&self) -> Option<Safety> {
         self.fix
+    }
+
+    /// Whether it looks at machine functions, and not at IR.
+    #[doc(hidden)]
+    pub fn is_for_mir(&self) -> bool {
+        self.checks()
+            .any(|check| matches!(check, Check::Machine(_)))
     }
 
     /// The fault, in one sentence.

@@ -9,7 +9,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use dbgkeep_lint::Finding;
+use dbgkeep_ir::text::LineIndex;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -118,15 +118,22 @@ pub fn expand_folders(paths: &[PathBuf], extensions: &[&str]) -> anyhow::Result<
 fn check_file(path: &Path, args: &Args, is_last: bool) -> anyhow::Result<Checked> {
     let source = Source::open(path, &args.input)?;
     let options = args.rules.options_for(path)?;
-    if source.is_mir() {
-        bail!("{}: MIR cannot be checked yet", source.name());
-    }
-    let module = source.read_module()?;
-    let findings: Vec<Finding> = dbgkeep_lint::check(&module, &options);
-    if is_last {
-        // Freeing a large module takes longer than checking it.
-        std::mem::forget(module);
-    }
+    let findings = if source.is_mir() {
+        let file = dbgkeep_mir::read(source.bytes()).map_err(|error| {
+            let line = LineIndex::new(source.bytes()).line_range(error.position.line as usize);
+            let column = (error.position.column as usize).saturating_sub(1);
+            source.error_at(Some(line.end.min(line.start + column)), &error.message)
+        })?;
+        dbgkeep_lint::check_mir(&file, source.bytes(), &options)
+    } else {
+        let module = source.read_module()?;
+        let findings = dbgkeep_lint::check(&module, &options);
+        if is_last {
+            // Freeing a large module takes longer than checking it.
+            std::mem::forget(module);
+        }
+        findings
+    };
     Ok(Checked {
         file: source.name().to_owned(),
         findings: excerpt::locate(source.bytes(), findings),
