@@ -3,3 +3,4 @@
 mod builder;
 mod examples;
 mod expr_command;
+mod merged_locations;
