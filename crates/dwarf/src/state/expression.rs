@@ -203,9 +203,11 @@ impl<'a> Evaluation<'a, '_> {
             Operation::Deref {
                 base_type, size, ..
             } => {
+                let ty = self.number_type(base_type)?;
+                // clang 16 loads 16 bytes for a spilled float, and gdb refuses that.
+                known((u32::from(size) * 8 <= ty.size_bits).then_some(()))?;
                 let bytes = frame.memory(self.pop()?.bits as u64, size.into())?;
-                self.number_type(base_type)?
-                    .with_bits(little_endian(&bytes))
+                ty.with_bits(little_endian(&bytes))
             }
             Operation::EntryValue { expression } => {
                 let inner = Location {

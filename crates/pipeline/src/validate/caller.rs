@@ -35,6 +35,17 @@ pub fn wrong_caller<'r, 'a>(
     (!may_be_further_up && !is_tail_called).then_some(WrongCaller { shown, expected })
 }
 
+/// Whether the reference is in a recursive call that the tested build does not make. Its loop
+/// then starts on the next call's lines while the variables are still those of this one.
+pub fn is_recursion_made_loop(tested: &Hit, reference: &Hit) -> bool {
+    (0..=tested.inline_depth).any(|depth| {
+        let caller = |hit: &Hit| hit.stack.get(depth + 1).map(|view| view.place);
+        let function = tested.stack[depth].place.function;
+        caller(reference).is_some_and(|place| place.function == function)
+            && caller(tested).is_none_or(|place| place.function != function)
+    })
+}
+
 pub fn describe(view: &View) -> String {
     let function = view.frame.function.qualified_name();
     format!("{function} line {}", view.place.line)

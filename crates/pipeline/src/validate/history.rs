@@ -129,9 +129,17 @@ impl<'r, 'a> Moment<'r, 'a> {
 
     /// Whether the line itself changes the scalar. An optimised build may stop anywhere in it.
     pub fn changes_on_line(self, scalar: Scalar) -> bool {
-        let (visit, now) = (self.visit(), scalar.at(self.step()));
-        let through_next = self.activation.steps[visit.start..].iter();
-        (through_next.take(visit.len() + 1))
+        let visit = self.visit();
+        self.differs_within(scalar, visit.start, visit.len() + 1)
+    }
+
+    pub fn changes_later(self, scalar: Scalar) -> bool {
+        self.differs_within(scalar, self.index, usize::MAX)
+    }
+
+    fn differs_within(self, scalar: Scalar, first: usize, count: usize) -> bool {
+        let now = scalar.at(self.step());
+        (self.activation.steps[first..].iter().take(count))
             .filter_map(|step| step.reading(scalar.source))
             .any(|reading| scalar.of(reading) != now)
     }

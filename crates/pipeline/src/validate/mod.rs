@@ -65,11 +65,13 @@ pub fn validate(
     let places = Places::default();
     let tested_plan = Plan::new(binary, &places);
     let reference_plan = Plan::new(reference, &places);
+    for plan in [&tested_plan, &reference_plan] {
+        if !plan.has_variables() {
+            return Err(Error::NoVariables(plan.program.path.clone()));
+        }
+    }
     if !tested_plan.shares_a_line_with(&reference_plan) {
         return Err(Error::Unrelated);
-    }
-    if !reference_plan.has_variables() {
-        return Err(Error::NoVariables(reference.path.clone()));
     }
     let mut options = options.clone();
     (options.launch.name).get_or_insert_with(|| binary.path.clone().into());

@@ -18,7 +18,16 @@ struct Surroundings<'r, 'a> {
     after: &'r [Step<'a>],
 }
 
+/// Lines that the line table shows out of place next to a stop, with or without stops of their own.
+struct Intruders {
+    /// Later lines with code just before it.
+    early: Vec<u32>,
+    /// Earlier lines with code just after it.
+    late: Vec<u32>,
+}
+
 struct Pair<'r, 'a> {
+    intruders: Intruders,
     tested: Surroundings<'r, 'a>,
     reference: Surroundings<'r, 'a>,
 }
@@ -34,11 +43,13 @@ pub fn is_reordered<'r, 'a>(
     shown: u128,
     is_in_memory: bool,
 ) -> bool {
-    // Where lines went unrecorded, only the line table can show that code has moved.
-    if has_gaps(tested, reference) && is_tangled(&tested.step().view) {
+    let intruders = Intruders::around(&tested.step().view);
+    // Where lines went unrecorded, we cannot tell what the code that moved assigns.
+    if has_gaps(tested, reference) && !(intruders.early.is_empty() && intruders.late.is_empty()) {
         return true;
     }
     let pair = Pair {
+        intruders,
         tested: Surroundings::of(tested),
         reference: Surroundings::of(reference),
     };
@@ -74,15 +85,19 @@ fn has_gaps(tested: Moment, reference: Moment) -> bool {
     tested.step().has_gaps_before || reference.step().has_gaps_before
 }
 
-/// Whether the code just before a stop is of a later line, or that just after of an earlier one.
-fn is_tangled(view: &View) -> bool {
-    let (function, line) = (view.frame.function, view.place.line);
-    let rows: Vec<_> = function.rows().filter(|at| at.position.line != 0).collect();
-    let (before, after) = rows.split_at(rows.partition_point(|row| row.address < view.address));
-    let line_at = |row: &LineRow| Some(function.frame_at(row.address)?.position.line);
-    let mut earlier = before.iter().rev().take(NEARBY_ROWS).filter_map(line_at);
-    let mut later = after.iter().take(NEARBY_ROWS).filter_map(line_at);
-    earlier.any(|other| other > line) || later.any(|other| other < line)
+impl Intruders {
+    fn around(view: &View) -> Self {
+        let (function, line) = (view.frame.function, view.place.line);
+        let rows: Vec<_> = function.rows().filter(|at| at.position.line != 0).collect();
+        let (before, after) = rows.split_at(rows.partition_point(|at| at.address < view.address));
+        let line_at = |row: &LineRow| Some(function.frame_at(row.address)?.position.line);
+        let before = before.iter().rev().take(NEARBY_ROWS).filter_map(line_at);
+        let after = after.iter().take(NEARBY_ROWS).filter_map(line_at);
+        Self {
+            early: before.filter(|&other| other > line).collect(),
+            late: after.filter(|&other| other < line).collect(),
+        }
+    }
 }
 
 impl<'r, 'a> Surroundings<'r, 'a> {
@@ -105,12 +120,14 @@ impl Pair<'_, '_> {
     fn may_be_late(&self, assignment: &Step) -> bool {
         let has_no_code = stretches(self.tested.before, assignment.view.place) == 0;
         self.is_pending(assignment)
+            || self.intruders.late.contains(&assignment.view.place.line)
             || has_no_code && self.reference.before.iter().any(|at| self.is_pending(at))
     }
 
     fn may_be_early(&self, assignment: &Step) -> bool {
         let has_no_code = stretches(self.tested.after, assignment.view.place) == 0;
         self.has_run(assignment)
+            || self.intruders.early.contains(&assignment.view.place.line)
             || has_no_code && self.reference.after.iter().any(|at| self.has_run(at))
     }
 

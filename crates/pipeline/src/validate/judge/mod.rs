@@ -69,8 +69,12 @@ impl<'r, 'a> Judge<'r, '_, 'a> {
         self.report.add_stops(matched, group.tested.len() - matched);
     }
 
-    /// `None` if the reference did not repeat the stop.
+    /// `None` if the stops cannot be compared.
     fn pair(&self, tested: usize, reference: usize) -> Option<Pair<'r, 'a>> {
+        let hits = (&self.tested.hits[tested], &self.reference.hits[reference]);
+        if caller::is_recursion_made_loop(hits.0, hits.1) {
+            return None;
+        }
         let repeated = self.stability.repeated(reference)?;
         let mut variables = Vec::new();
         for frame in 0.. {
@@ -84,7 +88,7 @@ impl<'r, 'a> Judge<'r, '_, 'a> {
             let watched = expected.step().view.watched().iter();
             variables.extend(watched.filter_map(|at| compare(&at.source, shown, expected, again)));
         }
-        let hits = (&self.tested.hits[tested], &self.reference.hits[reference]);
+
         Some(Pair {
             tested,
             variables,
@@ -157,10 +161,16 @@ impl<'r, 'a> Judge<'r, '_, 'a> {
             }
         };
         let possible: Vec<usize> = others.clone().filter(is_possible).collect();
+        // Where a loop was folded away, its one remaining stop may come after the whole loop.
+        let place = self.tested.hits[pair.tested].stack[0].place;
+        let is_merged =
+            group.tested.len() < group.reference.len() && !self.tested.retired.contains_key(&place);
         let stands = |(variable, difference): (&Comparison, &Difference)| {
             let at = |visit| value(visit, variable, difference.scalar);
             let shows = |visit| at(visit).map(Shown::Value) == Some(difference.shown);
-            !others.clone().any(shows)
+            let may_be_later = is_merged && variable.reference.changes_later(difference.scalar);
+            !may_be_later
+                && !others.clone().any(shows)
                 && (possible.iter()).all(|&visit| at(visit) == Some(difference.expected))
         };
         let depth = self.tested.hits[pair.tested].inline_depth + 1;
