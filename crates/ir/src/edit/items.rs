@@ -30,10 +30,19 @@ pub enum DebugUses {
 }
 
 impl Editor<'_> {
-    /// Moves one instruction. The records in front of it stay where they are.
+    /// Moves one instruction. The records in front of it stay, and join those of the next one.
     #[track_caller]
     pub fn move_to(&mut self, inst: InstId, to: Position, location: DebugLocation) {
-        self.move_items(&[inst.into()], self.gap(to));
+        let (mut gap, behind) = (self.gap(to), self.gap(Position::After(inst)));
+        // Once it has left, its records are the start of the run behind it.
+        if matches!(
+            to,
+            Position::BeforeRecords(_) | Position::BeforeTrailingRecords(_)
+        ) && gap == behind
+        {
+            gap = self.gap(Position::BeforeRecords(inst));
+        }
+        self.move_items(&[inst.into()], gap);
         self.body[inst].location = match location {
             DebugLocation::Keep => self[inst].location,
             DebugLocation::Drop => self.dropped_location(inst),
