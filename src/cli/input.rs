@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use dbgkeep_ir::Module;
 use dbgkeep_ir::text::{self, LineIndex, MAX_INPUT_BYTES};
+use dbgkeep_mir::MirFile;
+use dbgkeep_passes::BrokenIr;
 use dbgkeep_pipeline::bitcode;
 use dbgkeep_pipeline::llvm_tools::LlvmTools;
 
@@ -91,6 +93,25 @@ impl Source {
     pub fn read_module(&self) -> anyhow::Result<Module> {
         text::read(self.bytes())
             .map_err(|error| self.error_at(Some(error.offset_bytes()), error.message()))
+    }
+
+    pub fn read_mir(&self) -> anyhow::Result<MirFile> {
+        dbgkeep_mir::read(self.bytes()).map_err(|error| {
+            let line = LineIndex::new(self.bytes()).line_range(error.position.line as usize);
+            let column = (error.position.column as usize).saturating_sub(1);
+            self.error_at(Some(line.end.min(line.start + column)), &error.message)
+        })
+    }
+
+    /// A module that passes can work on: its phis, terminators and uses fit together.
+    pub fn read_sound_module(&self) -> anyhow::Result<Module> {
+        let module = self.read_module()?;
+        dbgkeep_passes::check_structure(&module).map_err(|broken| self.broken(&broken))?;
+        Ok(module)
+    }
+
+    pub fn broken(&self, broken: &BrokenIr) -> anyhow::Error {
+        self.error_at(broken.offset_bytes(), &broken.to_string())
     }
 
     pub fn error_at(&self, offset_bytes: Option<usize>, message: &str) -> anyhow::Error {

@@ -2,16 +2,20 @@
 
 use std::path::PathBuf;
 
+use anyhow::{anyhow, bail};
+use dbgkeep_diff::Kind;
+use dbgkeep_ir::Module;
+use dbgkeep_mir::{MirFile, Refusal};
 use dbgkeep_passes::Pass;
 
 use super::input::{InputArgs, Source};
-use super::{Outcome, output};
+use super::{Outcome, diff, output};
 
-/// Run passes on LLVM IR; with none, read it and write it back
+/// Run passes on LLVM IR or MIR; with none, read it and write it back
 #[derive(clap::Args)]
 #[command(after_help = help())]
 pub struct Args {
-    /// A .ll or .bc file, or - for standard input
+    /// A .ll, .bc or .mir file, or - for standard input
     file: PathBuf,
     /// The passes to run, in order
     #[arg(long, value_delimiter = ',', value_name = "A,B")]
@@ -19,33 +23,132 @@ pub struct Args {
     /// Where to write the result, as text
     #[arg(short, long, value_name = "OUT", default_value = "-")]
     output: PathBuf,
+    /// Run `dbgkeep diff` after each IR pass, and exit 1 if one made a value wrong
+    #[arg(long)]
+    check_each: bool,
     #[command(flatten)]
     input: InputArgs,
 }
 
+struct MachinePass {
+    name: &'static str,
+    summary: &'static str,
+    run: fn(&mut MirFile) -> Result<(), Refusal>,
+}
+
+const MACHINE_PASSES: [MachinePass; 2] = [
+    MachinePass {
+        name: "frame-indices",
+        summary: "rewrites debug values on stack objects against a base register",
+        run: dbgkeep_mir::frame::run,
+    },
+    MachinePass {
+        name: "live-debug-values",
+        summary: "follows each variable through registers, spills and joins",
+        run: dbgkeep_mir::live_debug_values::run,
+    },
+];
+
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let names = args.passes.iter().filter(|name| !name.is_empty());
-    let passes: Vec<Pass> = names.map(|name| name.parse()).collect::<Result<_, _>>()?;
-    let source = Source::open(&args.file, &args.input)?;
-    let mut module = source.read_module()?;
-    let warnings = dbgkeep_passes::run(&mut module, &passes)
-        .map_err(|broken| source.error_at(broken.offset_bytes(), &broken.to_string()))?;
-    for warning in warnings {
-        output::report_warning(&format!("{}: {warning}", source.name()));
+    let (mut ir_passes, mut machine_passes) = (Vec::new(), Vec::new());
+    for name in args
+        .passes
+        .iter()
+        .map(|name| name.trim())
+        .filter(|name| !name.is_empty())
+    {
+        match MACHINE_PASSES.iter().find(|pass| pass.name == name) {
+            Some(pass) => machine_passes.push(pass),
+            None => ir_passes.push(name.parse().map_err(|unknown| {
+                anyhow!(
+                    "{unknown}, and for MIR {}",
+                    MACHINE_PASSES.map(|pass| pass.name).join(", ")
+                )
+            })?),
+        }
     }
-    output::write_file(&args.output, &dbgkeep_ir::text::write(&module))?;
+    let source = Source::open(&args.file, &args.input)?;
+    let (text, outcome) = match (source.is_mir(), ir_passes.first(), machine_passes.first()) {
+        (true, Some(pass), _) => bail!("`{pass}` works on IR, and {} is MIR", source.name()),
+        (true, ..) if args.check_each => {
+            bail!("--check-each works on IR; `dbgkeep check` proves the locations in MIR")
+        }
+        (false, _, Some(pass)) => bail!(
+            "`{}` works on MIR, and {} is IR\nhelp: `llc -stop-before=livedebugvalues` makes MIR",
+            pass.name,
+            source.name()
+        ),
+        (true, ..) => (transform_mir(&source, &machine_passes)?, Outcome::Done),
+        (false, ..) => transform_ir(&source, &ir_passes, args.check_each)?,
+    };
+    output::write_file(&args.output, &text)?;
+    Ok(outcome)
+}
+
+fn transform_ir(
+    source: &Source,
+    passes: &[Pass],
+    check_each: bool,
+) -> anyhow::Result<(Vec<u8>, Outcome)> {
+    let mut module = source.read_module()?;
+    let mut outcome = Outcome::Done;
+    for passes in passes.chunks(if check_each { 1 } else { usize::MAX }) {
+        let before = check_each.then(|| module.clone());
+        for warning in
+            dbgkeep_passes::run(&mut module, passes).map_err(|broken| source.broken(&broken))?
+        {
+            output::report_warning(&format!("{}: {warning}", source.name()));
+        }
+        if let Some(before) = before {
+            outcome = outcome.max(check_pass(passes[0], &before, &module)?);
+        }
+    }
+    let text = dbgkeep_ir::text::write(&module);
     // The process ends here, and freeing a large module piece by piece takes a while.
     std::mem::forget(module);
-    Ok(Outcome::Done)
+    Ok((text, outcome))
+}
+
+/// A pass may have to give up a variable or a line, so only a wrong value fails the run.
+fn check_pass(pass: Pass, before: &Module, after: &Module) -> anyhow::Result<Outcome> {
+    let found = dbgkeep_diff::diff(before, after);
+    diff::print_text(&mut anstream::stderr(), &found, &format!("{pass}: "))?;
+    let has_wrong = found
+        .changes
+        .iter()
+        .any(|change| change.kind == Kind::Wrong);
+    Ok(if has_wrong {
+        Outcome::Findings
+    } else {
+        Outcome::Done
+    })
+}
+
+fn transform_mir(source: &Source, passes: &[&MachinePass]) -> anyhow::Result<Vec<u8>> {
+    let mut file = source.read_mir()?;
+    for pass in passes {
+        (pass.run)(&mut file).map_err(|refusal| anyhow!("{}: {refusal}", source.name()))?;
+    }
+    if file.has_landing_pads() {
+        output::report_warning(&format!(
+            "{}: llc leaves out the exception tables when it compiles MIR, so do not ship an object made from this file",
+            source.name()
+        ));
+    }
+    Ok(dbgkeep_mir::write(&file))
 }
 
 fn help() -> String {
-    let rows: Vec<String> = Pass::ALL
+    let row = |name: &str, summary: &str| format!("  {name:18} {summary}\n");
+    let for_ir: String = Pass::ALL
         .iter()
-        .map(|pass| format!("  {pass:18} {}\n", pass.summary()))
+        .map(|pass| row(pass.name(), pass.summary()))
+        .collect();
+    let for_mir: String = MACHINE_PASSES
+        .iter()
+        .map(|pass| row(pass.name, pass.summary))
         .collect();
     format!(
-        "Passes:\n{}\nExample:\n  dbgkeep opt --passes sroa,dce in.ll -o out.ll",
-        rows.concat()
+        "Passes for IR:\n{for_ir}\nPasses for MIR:\n{for_mir}\nExample:\n  dbgkeep opt --passes sroa,dce in.ll -o out.ll"
     )
 }

@@ -1,0 +1,73 @@
+//! Variables and lines that one function lost, told apart from those whose code was deleted.
+
+mod lines;
+mod variables;
+
+use dbgkeep_ir::{Body, GlobalId, InstId, Module, Op};
+
+use crate::availability::Histories;
+use crate::source::{Source, function_name};
+use crate::{Change, Deletion, Pair};
+
+pub(crate) fn find(
+    modules: Pair<&Module>,
+    functions: Pair<GlobalId>,
+) -> (Vec<Change>, Vec<Deletion>) {
+    let mut comparison = Comparison {
+        function: function_name(modules.before, functions.before),
+        before: Side::new(modules.before, functions.before),
+        after: Side::new(modules.after, functions.after),
+        changes: Vec::new(),
+        deletions: Vec::new(),
+    };
+    comparison.variables();
+    comparison.lines();
+    (comparison.changes, comparison.deletions)
+}
+
+struct Comparison<'m> {
+    function: String,
+    before: Side<'m>,
+    after: Side<'m>,
+    changes: Vec<Change>,
+    deletions: Vec<Deletion>,
+}
+
+struct Side<'m> {
+    module: &'m Module,
+    body: &'m Body,
+    source: Source<'m>,
+    histories: Histories<'m>,
+    /// The instructions that can be reached, and that become machine code.
+    code: Vec<InstId>,
+}
+
+impl<'m> Side<'m> {
+    fn new(module: &'m Module, function: GlobalId) -> Self {
+        let body = module.body(function).expect("only definitions are paired");
+        let mut source = Source::new(module);
+        let histories = Histories::new(module, body, &mut source);
+        let is_code = |&inst: &InstId| match body.call(module, inst) {
+            Some(call) => !["llvm.lifetime", "llvm.assume", "llvm.experimental.noalias"]
+                .iter()
+                .any(|name| call.is_intrinsic(name)),
+            // Passes make and delete plain jumps all the time, and the back end drops most of the rest.
+            None if body[inst].op == Op::Br => body.operands(inst).len() > 1,
+            None => !matches!(body[inst].op, Op::Phi | Op::Alloca { .. } | Op::Unreachable),
+        };
+        let blocks = body
+            .blocks()
+            .filter(|&block| histories.cfg.is_reachable(block));
+        let code = blocks
+            .flat_map(|block| body.insts_in(block))
+            .filter(is_code)
+            .collect();
+        Self {
+            module,
+            body,
+            source,
+            histories,
+            code,
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Finds wrong values by running both modules on the same inputs.
+//!
+//! A value is wrong if it differs at a stop that both runs make, or if a record of the later module
+//! gives a variable a value that it has at no time in the earlier one's run. A run counts only as far
+//! as both modules behave alike, and not at all if the earlier one's behaviour is undefined.
+
+mod compare;
+mod inputs;
+mod render;
+mod trace;
+mod view;
+
+use dbgkeep_ir::debug::expression::Fragment;
+use dbgkeep_ir::{GlobalId, Module};
+use hashbrown::HashSet;
+use rayon::prelude::*;
+
+use self::compare::Mismatch;
+use self::inputs::{CallSites, Inputs};
+use crate::availability::Histories;
+use crate::interpret::{Halt, Machine};
+use crate::source::{Key, Source, file_name, function_name, variable_name};
+use crate::{Change, Diff, Evidence, Kind, Pair, counterpart};
+
+/// How many inputs each function is run on.
+const WORLDS: u64 = 32;
+/// How many instructions one run may take. A function without arguments, such as `main`, has few
+/// different runs and gets more.
+const STEPS: usize = 4_000;
+const STEPS_WITHOUT_ARGUMENTS: usize = 200_000;
+
+pub(crate) fn find(modules: Pair<&Module>, diff: &mut Diff) {
+    if !Machine::can_run(modules.before) || !Machine::can_run(modules.after) {
+        return;
+    }
+    let call_sites = CallSites::new(modules.before);
+    let functions = modules.before.definitions().filter_map(|(before, _)| {
+        Some(Pair {
+            before,
+            after: counterpart(modules.before, before, modules.after)?,
+        })
+    });
+    let functions: Vec<Pair<GlobalId>> = functions.collect();
+    let results: Vec<Search> = functions
+        .par_iter()
+        .map(|&entry| search(modules, entry, &call_sites))
+        .collect();
+    diff.values_compared = results.iter().map(|result| result.values_compared).sum();
+    let mut found: Vec<Found> = results
+        .into_iter()
+        .flat_map(|result| result.found)
+        .collect();
+    // A call of the function itself is a clearer input than one of its callers.
+    found.sort_by_key(|found| (found.function, !found.is_direct));
+    let mut seen = HashSet::new();
+    diff.changes.extend(
+        found
+            .into_iter()
+            .filter(|found| seen.insert((found.function, found.variable)))
+            .map(|found| found.change),
+    );
+}
+
+#[derive(Default)]
+struct Search {
+    found: Vec<Found>,
+    values_compared: usize,
+}
+
+struct Found {
+    function: GlobalId,
+    variable: Key,
+    is_direct: bool,
+    change: Change,
+}
+
+/// Runs one function, and watches it and all that it calls.
+fn search(modules: Pair<&Module>, entry: Pair<GlobalId>, call_sites: &CallSites) -> Search {
+    let mut search = Search::default();
+    let Some(inputs) = Inputs::new(modules, entry, call_sites) else {
+        return search;
+    };
+    let mut sources = Pair {
+        before: Source::new(modules.before),
+        after: Source::new(modules.after),
+    };
+    let (worlds, steps) = if inputs.has_arguments() {
+        (WORLDS, STEPS)
+    } else {
+        (2, STEPS_WITHOUT_ARGUMENTS)
+    };
+    let mut judged = HashSet::new();
+    for (world, arguments) in (0..worlds).filter_map(|seed| inputs.choose(seed)) {
+        let run = |module, function, source| {
+            trace::run(
+                Machine::new(module, world.clone(), steps),
+                function,
+                &arguments,
+                source,
+            )
+        };
+        let before = run(modules.before, entry.before, &mut sources.before);
+        if before.end == Err(Halt::UndefinedBehaviour) {
+            continue;
+        }
+        let after = run(modules.after, entry.after, &mut sources.after);
+        let (mismatches, compared) = compare::traces(&before, &after);
+        search.values_compared += compared;
+        for mismatch in mismatches.into_iter().filter(|mismatch| {
+            judged.insert((mismatch.function, mismatch.inst, mismatch.variable.key))
+        }) {
+            let is_known = search.found.iter().any(|found| {
+                (found.function, found.variable) == (mismatch.function, mismatch.variable.key)
+            });
+            if !is_known && is_shown(modules.after, &mismatch, &mut sources.after) {
+                search.found.push(Found {
+                    function: mismatch.function,
+                    variable: mismatch.variable.key,
+                    is_direct: mismatch.function == entry.after,
+                    change: describe(
+                        modules.after,
+                        &mismatch,
+                        inputs.describe(&arguments, &before.inputs),
+                    ),
+                });
+            }
+        }
+    }
+    search
+}
+
+/// A run follows the last record that it passed. A debugger has it only if all paths agree on it.
+fn is_shown<'m>(module: &'m Module, mismatch: &Mismatch, source: &mut Source<'m>) -> bool {
+    let Some(body) = module.body(mismatch.function) else {
+        return false;
+    };
+    let histories = Histories::new(module, body, source);
+    let bit = mismatch.offset_bytes as u64 * 8;
+    histories
+        .find(mismatch.variable.key)
+        .is_some_and(|history| {
+            let availability = histories.availability(history);
+            let covers = |piece: Fragment| {
+                bit.checked_sub(piece.offset_bits)
+                    .is_some_and(|inside| inside < piece.size_bits)
+            };
+            history.is_in_memory()
+                || availability
+                    .at(mismatch.inst)
+                    .any(|piece| piece.is_none_or(covers))
+        })
+}
+
+fn describe(module: &Module, mismatch: &Mismatch, input: String) -> Change {
+    let name = variable_name(module, mismatch.variable.node);
+    let part = render::part_at(module.node(mismatch.variable.node), mismatch.offset_bytes);
+    let (shown, expected) = (
+        part.value(&mismatch.shown),
+        mismatch.expected.as_ref().map(|bytes| part.value(bytes)),
+    );
+    let truth = expected
+        .as_ref()
+        .map_or("a value that it never has".to_owned(), |expected| {
+            format!("but is {expected}")
+        });
+    let location = module
+        .body(mismatch.function)
+        .and_then(|body| body[mismatch.inst].location)
+        .map(|location| module.node(location));
+    Change {
+        kind: Kind::Wrong,
+        function: function_name(module, mismatch.function),
+        file: location.and_then(file_name),
+        line: location.map(|location| location.line()),
+        message: format!("`{name}{}` is shown as {shown}, {truth}", part.path),
+        variable: Some(name),
+        evidence: Some(Evidence {
+            input,
+            shown,
+            expected,
+        }),
+    }
+}

@@ -1,0 +1,247 @@
+//! Runs a function and notes what a debugger would show along the way.
+
+use dbgkeep_ir::{Flags, GlobalId, InstId, Op, RecordId, RecordKind};
+use hashbrown::{HashMap, HashSet};
+
+use super::view::{Bytes, Watched};
+use crate::interpret::{Frame, Machine, Observer, Step, Val, is_private};
+use crate::source::{Key, Source, Variable, digest, operation};
+
+/// Variables are read at so many hits of one place, and a variable's values are kept up to so many.
+const MOST_HITS: usize = 8;
+const MOST_VALUES: usize = 256;
+
+pub(super) struct Trace {
+    pub end: Step<Option<u128>>,
+    pub history: Key,
+    pub has_read_undefined: bool,
+    pub stops: Vec<Stop>,
+    /// Every value that each variable had. `None` once there are too many.
+    pub held: HashMap<Key, Option<HashSet<Bytes>>>,
+    /// What each record gave, at the first instruction after it that has a line.
+    pub given: Vec<Reading>,
+    /// What was made up besides the arguments.
+    pub inputs: Vec<String>,
+}
+
+/// An instruction that no transformation moves: a call, a volatile access, a return.
+pub(super) struct Stop {
+    /// Its site, and those of the calls that led to it.
+    pub place: Key,
+    pub history: Key,
+    /// Those that are the same in both modules if both behave alike.
+    pub operands: Vec<Option<u128>>,
+    pub readings: Vec<Reading>,
+}
+
+pub(super) struct Reading {
+    pub function: GlobalId,
+    pub inst: InstId,
+    pub variable: Variable,
+    pub bytes: Bytes,
+}
+
+pub(super) fn run<'m>(
+    mut machine: Machine<'m>,
+    function: GlobalId,
+    arguments: &[Val],
+    source: &mut Source<'m>,
+) -> Trace {
+    let mut tracer = Tracer {
+        source,
+        frames: Vec::new(),
+        last_site: 0,
+        hits: HashMap::new(),
+        owners: HashMap::new(),
+        stops: Vec::new(),
+        held: HashMap::new(),
+        given: Vec::new(),
+    };
+    let end = machine
+        .run(function, arguments.to_vec(), &mut tracer)
+        .map(|result| comparable(&result));
+    let words = machine
+        .memory
+        .inputs
+        .iter()
+        .map(|(address, word)| format!("the 8 bytes at {address:#x} are {word:#x}"));
+    let Tracer {
+        stops, held, given, ..
+    } = tracer;
+    let inputs = machine.world.notes.iter().cloned().chain(words).collect();
+    Trace {
+        end,
+        history: machine.history,
+        has_read_undefined: machine.has_read_undefined,
+        stops,
+        held,
+        given,
+        inputs,
+    }
+}
+
+struct Tracer<'s, 'm> {
+    source: &'s mut Source<'m>,
+    frames: Vec<TracedFrame<'m>>,
+    /// The site of the last call, which is how the next frame was reached.
+    last_site: Key,
+    hits: HashMap<Key, usize>,
+    /// For an object in memory, the variables that may be read from it, by frame and index.
+    owners: HashMap<u64, Vec<(usize, usize)>>,
+    stops: Vec<Stop>,
+    held: HashMap<Key, Option<HashSet<Bytes>>>,
+    given: Vec<Reading>,
+}
+
+#[derive(Default)]
+struct TracedFrame<'m> {
+    path: Key,
+    variables: Vec<Watched<'m>>,
+    by_key: HashMap<Key, usize>,
+    /// The variables that got a value since the last instruction with a line.
+    fresh: Vec<usize>,
+}
+
+impl<'m> Observer<'m> for Tracer<'_, 'm> {
+    fn enter(&mut self, _: &Frame<'m>) {
+        let path = self
+            .frames
+            .last()
+            .map_or(0, |caller| digest((caller.path, self.last_site)));
+        self.frames.push(TracedFrame {
+            path,
+            ..TracedFrame::default()
+        });
+    }
+
+    fn leave(&mut self) {
+        self.frames.pop();
+    }
+
+    fn record(&mut self, machine: &mut Machine<'m>, frame: &Frame<'m>, record: RecordId) {
+        self.note_writes(machine);
+        let (record, depth) = (&frame.body[record], self.frames.len() - 1);
+        let Some(variable) = self.source.variable(record) else {
+            return;
+        };
+        let traced = &mut self.frames[depth];
+        let index = *traced
+            .by_key
+            .entry(variable.key)
+            .or_insert(traced.variables.len());
+        if index == traced.variables.len() {
+            traced.variables.push(Watched::new(machine, variable));
+        }
+        let watched = &mut traced.variables[index];
+        watched.pass_record(machine, frame, record);
+        for object in watched.objects() {
+            let owners = self.owners.entry(object).or_default();
+            owners.extend((!owners.contains(&(depth, index))).then_some((depth, index)));
+        }
+        let bytes = watched.read(&machine.memory);
+        // A slot that is still empty is not a value that the variable has.
+        if record.kind != RecordKind::Declare || bytes.iter().any(|byte| byte.undefined != u8::MAX)
+        {
+            hold(&mut self.held, variable, bytes);
+        }
+        if record.kind == RecordKind::Value && !traced.fresh.contains(&index) {
+            traced.fresh.push(index);
+        }
+    }
+
+    fn instruction(&mut self, machine: &mut Machine<'m>, frame: &Frame<'m>, inst: InstId) {
+        self.note_writes(machine);
+        let (module, body) = (machine.module, frame.body);
+        let call = body.call(module, inst);
+        let is_stop = match call {
+            Some(call) => machine.is_fixed_call(&call),
+            None => body[inst].op == Op::Ret || body[inst].flags.contains(Flags::VOLATILE),
+        };
+        let has_fresh = self
+            .frames
+            .last()
+            .is_some_and(|traced| !traced.fresh.is_empty());
+        let site = (is_stop || has_fresh || call.is_some())
+            .then(|| self.source.site(body, inst))
+            .flatten();
+        if call.is_some() {
+            self.last_site = site.unwrap_or_else(|| operation(module, body, inst));
+        }
+        let (Some(site), Some(location), Some(traced)) =
+            (site, body[inst].location, self.frames.last_mut())
+        else {
+            return;
+        };
+        let reading = |watched: &Watched<'m>, bytes| Reading {
+            function: frame.function,
+            inst,
+            variable: watched.variable,
+            bytes,
+        };
+        for watched in traced.fresh.drain(..).map(|index| &traced.variables[index]) {
+            if self.source.is_in_scope(watched.variable, location) {
+                self.given
+                    .push(reading(watched, watched.read_latest(&machine.memory)));
+            }
+        }
+        if !is_stop {
+            return;
+        }
+        let place = digest((traced.path, site));
+        let hits = self.hits.entry(place).or_default();
+        *hits += 1;
+        let visible = traced.variables.iter().filter(|watched| {
+            *hits <= MOST_HITS && self.source.is_in_scope(watched.variable, location)
+        });
+        let readings: Vec<Reading> = visible
+            .map(|watched| reading(watched, watched.read(&machine.memory)))
+            .collect();
+        readings
+            .iter()
+            .for_each(|reading| hold(&mut self.held, reading.variable, reading.bytes.clone()));
+        let operands = call
+            .map_or(body.operands(inst), |call| call.arguments)
+            .iter();
+        let operands = operands
+            .map(|&operand| comparable(&machine.value(frame, operand)))
+            .collect();
+        self.stops.push(Stop {
+            place,
+            history: machine.history,
+            operands,
+            readings,
+        });
+    }
+}
+
+impl<'m> Tracer<'_, 'm> {
+    /// A write to memory gives the variables that live there a new value, in whichever frame.
+    fn note_writes(&mut self, machine: &mut Machine<'m>) {
+        while let Some(object) = machine.memory.written.pop() {
+            for &(depth, index) in self.owners.get(&object).into_iter().flatten() {
+                if let Some(watched) = self
+                    .frames
+                    .get(depth)
+                    .and_then(|traced| traced.variables.get(index))
+                {
+                    hold(
+                        &mut self.held,
+                        watched.variable,
+                        watched.read(&machine.memory),
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn hold(held: &mut HashMap<Key, Option<HashSet<Bytes>>>, variable: Variable, bytes: Bytes) {
+    let values = held
+        .entry(variable.key)
+        .or_insert_with(|| Some(HashSet::new()));
+    values.take_if(|values| values.insert(bytes) && values.len() > MOST_VALUES);
+}
+
+fn comparable(value: &Val) -> Option<u128> {
+    value.known().filter(|&bits| !is_private(bits as u64))
+}

@@ -1,0 +1,140 @@
+//! `dbgkeep diff`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use dbgkeep_diff::{Change, Diff, Kind};
+use dbgkeep_ir::Module;
+
+use super::Outcome;
+use super::input::{InputArgs, Source};
+use super::output::{self, ERROR, Format, HEADING, Printable, WARNING};
+
+/// So many changes of one kind are printed; the JSON has them all.
+const MOST_OF_A_KIND: usize = 30;
+
+/// Say what a transformation did to the debug info: wrong values, lost variables, lost lines
+#[derive(clap::Args)]
+#[command(after_help = "Exits 1 if there are changes.\n\n\
+    Example:\n  opt -S -passes=instcombine before.ll | dbgkeep diff before.ll -")]
+pub struct Args {
+    /// The module before the transformation: a .ll or .bc file, or - for standard input
+    before: PathBuf,
+    /// The module after it
+    after: PathBuf,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    ensure!(
+        [&args.before, &args.after] != [Path::new("-"); 2],
+        "only one of the two modules can come from standard input"
+    );
+    let (before, after) = rayon::join(
+        || read(&args.before, &args.input),
+        || read(&args.after, &args.input),
+    );
+    let (before, after) = (before?, after?);
+    let found = dbgkeep_diff::diff(&before, &after);
+    if found.functions == 0 && found.deleted.is_empty() {
+        let name = args.before.display();
+        output::report_warning(&format!(
+            "{name} has no function with debug info; compile with -g, or run `opt -passes=debugify`"
+        ));
+    }
+    match args.format {
+        Format::Json => output::print_json(&found)?,
+        Format::Text => {
+            let mut out = output::stdout();
+            print_text(&mut out, &found, "")?;
+            out.flush()?;
+        }
+    }
+    Ok(if found.changes.is_empty() {
+        Outcome::Done
+    } else {
+        Outcome::Findings
+    })
+}
+
+fn read(path: &Path, input: &InputArgs) -> anyhow::Result<Module> {
+    let source = Source::open(path, input)?;
+    ensure!(
+        !source.is_mir(),
+        "{} is MIR, and `diff` compares IR",
+        source.name()
+    );
+    source.read_sound_module()
+}
+
+/// The changes, then a line of totals that starts with `label`.
+pub(super) fn print_text(out: &mut impl Write, diff: &Diff, label: &str) -> io::Result<()> {
+    let mut totals = Vec::new();
+    for (kind, name, noun) in [
+        (Kind::Wrong, "wrong", "wrong value"),
+        (Kind::Lost, "lost", "lost variable"),
+        (Kind::Line, "line", "lost line"),
+    ] {
+        let changes: Vec<&Change> = diff
+            .changes
+            .iter()
+            .filter(|change| change.kind == kind)
+            .collect();
+        changes
+            .iter()
+            .take(MOST_OF_A_KIND)
+            .try_for_each(|change| print_change(out, name, change))?;
+        if let Some(more @ 1..) = changes.len().checked_sub(MOST_OF_A_KIND) {
+            writeln!(
+                out,
+                "... and {more} more; `dbgkeep diff --format json` lists them all\n"
+            )?;
+        }
+        totals.push(counted(changes.len(), noun));
+    }
+    let (functions, values) = (
+        counted(diff.functions, "function"),
+        counted(diff.values_compared, "value"),
+    );
+    write!(
+        out,
+        "{HEADING}{label}{}{HEADING:#} in {functions} ({values} compared by running them",
+        totals.join(", ")
+    )?;
+    match diff.deleted.len() {
+        0 => writeln!(out, ")"),
+        count => writeln!(out, "; {count} deleted with their code)"),
+    }
+}
+
+fn print_change(out: &mut impl Write, kind_name: &str, change: &Change) -> io::Result<()> {
+    let style = if change.kind == Kind::Wrong {
+        ERROR
+    } else {
+        WARNING
+    };
+    writeln!(
+        out,
+        "{style}{kind_name}{style:#}: {HEADING}{}{HEADING:#}",
+        Printable(&change.message)
+    )?;
+    let line = change.line.map_or(String::new(), |line| format!(":{line}"));
+    let file = Printable(change.file.as_deref().unwrap_or("<no file>"));
+    writeln!(
+        out,
+        "  --> {file}{line}, in `{}`",
+        Printable(&change.function)
+    )?;
+    if let Some(evidence) = &change.evidence {
+        writeln!(out, "  = input: {}", Printable(&evidence.input))?;
+    }
+    writeln!(out)
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
