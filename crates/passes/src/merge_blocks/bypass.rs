@@ -132,7 +132,7 @@ impl Phis {
     /// Whether `source` can bring the values that `empty` brings.
     fn agree(&self, source: BlockId, empty: BlockId) -> bool {
         let values = |block| self.index.get(&block).map(|&row| &self.rows[row].values);
-        values(source).is_none_or(|own| Some(own) == values(empty))
+        self.insts.is_empty() || values(source).is_none_or(|own| Some(own) == values(empty))
     }
 
     fn replace(&mut self, empty: BlockId, edges: &[BlockId]) {

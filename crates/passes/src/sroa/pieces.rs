@@ -41,6 +41,10 @@ struct Evidence {
 
 /// The pieces in order, without the bytes that nothing touches. `None` if cutting gains nothing.
 pub(super) fn cut(editor: &mut Editor<'_>, accesses: &Accesses) -> Option<Vec<Piece>> {
+    let has_no_piece = |it: &Access| it.bytes.len() == 0 && (it.is_fixed || it.ty().is_some());
+    if accesses.list.iter().any(has_no_piece) {
+        return None;
+    }
     let module = editor.module_mut();
     let ends = accesses
         .list

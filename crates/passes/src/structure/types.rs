@@ -18,10 +18,11 @@ pub(super) fn complaint(
     let scalar = |ty| module.ty(module.scalar_type(ty));
     let is_pointer = |ty| module.ty(ty).address_space().is_some();
     let is_data = |ty| !matches!(ty, TypeId::VOID | TypeId::LABEL | TypeId::METADATA);
+    let same = |a, b| is_same_type(module, a, b);
     let unless = |holds: bool, complaint| (!holds).then_some(complaint);
     match (body[inst].op, &types[..]) {
         (Op::Ret, [] | [_]) => unless(
-            result == Some(types.first().copied().unwrap_or(TypeId::VOID)),
+            result.is_some_and(|it| same(it, types.first().copied().unwrap_or(TypeId::VOID))),
             "does not return the function's result type",
         ),
         (Op::Br, [TypeId::LABEL] | [TypeId::I1, TypeId::LABEL, TypeId::LABEL]) => None,
@@ -37,7 +38,7 @@ pub(super) fn complaint(
         }
         (Op::ICmp(_), &[left, right]) => {
             let fits = matches!(scalar(left), Type::Integer { .. } | Type::Pointer { .. });
-            unless(fits && left == right, WRONG_TYPES)
+            unless(fits && same(left, right), WRONG_TYPES)
         }
         (Op::FCmp(_), &[left, right]) => unless(
             matches!(scalar(left), Type::Float(_)) && left == right,
@@ -48,7 +49,7 @@ pub(super) fn complaint(
             "cannot convert between these types",
         ),
         (Op::Select, &[condition, a, b]) => unless(
-            module.scalar_type(condition) == TypeId::I1 && a == b,
+            module.scalar_type(condition) == TypeId::I1 && same(a, b),
             WRONG_TYPES,
         ),
         (Op::Load(_), &[pointer]) => unless(is_pointer(pointer) && is_data(ty), WRONG_TYPES),
@@ -66,7 +67,9 @@ pub(super) fn complaint(
             )
         }
         (Op::Phi, _) => unless(
-            types.chunks(2).all(|it| it == [ty, TypeId::LABEL]),
+            types
+                .chunks(2)
+                .all(|it| matches!(*it, [value, TypeId::LABEL] if same(value, ty))),
             WRONG_TYPES,
         ),
         (op, _) if op.call_site().is_some() => unless(
@@ -81,6 +84,13 @@ pub(super) fn complaint(
 }
 
 const WRONG_TYPES: &str = "has operands of the wrong type";
+
+/// LLVM reads `i8*` as `ptr`, so a file may mix the two spellings.
+fn is_same_type(module: &Module, a: TypeId, b: TypeId) -> bool {
+    let space = |ty| module.ty(ty).address_space();
+    let is_opaque = |ty| matches!(module.ty(ty), Type::Pointer { pointee: None, .. });
+    a == b || (space(a) == space(b) && (is_opaque(a) || is_opaque(b)))
+}
 
 fn switch_complaint(module: &Module, operands: &[Value], types: &[TypeId]) -> Option<&'static str> {
     let is_typed = module.ty(types[0]).integer_bits().is_some()
@@ -102,7 +112,9 @@ fn matches_signature(module: &Module, body: &Body, inst: InstId) -> Option<bool>
     let call = body.call(module, inst)?;
     let signature = module.ty(call.site.function_type).as_function()?;
     let (fixed, extra) = (call.arguments).split_at_checked(signature.parameters().len())?;
-    let fits = |(&argument, &ty)| ty == TypeId::METADATA || body.type_of(module, argument) == ty;
+    let fits = |(&argument, &ty)| {
+        ty == TypeId::METADATA || is_same_type(module, body.type_of(module, argument), ty)
+    };
     Some(
         fixed.iter().zip(signature.parameters()).all(fits)
             && (extra.is_empty() || signature.variadic),

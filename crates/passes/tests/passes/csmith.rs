@@ -1,4 +1,4 @@
-//! Random C programs. `CSMITH_PROGRAMS=500` runs the full set.
+//! Random C programs. `CSMITH_PROGRAMS=500` runs the full set, and `CSMITH_FIRST_SEED` another part.
 
 use dbgkeep_testkit::Scratch;
 
@@ -33,7 +33,7 @@ fn programs_stay_valid_and_behave_the_same_whatever_their_debug_info() {
     let scratch = Scratch::new();
     let (mut ours, mut llvms) = (0, 0);
     let (wanted, mut done) = (count_from("CSMITH_PROGRAMS", 4), 0);
-    for seed in 1.. {
+    for seed in count_from("CSMITH_FIRST_SEED", 1).. {
         generate(&scratch, seed);
         let plain = compile(&scratch, &[]);
         // Some programs never end.

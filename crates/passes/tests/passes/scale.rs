@@ -47,6 +47,16 @@ fn a_wide_switch_into_one_phi() {
 }
 
 #[test]
+fn a_wide_switch_of_empty_arms() {
+    let (cases, arms) = (
+        repeated("i32 N, label %bN\n"),
+        repeated("bN:\nbr label %end\n"),
+    );
+    let body = format!("switch i32 %n, label %b0 [{cases}]\n{arms}end:\nret i32 0");
+    assert_eq!(remaining(&body, "merge-blocks"), size() + 5);
+}
+
+#[test]
 fn a_ladder_of_empty_blocks() {
     let rungs = repeated("tN:\nbr i1 %c, label %eN, label %tNEXT\neN:\nbr label %eNEXT\n");
     let body = format!(

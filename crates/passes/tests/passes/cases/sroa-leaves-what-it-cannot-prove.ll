@@ -4,6 +4,7 @@
 ; CHECK-NEXT: %overrun = alloca i16
 ; CHECK-NEXT: %managed = alloca ptr addrspace(10)
 ; CHECK-NEXT: %dynamic = alloca i32, i32 %n
+; CHECK-NEXT: %empty = alloca {}
 ; CHECK-NOT: ptrtoint
 target datalayout = "e-ni:10"
 
@@ -13,6 +14,8 @@ define i64 @f(i32 %n, ptr addrspace(10) %object) {
   %overrun = alloca i16
   %managed = alloca ptr addrspace(10)
   %dynamic = alloca i32, i32 %n
+  %empty = alloca {}
+  %nothing = load volatile {}, ptr %empty
   call void (...) @use(ptr %escapes)
   %element = getelementptr i32, ptr %indexed, i32 %n
   store i32 1, ptr %element
