@@ -111,6 +111,16 @@ pub struct InlineAsm {
     pub flags: Flags,
 }
 
+impl InlineAsm {
+    pub fn new(text: Symbol, constraints: Symbol, flags: Flags) -> Self {
+        Self {
+            text,
+            constraints,
+            flags,
+        }
+    }
+}
+
 impl Module {
     #[inline]
     pub fn add_constant(&mut self, ty: TypeId, kind: ConstantKind) -> ConstId {

@@ -284,6 +284,12 @@ impl Body {
 /// The steps from which the editor is made. They leave uses and phis as they are.
 #[doc(hidden)]
 impl Body {
+    /// Gives the body other arguments. Nothing may still use the old ones.
+    pub fn set_argument_types(&mut self, types: &[TypeId]) {
+        self.changes.instructions = true;
+        self.arguments = Body::new(types).arguments;
+    }
+
     /// Makes a block that is not yet in the layout.
     pub fn create_block(&mut self) -> BlockId {
         self.blocks.push(Block::default())
