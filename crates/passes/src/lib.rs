@@ -5,6 +5,7 @@
 //! No pass lets a record or a location decide what happens to an instruction, so the code is the
 //! same with and without debug info.
 
+mod coro_split;
 mod dce;
 mod merge_blocks;
 mod merge_code;

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use dbgkeep_ir::Module;
 use dbgkeep_ir::debug::LocationMerger;
 
+use crate::coro_split::{self, Favour};
 use crate::{Warning, optimize_functions};
 
 macro_rules! passes {
@@ -62,6 +63,10 @@ passes! {
         |module| optimize_functions(module, |editor| {
             editor.remove_argument_slots(&editor.argument_slots(editor.module()));
         });
+    CoroSplit = "coro-split", "splits coroutines, and keeps their variables visible",
+        |module| coro_split::run(module, Favour::Debugger);
+    CoroSplitFast = "coro-split-fast", "splits coroutines for speed, and hides what could be stale",
+        |module| coro_split::run(module, Favour::Speed);
 }
 
 /// A name that no pass has. Its message lists the known ones.
