@@ -43,7 +43,7 @@ impl Parser<'_> {
         Ok(record)
     }
 
-    /// A call with other operands than a record has, as very old IR's, is left to be an instruction.
+    /// A call with other operands than a record has, such as an offset, is left to be an instruction.
     fn intrinsic_record(&mut self) -> Option<Record> {
         let start = self.at;
         let is_tail_call = self.eat_word("tail");
@@ -102,6 +102,9 @@ impl Parser<'_> {
         } else {
             record.values.push(self.record_value()?);
         }
+        if (kind, spelling) == (RecordKind::Value, Spelling::Intrinsic) {
+            self.skip_zero_offset();
+        }
         record.variable = self.next_record_node(spelling)?;
         record.expression = Some(self.next_record_node(spelling)?);
         if kind == RecordKind::Assign {
@@ -117,6 +120,14 @@ impl Parser<'_> {
             }));
         }
         Ok(record)
+    }
+
+    /// Up to LLVM 5, `llvm.dbg.value` took an offset. Later ones read the call only if that is zero.
+    fn skip_zero_offset(&mut self) {
+        let start = self.at;
+        if !(self.eat(b',') && self.eat_word("i64") && self.eat_word("0")) {
+            self.at = start;
+        }
     }
 
     #[inline]

@@ -77,6 +77,10 @@ impl Printer<'_> {
         } else if let Some(value) = record.single_value() {
             self.record_value(slots, value).put(separator);
         }
+        if record.kind == RecordKind::Value && self.value_intrinsic_has_offset() {
+            self.out.truncate(self.out.len() - separator.len());
+            self.put(", i64 0").put(separator);
+        }
         self.node_reference(record.variable);
         if let Some(expression) = record.expression {
             self.put(separator).node_reference(expression);
@@ -89,6 +93,17 @@ impl Printer<'_> {
             self.put(separator)
                 .node_reference(assignment.address_expression);
         }
+    }
+
+    /// Whether the module declares `llvm.dbg.value` as LLVM 5 did, so that calls must match that.
+    fn value_intrinsic_has_offset(&self) -> bool {
+        let module = self.module;
+        let declared =
+            (module.dialect.debug_intrinsics).then(|| module.find_global(b"llvm.dbg.value"));
+        let ty = declared
+            .flatten()
+            .and_then(|id| module.ty(module.global(id).value_type).as_function());
+        ty.is_some_and(|ty| ty.parameters().len() == 4)
     }
 
     fn record_value(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
