@@ -9,7 +9,7 @@ use crate::context::{Context, Function};
 use crate::finding::Report;
 use crate::machine::Machine;
 use crate::rule::Check;
-use crate::{Finding, Options, Rule, Severity};
+use crate::{Finding, Options, Rule};
 
 const NODES_PER_TASK: usize = 1 << 14;
 
@@ -21,15 +21,12 @@ pub fn check(module: &Module, options: &Options) -> Vec<Finding> {
 }
 
 /// The faults of a MIR file that was read from `text`. Places count in that text.
-///
-/// The embedded IR gets the errors only: no code is made from it any more, and it is often a stub.
 pub fn check_mir(file: &MirFile, text: &[u8], options: &Options) -> Vec<Finding> {
     let machine = Machine {
         file,
         lines: LineIndex::new(text),
     };
-    let mut rules = options.rules_for(file.module());
-    rules.retain(|rule| rule.is_for_mir() || rule.severity() == Severity::Error);
+    let rules = options.rules_for(file.module());
     let mut findings = check_embedded(&machine, options, &rules);
     let checks = with_checks(&rules);
     findings.par_extend(file.functions.par_iter().flat_map_iter(|function| {

@@ -71,7 +71,8 @@ impl<'m> Function<'m> {
             for item in body.items_in(block) {
                 match item {
                     Item::Inst(inst) => function.add_inst(inst),
-                    Item::Record(record) => function.add_record(record),
+                    Item::Record(record) if cx.verifies_records => function.add_record(record),
+                    Item::Record(_) => {}
                 }
             }
         }
@@ -91,7 +92,7 @@ impl<'m> Function<'m> {
         if !self.body.attachments(id).is_empty() {
             self.annotated.push(id);
         }
-        if inst.op == Op::Phi {
+        if matches!(inst.op, Op::Phi) && self.cx.verifies_records {
             let before = std::iter::successors(Some(id.into()), |&item: &Item| {
                 self.body.previous_item(item)
             });

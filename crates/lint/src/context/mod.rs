@@ -4,6 +4,7 @@ mod chains;
 mod function;
 mod memory;
 mod reach;
+pub(crate) mod version;
 mod words;
 
 use std::sync::OnceLock;
@@ -25,19 +26,25 @@ pub(crate) struct Context<'m> {
     pub chains: Chains,
     /// Whether any `llvm.dbg.*` function is declared.
     pub has_debug_intrinsics: bool,
+    verifies_records: bool,
     functions: OnceLock<HashMap<MdId, GlobalId>>,
 }
 
 impl<'m> Context<'m> {
     pub fn new(module: &'m Module, options: &'m Options) -> Self {
-        let (reach, chains) = rayon::join(|| Reach::new(module), || Chains::new(module));
+        let verifies_records = !version::drops_records_quietly(module);
+        let (reach, chains) = rayon::join(
+            || Reach::new(module, verifies_records),
+            || Chains::new(module),
+        );
         let is_intrinsic = |(id, _)| module.global_name(id).starts_with(b"llvm.dbg.");
         Self {
             module,
             options,
             reach,
             chains,
-            has_debug_intrinsics: module.globals().any(is_intrinsic),
+            verifies_records,
+            has_debug_intrinsics: verifies_records && module.globals().any(is_intrinsic),
             functions: OnceLock::new(),
         }
     }

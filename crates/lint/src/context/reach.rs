@@ -1,7 +1,7 @@
 //! Which nodes LLVM's verifier looks at.
 //!
 //! A fault in any other node is no error. That includes nodes which are in use: LLVM does not
-//! enter a record's own location, a label, or the type of a global that no compile unit lists.
+//! enter a label record, or the type of a global that no compile unit lists.
 //! The walk has LLVM's order, because the first way to a node decides whether it may hold locations.
 
 use dbgkeep_ir::{
@@ -36,7 +36,7 @@ enum Locations {
 }
 
 impl Reach {
-    pub fn new(module: &Module) -> Self {
+    pub fn new(module: &Module, verifies_records: bool) -> Self {
         let mut walk = Walk {
             module,
             reach: Reach {
@@ -46,6 +46,7 @@ impl Reach {
                 compile_units: Vec::new(),
                 expressions: Vec::new(),
             },
+            verifies_records,
             pending: Vec::new(),
             loop_kind: module.find_symbol(b"llvm.loop"),
         };
@@ -65,6 +66,7 @@ impl Reach {
 struct Walk<'m> {
     module: &'m Module,
     reach: Reach,
+    verifies_records: bool,
     pending: Vec<MdId>,
     loop_kind: Option<Symbol>,
 }
@@ -88,7 +90,8 @@ impl Walk<'_> {
             for item in body.items_in(block) {
                 match item {
                     Item::Inst(inst) => self.inst(id, body, inst),
-                    Item::Record(record) => self.record(&body[record]),
+                    Item::Record(record) if self.verifies_records => self.record(&body[record]),
+                    Item::Record(_) => {}
                 }
             }
         }
@@ -136,6 +139,9 @@ impl Walk<'_> {
     fn record(&mut self, record: &Record) {
         if record.kind != RecordKind::Label {
             self.enter(record.variable, Locations::Forbidden);
+            if let Some(location) = record.location {
+                self.enter(location, Locations::Allowed);
+            }
         }
         if let Some(assignment) = &record.assignment {
             self.enter(assignment.id, Locations::Forbidden);

@@ -1,8 +1,9 @@
 //! `bad-version-flag`: its page, its check and its fix.
 
-use dbgkeep_ir::{MdId, Module, Node, Operand, Origin, Symbol, TypeId};
+use dbgkeep_ir::{MdId, Module, Node, Operand, TypeId};
 
 use crate::context::Context;
+use crate::context::version::{self, CURRENT, KEY};
 use crate::finding::Report;
 use crate::rule::Check;
 use crate::{Rule, Safety};
@@ -25,8 +26,6 @@ The safe fix adds a missing flag. `--unsafe` also changes another version to 3.
 ```
 "#;
 
-const KEY: &str = "Debug Info Version";
-const VERSION: u128 = 3;
 const FLAGS: &str = "llvm.module.flags";
 
 fn check(cx: &Context<'_>, report: &mut Report) {
@@ -35,14 +34,11 @@ fn check(cx: &Context<'_>, report: &mut Report) {
         .named_nodes(FLAGS)
         .map(|id| module.node(id))
         .find(|&flag| is_version_flag(module, flag));
-    let version = match module.module_flag(KEY) {
-        Some(Operand::Constant(constant)) => module.as_unsigned(constant),
-        _ => None,
-    };
-    if version == Some(VERSION) {
+    let version = version::of(module);
+    if version == Some(CURRENT) {
         return;
     }
-    let Some(origin) = first_debug_info(module) else {
+    let Some(origin) = version::first_debug_info(module) else {
         return;
     };
     let effect = "LLVM strips all debug info as it reads the module: \
@@ -78,30 +74,10 @@ fn is_version_flag(module: &Module, flag: Node<'_>) -> bool {
     matches!(flag.members().nth(1), Some(Operand::Text(key)) if module.text(key) == KEY.as_bytes())
 }
 
-/// Something that LLVM would complain of having to strip.
-fn first_debug_info(module: &Module) -> Option<Origin> {
-    let mut lists = module.named_metadata.iter();
-    let list = lists.find(|list| {
-        let name = module.text(list.name);
-        name.starts_with(b"llvm.dbg.") || name == b"llvm.gcov"
-    });
-    let in_globals = || {
-        module.globals().find_map(|(id, global)| {
-            if global.attachments.iter().any(|it| it.kind == Symbol::DBG) {
-                return Some(global.origin);
-            }
-            let body = module.body(id)?;
-            let mut insts = body.insts().map(|inst| &body[inst]);
-            insts.find_map(|inst| inst.location.map(|_| inst.origin))
-        })
-    };
-    list.map(|list| list.origin).or_else(in_globals)
-}
-
 fn new_flag(module: &mut Module) -> MdId {
     let warn_on_mismatch = module.integer(TypeId::I32, 2);
     let key = module.add_symbol(KEY.as_bytes());
-    let version = module.integer(TypeId::I32, VERSION as i128);
+    let version = module.integer(TypeId::I32, CURRENT as i128);
     let members: [Operand; 3] = [warn_on_mismatch.into(), key.into(), version.into()];
     module.metadata.add_tuple(members)
 }

@@ -48,6 +48,7 @@ enum Want {
     Macro,
     TemplateParameter,
     MemberData,
+    Tuple,
     List(&'static Want),
 }
 
@@ -196,7 +197,7 @@ fn wanted(node: Node<'_>, field: Field) -> Option<Want> {
 fn wanted_extra_data(tag: u64) -> Option<Want> {
     match tag {
         dw::DW_TAG_ptr_to_member_type => Some(Want::Type),
-        dw::DW_TAG_template_alias => Some(Want::List(&Want::TemplateParameter)),
+        dw::DW_TAG_template_alias => Some(Want::Tuple),
         dw::DW_TAG_inheritance | dw::DW_TAG_member | dw::DW_TAG_variable => Some(Want::MemberData),
         _ => None,
     }
@@ -258,7 +259,7 @@ impl Want {
                 matches!(kind, K::TemplateTypeParameter | K::TemplateValueParameter)
             }
             Self::MemberData => is_member_data(node),
-            Self::List(_) => kind == K::Tuple,
+            Self::Tuple | Self::List(_) => kind == K::Tuple,
         }
     }
 
@@ -286,7 +287,7 @@ impl Want {
             Self::MemberData => {
                 "a constant, a string, a `DIObjCProperty` or a tuple of one constant"
             }
-            Self::List(_) => "a tuple, `!{...}`",
+            Self::Tuple | Self::List(_) => "a tuple, `!{...}`",
         }
         .to_owned()
     }

@@ -1,7 +1,9 @@
 //! `malformed-record`: its page, its check and its fix.
 
 use dbgkeep_ir::edit::Position;
-use dbgkeep_ir::{Location, MdId, Node, NodeKind, Record, RecordId, RecordKind, Type, Value};
+use dbgkeep_ir::{
+    Location, MdId, Module, Node, NodeKind, Operand, Record, RecordId, RecordKind, Type, Value,
+};
 
 use crate::context::{Function, lossy};
 use crate::finding::Report;
@@ -153,7 +155,7 @@ fn check_values(function: &Function<'_>, id: RecordId, record: &Record, report: 
     let (module, body) = (function.module, function.body);
     let mut check_value = |role, value: Value| {
         if let Value::Metadata(node) = value
-            && !is_empty_node(module.node(node))
+            && !is_empty_node(module, module.node(node))
         {
             report_operand(
                 function,
@@ -204,9 +206,15 @@ fn check_values(function: &Function<'_>, id: RecordId, record: &Record, report: 
 }
 
 /// `!{}` says that there is no value, and LLVM takes any node without operands for it.
-fn is_empty_node(node: Node<'_>) -> bool {
+///
+/// In a call, LLVM also reads a tuple of one `null` as `!{}`, and one of a constant as the constant.
+fn is_empty_node(module: &Module, node: Node<'_>) -> bool {
+    let mut members = node.members();
     match node.kind() {
-        NodeKind::Tuple => node.members().next().is_none(),
+        NodeKind::Tuple => match (members.next(), members.next()) {
+            (Some(Operand::Null | Operand::Constant(_)), None) => module.dialect.debug_intrinsics,
+            (first, _) => first.is_none(),
+        },
         kind => matches!(kind, NodeKind::Expression | NodeKind::AssignId),
     }
 }
@@ -273,6 +281,7 @@ fn check_calls(function: &Function<'_>, report: &mut Report) {
             .name
             .strip_prefix(b"llvm.dbg.")
             .and_then(RecordKind::from_keyword);
+        // LLVM drops a call that has an offset.
         let is_old_value = kind == Some(RecordKind::Value) && call.arguments.len() == 4;
         if kind.is_some() && !is_old_value {
             report

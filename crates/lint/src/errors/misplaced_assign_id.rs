@@ -1,6 +1,6 @@
 //! `misplaced-assign-id`: its page, its check and its fix.
 
-use dbgkeep_ir::{InstId, NodeKind, Op, Symbol};
+use dbgkeep_ir::{InstId, Op, Symbol};
 
 use crate::context::Function;
 use crate::finding::Report;
@@ -30,23 +30,15 @@ The safe fix removes the id from an instruction that cannot have one.
 
 fn check(function: &Function<'_>, report: &mut Report) {
     let (cx, body) = (function.cx, function.body);
-    for &inst in &function.annotated {
-        let Some(id) = body.attachment(inst, Symbol::ASSIGN_ID) else {
+    let has_id = |&inst: &InstId| body.attachment(inst, Symbol::ASSIGN_ID).is_some();
+    for inst in function.annotated.iter().copied().filter(has_id) {
+        if can_assign(function, inst) {
             continue;
-        };
-        let message = if !cx.is(id, NodeKind::AssignId) {
-            format!(
-                "the `!DIAssignID` of this instruction is {}",
-                cx.describe(id)
-            )
-        } else if !can_assign(function, inst) {
-            format!(
-                "this `{}` has a `!DIAssignID`, but assigns no variable",
-                body[inst].op.keyword()
-            )
-        } else {
-            continue;
-        };
+        }
+        let message = format!(
+            "this `{}` has a `!DIAssignID`, but assigns no variable",
+            body[inst].op.keyword()
+        );
         report
             .at_item(function, inst, message)
             .focus("!DIAssignID")

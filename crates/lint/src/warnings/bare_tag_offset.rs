@@ -9,10 +9,11 @@ pub(super) static RULE: Rule =
     Rule::warning("bare-tag-offset", Check::Function(check), PAGE).with_fix(Safety::Safe);
 
 const PAGE: &str = r#"
-A value record on a stack slot has nothing in its expression but a tag offset.
+A value record has nothing in its expression but a tag offset.
 
-The variable is the slot's address. But LLVM's back end turns the record into a memory location, and the debugger
-shows what the slot holds. A tag offset belongs on a variable that lives in the slot: in a declare, or before a `DW_OP_deref`.
+The variable is the pointer itself. But wherever the pointer is in a register, as the address of the frame's first slot
+is, LLVM's back end turns the record into a memory location, and the debugger shows what the pointer points to.
+A tag offset belongs on a variable that lives in the slot: in a declare, or before a `DW_OP_deref`.
 
 The safe fix removes the tag offset.
 
@@ -33,8 +34,10 @@ fn check(function: &Function<'_>, report: &mut Report) {
         .value_records()
         .filter(|it| !it.expression.is_empty())
     {
-        if let Some(slot) = record.record.single_value().and_then(|it| it.as_inst())
-            && function.body.is_static_alloca(slot)
+        if let Some(slot) = record
+            .record
+            .single_value()
+            .filter(|it| it.as_constant().is_none())
             && record.expression.tag_offset().is_some()
             && !record.expression.is_complex()
         {
@@ -45,7 +48,7 @@ fn check(function: &Function<'_>, report: &mut Report) {
             report
                 .at_item(function, record.id, format!("a bare tag offset turns the value of {name} into a memory location"))
                 .focus("DW_OP_LLVM_tag_offset")
-                .effect(format!("the debugger shows what {slot} holds, in place of its address"))
+                .effect(format!("where {slot} is in a register, the debugger shows what it points to in place of {name}"))
                 .help("remove the tag offset; if the variable lives in the slot, add `DW_OP_deref` or use a declare instead")
                 .fix_expression(Safety::Safe, function, record, record.expression.without_tag_offset());
         }
