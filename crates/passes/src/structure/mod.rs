@@ -5,7 +5,7 @@
 mod types;
 
 use dbgkeep_ir::cfg::{Cfg, Dominators};
-use dbgkeep_ir::{BlockId, Body, GlobalId, IdMap, InstId, Module, Op, Origin, Value};
+use dbgkeep_ir::{BlockId, Body, GlobalId, IdMap, InstId, Module, Op, Origin, TypeId, Value};
 use rayon::prelude::*;
 
 use crate::BrokenIr;
@@ -49,6 +49,7 @@ fn check_function(module: &Module, function: GlobalId, body: &Body) -> Result<()
     }
     let cfg = Cfg::new(body);
     let flow = Flow {
+        module,
         body,
         dominators: Dominators::new(&cfg),
         cfg,
@@ -83,6 +84,7 @@ fn check_order(body: &Body, block: BlockId) -> Result<(), Fault> {
 }
 
 struct Flow<'a> {
+    module: &'a Module,
     body: &'a Body,
     cfg: Cfg,
     dominators: Dominators,
@@ -158,9 +160,18 @@ impl Flow<'_> {
                 None => self.is_defined_in(value, block),
             };
             let complaint = "uses a value that is not defined on every path to it";
-            require(self.body, user, is_defined, complaint)?;
+            let is_allowed = is_defined || self.is_metadata_argument(user, index);
+            require(self.body, user, is_allowed, complaint)?;
         }
         Ok(())
+    }
+
+    /// `metadata ptr %later` only names a value, so it may come first.
+    fn is_metadata_argument(&self, user: InstId, operand: usize) -> bool {
+        let call = self.body.call(self.module, user);
+        let signature = call.and_then(|it| self.module.ty(it.site.function_type).as_function());
+        let parameter = signature.and_then(|it| it.parameters().get(operand.checked_sub(1)?));
+        parameter == Some(&TypeId::METADATA)
     }
 
     fn is_defined_on_edge(&self, value: InstId, source: BlockId, target: BlockId) -> bool {
