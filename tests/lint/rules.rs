@@ -237,7 +237,11 @@ fn records_that_llvm_drops_unread_and_old_spellings_are_valid() {
         record,
         &(call("metadata !{null}, metadata !7") + ", !dbg !6"),
     ) + declare;
-    for ir in [unversioned, old_undef] {
+    let odd_assign_id = EXAMPLE_PRELUDE.replace(
+        record,
+        "%slot = alloca i32, !DIAssignID !DIExpression(DW_OP_swap)",
+    );
+    for ir in [unversioned, old_undef, odd_assign_id] {
         assert_eq!(complaint("llvm-as-22", &ir), "");
         assert_eq!(summaries(&check(&ir)), [""; 0]);
     }

@@ -123,6 +123,10 @@ impl Walk<'_> {
         }
         for attached in body.attachments(inst) {
             if attached.kind == Symbol::ASSIGN_ID {
+                // LLVM does not look into any other node that stands there.
+                if self.module.metadata.kind(attached.node) != NodeKind::AssignId {
+                    continue;
+                }
                 let functions = self.reach.assigning_functions.entry(attached.node);
                 functions.or_insert([function; 2])[1] = function;
             }
