@@ -1,5 +1,7 @@
 //! Why a pass leaves a file alone.
 
+use dbgkeep_ir::Module;
+
 use crate::target::{Decoder, Target};
 use crate::{Kind, MachineFunction, MirFile, Operand};
 
@@ -24,29 +26,34 @@ pub enum Refusal {
     FrameNotLaidOut { function: String },
 }
 
+pub(crate) fn find_target(
+    module: &Module,
+    functions: &[MachineFunction],
+) -> Result<&'static Target, Refusal> {
+    let triple = module.target_triple.map(|triple| module.text(triple));
+    if let Some(triple) = triple.filter(|triple| !triple.is_empty()) {
+        let unknown = || Refusal::UnknownTarget {
+            triple: String::from_utf8_lossy(triple).into(),
+        };
+        return Target::named_by(module).ok_or_else(unknown);
+    }
+    let words = functions
+        .iter()
+        .flat_map(|it| it.symbols.all().map(|word| it.text(word)));
+    let registers: Vec<&[u8]> = words.filter_map(|word| word.strip_prefix(b"$")).collect();
+    let fits = |target: &&Target| registers.iter().all(|name| target.has_register(name));
+    [Target::x86_64(), Target::aarch64()]
+        .into_iter()
+        .find(fits)
+        .ok_or(Refusal::NoTarget)
+}
+
 impl MirFile {
-    /// The file's target: that of its triple, or else the one that has all of its registers.
-    pub fn target(&self) -> Result<&'static Target, Refusal> {
-        let triple = self
-            .module
-            .target_triple
-            .map(|triple| self.module.text(triple));
-        if let Some(triple) = triple.filter(|triple| !triple.is_empty()) {
-            let unknown = || Refusal::UnknownTarget {
-                triple: String::from_utf8_lossy(triple).into(),
-            };
-            return Target::named_by(&self.module).ok_or_else(unknown);
-        }
-        let words = self
-            .functions
-            .iter()
-            .flat_map(|it| it.symbols.all().map(|word| it.text(word)));
-        let registers: Vec<&[u8]> = words.filter_map(|word| word.strip_prefix(b"$")).collect();
-        let fits = |target: &&Target| registers.iter().all(|name| target.has_register(name));
-        [Target::x86_64(), Target::aarch64()]
-            .into_iter()
-            .find(fits)
-            .ok_or(Refusal::NoTarget)
+    /// A decoder for one of the file's functions, whose registers are allocated and whose frame is laid out.
+    pub fn final_decoder(&self, function: &MachineFunction) -> Result<Decoder, Refusal> {
+        let decoder = Decoder::new(self.target()?, function);
+        function.expect_final(&decoder)?;
+        Ok(decoder)
     }
 }
 

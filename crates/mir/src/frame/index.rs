@@ -3,15 +3,12 @@
 use dbgkeep_ir::debug::expression::{Expression, Op};
 
 use super::{FrameLayout, Placement};
-use crate::target::Decoder;
 use crate::{DebugValue, Instruction, MachineFunction, MirFile, Operand, Refusal, Slot};
 
 /// Rewrites the frame indices of every debug value in a file whose frames are laid out.
 pub fn run(file: &mut MirFile) -> Result<(), Refusal> {
-    let target = file.target()?;
     let layout = |function: &MachineFunction| {
-        let decoder = Decoder::new(target, function);
-        function.expect_final(&decoder)?;
+        let decoder = file.final_decoder(function)?;
         Ok(FrameLayout::new(&file.module, function, &decoder))
     };
     let layouts = file

@@ -75,7 +75,7 @@ impl Emitter<'_> {
         let instructions = std::mem::take(&mut self.function.blocks[block].instructions);
         let incoming = solution.incoming(problem, block);
         self.block = block;
-        self.out = Vec::with_capacity(instructions.len() + incoming.cells.len());
+        self.out.clear();
         self.used
             .drain(..)
             .for_each(|container| self.users[container.index()].clear());
@@ -129,7 +129,7 @@ impl Emitter<'_> {
             }
         }
         self.disturbed.clear();
-        self.function.blocks[block].instructions = std::mem::take(&mut self.out);
+        self.function.blocks[block].instructions = self.out.clone();
     }
 
     fn locate(&self, piece: u32, avoiding_mask: Option<u32>) -> Option<Location> {

@@ -123,9 +123,25 @@ fn entry_state(problem: &Problem) -> State {
             .iter()
             .map(move |lane| (entry.place(lane), now.place(lane)))
     });
+    let opening = problem
+        .records
+        .opening
+        .iter()
+        .map(|&index| &problem.records.records[index]);
+    let cell = |record: &Record| {
+        let binding = Binding {
+            formula: record.formula?,
+            content: Content::Nothing,
+        };
+        Some((
+            problem.records.pieces[record.piece as usize].cells.start,
+            binding,
+        ))
+    };
+    // Pieces are numbered as they first appear, so these are in order.
     State {
         copies: copies.collect(),
-        cells: Vec::new(),
+        cells: opening.filter_map(cell).collect(),
     }
 }
 

@@ -7,11 +7,10 @@ use std::collections::VecDeque;
 
 use dbgkeep_ir::{MdId, Module};
 use hashbrown::HashSet;
-use rayon::prelude::*;
 
 use super::find::Finder;
 use super::flow::{self, Solution};
-use super::{Problem, final_decoder, has_records};
+use super::{Problem, has_records};
 use crate::frame::FrameLayout;
 use crate::scopes::ScopeId;
 use crate::target::Decoder;
@@ -21,43 +20,26 @@ use crate::{Block, Instruction, MachineFunction, MirFile, Position, Refusal};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ScopeGap {
-    /// An index into the file's functions.
-    pub function: usize,
     pub variable: MdId,
     /// Its first record.
     pub position: Position,
-    /// The number of a block outside the scope, at which LLVM drops it.
-    pub gap_block: u32,
-    /// The number of the first block that goes without it.
-    pub lost_block: u32,
+    /// The place in the layout of a block outside the scope, at which LLVM drops it.
+    pub gap_block: usize,
+    /// That of the first block that goes without it.
+    pub lost_block: usize,
 }
 
-/// The gaps of a file from before or after LLVM's pass, one for each variable. Ours leaves none.
-pub fn scope_gaps(file: &MirFile) -> Result<Vec<ScopeGap>, Refusal> {
-    let target = file.target()?;
-    let of_function = |(index, function): (usize, &MachineFunction)| {
-        let decoder = final_decoder(target, function)?;
-        Ok(if has_records(function) {
-            gaps(&file.module, index, function, &decoder)
-        } else {
-            Vec::new()
-        })
-    };
-    let found: Vec<Result<_, Refusal>> = file
-        .functions
-        .par_iter()
-        .enumerate()
-        .map(of_function)
-        .collect();
-    Ok(found.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+/// The gaps of a function from before or after LLVM's pass, one for each variable. Ours leaves none.
+pub fn scope_gaps(file: &MirFile, function: &MachineFunction) -> Result<Vec<ScopeGap>, Refusal> {
+    let decoder = file.final_decoder(function)?;
+    Ok(if has_records(function) {
+        gaps(&file.module, function, &decoder)
+    } else {
+        Vec::new()
+    })
 }
 
-fn gaps(
-    module: &Module,
-    index: usize,
-    function: &MachineFunction,
-    decoder: &Decoder,
-) -> Vec<ScopeGap> {
+fn gaps(module: &Module, function: &MachineFunction, decoder: &Decoder) -> Vec<ScopeGap> {
     let mut problem = Problem::new(
         module,
         function,
@@ -112,11 +94,10 @@ fn gaps(
             {
                 reported.insert(variable);
                 found.extend(function.node(variable).map(|variable| ScopeGap {
-                    function: index,
                     variable,
                     position: reach.first_records[piece as usize],
-                    gap_block: function.blocks[gap].number,
-                    lost_block: function.blocks[block].number,
+                    gap_block: gap,
+                    lost_block: block,
                 }));
             }
         }

@@ -13,6 +13,7 @@ mod find;
 mod flow;
 mod formula;
 mod gaps;
+mod horizons;
 mod machine;
 mod places;
 mod records;
@@ -24,7 +25,7 @@ use rayon::prelude::*;
 
 use crate::frame::{self, BaseTrack, FrameLayout};
 use crate::scopes::Scopes;
-use crate::target::{Decoder, Target};
+use crate::target::Decoder;
 use crate::{Cfg, Kind, MachineFunction, MirFile, Refusal};
 use events::Events;
 pub use gaps::{ScopeGap, scope_gaps};
@@ -33,22 +34,15 @@ use records::Records;
 
 /// Runs the pass on MIR from `llc -stop-before=livedebugvalues`. A second run changes nothing.
 pub fn run(file: &mut MirFile) -> Result<(), Refusal> {
-    let target = file.target()?;
     let decoders: Vec<_> = file
         .functions
         .par_iter()
-        .map(|function| final_decoder(target, function))
+        .map(|function| file.final_decoder(function))
         .collect();
     let decoders = decoders.into_iter().collect::<Result<Vec<_>, _>>()?;
     let functions = file.functions.par_iter_mut().zip(decoders);
     functions.for_each(|(function, decoder)| run_on(&file.module, function, decoder));
     Ok(())
-}
-
-fn final_decoder(target: &'static Target, function: &MachineFunction) -> Result<Decoder, Refusal> {
-    let decoder = Decoder::new(target, function);
-    function.expect_final(&decoder)?;
-    Ok(decoder)
 }
 
 fn run_on(module: &Module, function: &mut MachineFunction, mut decoder: Decoder) {

@@ -10,7 +10,8 @@ use dbgkeep_ir::{MdId, Module};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::formula::{Formula, Input};
+use super::formula::{Formula, Input, Term};
+use super::horizons;
 use super::places::{Lane, Lanes, Place, Places};
 use super::values::{Numbered, Point, Reference};
 use crate::frame::Base;
@@ -75,6 +76,8 @@ pub(super) struct Records {
     pub waiting: HashMap<u32, Vec<u32>>,
     /// For each cell, the rank of the first block from which no later one needs it.
     pub horizons: Vec<u32>,
+    /// The records that hold from the function's first byte.
+    pub opening: Vec<usize>,
     /// Those that any record needs.
     pub lanes: Lanes,
 }
@@ -112,7 +115,8 @@ impl Records {
         found.definitions.sort_by_key(|definition| definition.point);
         found.find_overlaps(pieces);
         found.number_cells();
-        found.find_horizons(cfg, scopes);
+        found.find_opening(function, decoder);
+        found.horizons = horizons::find(&found, cfg, scopes);
         found
     }
 
@@ -142,6 +146,42 @@ impl Records {
         }
     }
 
+    /// A record on a frame index that opened the function now follows the prologue. It is what
+    /// shows an argument on the stack at a breakpoint on the first instruction.
+    fn find_opening(&mut self, function: &MachineFunction, decoder: &Decoder) {
+        let instructions = function.blocks[0].instructions.iter();
+        let before_code =
+            instructions.take_while(|it| it.is_frame_setup() || decoder.opcode(it).is_meta);
+        let after_prologue = before_code
+            .clone()
+            .take_while(|it| !it.is_frame_setup())
+            .count() as u32..before_code.count() as u32;
+        let mut is_assigned = vec![false; self.pieces.len()];
+        for (index, record) in self
+            .records
+            .iter()
+            .enumerate()
+            .take_while(|(_, it)| it.point < (0, after_prologue.end))
+        {
+            let terms = record
+                .formula
+                .map(|formula| &self.formulas[formula as usize].terms[..]);
+            if after_prologue.contains(&record.point.1)
+                && !is_assigned[record.piece as usize]
+                && matches!(terms, Some([Term::Address(..)]))
+            {
+                self.opening.push(index);
+            }
+            for &piece in self.pieces[record.piece as usize]
+                .overlaps
+                .iter()
+                .chain([&record.piece])
+            {
+                is_assigned[piece as usize] = true;
+            }
+        }
+    }
+
     fn number_cells(&mut self) {
         let mut counts = vec![1; self.pieces.len()];
         for record in &self.records {
@@ -167,68 +207,6 @@ impl Records {
                 }
             }
         }
-    }
-
-    /// Without these, every constant would be carried to the end of the function.
-    fn find_horizons(&mut self, cfg: &Cfg, scopes: &Scopes) {
-        let rank = |(block, _): Point| cfg.rank(block as usize);
-        // The first block that sets each cell, and the last that needs it.
-        let mut spans = vec![(u32::MAX, 0); self.value_count as usize + self.owners.len()];
-        for (cell, rank) in self
-            .definitions
-            .iter()
-            .filter_map(|it| Some((it.cell as usize, rank(it.point)?)))
-        {
-            spans[cell].0 = spans[cell].0.min(rank);
-        }
-        let mut last_of_scope = HashMap::new();
-        for (record, rank) in self
-            .records
-            .iter()
-            .filter_map(|it| Some((it, rank(it.point)?)))
-        {
-            let piece = &self.pieces[record.piece as usize];
-            let last = || {
-                scopes
-                    .blocks(piece.scope)
-                    .flatten()
-                    .filter_map(|block| cfg.rank(block))
-                    .max()
-            };
-            let last = last_of_scope
-                .entry(piece.scope)
-                .or_insert_with(last)
-                .unwrap_or(0);
-            for cell in piece.cells.clone() {
-                spans[cell as usize] = (spans[cell as usize].0.min(rank), last);
-            }
-            for source in &record.sources {
-                if let Source::Value { cell, .. } = *source {
-                    spans[cell as usize].1 = spans[cell as usize].1.max(rank);
-                }
-            }
-        }
-        let latch = |block| {
-            cfg.predecessors(block)
-                .filter_map(|from| cfg.rank(from))
-                .max()
-        };
-        let loops = (0..)
-            .zip(cfg.order())
-            .filter_map(|(head, block)| Some((head, latch(block).filter(|&it| it >= head)?)));
-        let loops: Vec<(u32, u32)> = loops.collect();
-        // A loop whose head comes before the cell is first set cannot bring the value round.
-        let horizon = |(first, last): (u32, u32)| {
-            let (mut last, mut horizon) = (last, last);
-            for &(head, latch) in &loops[loops.partition_point(|&(head, _)| head <= first)..] {
-                if head > last {
-                    break;
-                }
-                (last, horizon) = (last.max(latch), horizon.max(latch + 1));
-            }
-            horizon
-        };
-        self.horizons = spans.into_iter().map(horizon).collect();
     }
 }
 

@@ -10,6 +10,8 @@ mod symbols;
 
 use dbgkeep_ir::Module;
 
+use crate::Refusal;
+use crate::target::Target;
 pub use function::{Block, MachineFunction};
 pub(crate) use function::{Meaning, Site};
 pub use header::{Frame, Slot, StackObject, Substitution};
@@ -31,6 +33,7 @@ pub struct MirFile {
     pub functions: Vec<MachineFunction>,
     pub(crate) module: Module,
     pub(crate) embedded: Option<EmbeddedText>,
+    pub(crate) target: Result<&'static Target, Refusal>,
 }
 
 /// The embedded IR as it was written. Bodies name its metadata by number, so it is never reprinted.
@@ -45,6 +48,11 @@ impl MirFile {
     /// The embedded module, which is empty if the file has none.
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// The file's target: that of its triple, or else the one that has all of its registers.
+    pub fn target(&self) -> Result<&'static Target, Refusal> {
+        self.target.clone()
     }
 
     /// The text that the module was read from. Its lines have the numbers that they have in the

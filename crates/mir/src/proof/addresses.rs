@@ -98,6 +98,28 @@ impl Addresses {
         Some(self.spill_slots[index].1)
     }
 
+    /// AArch64 sets its base pointer by a copy that has no flag, and no location either.
+    fn unmarked_base_pointer(
+        &self,
+        function: &MachineFunction,
+        decoder: &Decoder,
+    ) -> Option<StackAddress> {
+        let root = decoder.target.base_pointer;
+        function
+            .blocks
+            .iter()
+            .enumerate()
+            .find_map(|(block, each)| {
+                let sets_it = |it: &Instruction| {
+                    it.location.is_none() && decoder.defined(function, it).any(|it| it.root == root)
+                };
+                self.at(
+                    (block, each.instructions.iter().position(sets_it)? + 1),
+                    root,
+                )
+            })
+    }
+
     fn find_frame(&mut self, function: &MachineFunction, decoder: &Decoder) {
         let (target, frame) = (decoder.target, &function.frame);
         let blocks = function
@@ -154,6 +176,11 @@ impl Addresses {
             .collect();
         self.spill_slots.sort_unstable();
         if frame.objects.iter().any(|object| object.is_variable_sized) {
+            let base = self
+                .unmarked_base_pointer(function, decoder)
+                .filter(|&base| Some(base) == bottom);
+            self.frame_registers
+                .extend(base.map(|address| (target.base_pointer, address)));
             self.frame_registers
                 .retain(|fact| fact.0 != target.stack_pointer);
         }

@@ -10,21 +10,21 @@ mod ranges;
 mod search;
 mod statement;
 mod step;
+mod term;
 
 use dbgkeep_ir::{MdId, Module};
-use rayon::prelude::*;
 
 use crate::target::Decoder;
 use crate::{Cfg, Instruction, Kind, MachineFunction, MirFile, Operand, Position, Refusal};
 use addresses::Addresses;
 
-/// The outcome of checking a file.
+/// The outcome of checking a function.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
     /// How many times a location was shown to be true at an instruction.
     pub proved: usize,
-    /// At most one for each variable of a function.
+    /// At most one for each variable.
     pub unproved: Vec<Unproved>,
 }
 
@@ -32,8 +32,6 @@ pub struct Report {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Unproved {
-    /// An index into the file's functions.
-    pub function: usize,
     pub variable: MdId,
     /// The `DBG_VALUE`.
     pub claim: Instruction,
@@ -57,30 +55,29 @@ pub enum Reason {
     FrameMoved,
 }
 
-/// Checks every location of a file that has been through a live-debug-values pass.
+/// Checks every location of a function that has been through a live-debug-values pass.
 ///
 /// Our pass marks what it adds. In LLVM's output that can only be told from the records where
 /// instruction references are in use, so elsewhere there is nothing to check.
-pub fn check(file: &MirFile) -> Result<Report, Refusal> {
-    let target = file.target()?;
-    let of_function = |(index, function): (usize, &MachineFunction)| {
-        let decoder = Decoder::new(target, function);
-        function.expect_final(&decoder)?;
-        Ok(check_function(&file.module, index, function, &decoder))
-    };
-    let reports: Vec<Result<Report, Refusal>> = file
-        .functions
-        .par_iter()
-        .enumerate()
-        .map(of_function)
-        .collect();
-    let mut all = Report::default();
-    for report in reports {
-        let report = report?;
-        all.proved += report.proved;
-        all.unproved.extend(report.unproved);
+pub fn check(file: &MirFile, function: &MachineFunction) -> Result<Report, Refusal> {
+    let decoder = &file.final_decoder(function)?;
+    let is_ours = function.instructions().any(Instruction::is_derived);
+    if !is_ours && !has_translated_references(function) {
+        return Ok(Report::default());
     }
-    Ok(all)
+    let cfg = Cfg::new(function, decoder);
+    let addresses = Addresses::new(function, decoder, &cfg);
+    let subject = Subject {
+        module: &file.module,
+        function,
+        decoder,
+        cfg,
+        addresses,
+    };
+    Ok(ranges::check(
+        &subject,
+        &statement::read_all(&subject, is_ours),
+    ))
 }
 
 /// A block, and how many of its instructions have run.
@@ -99,29 +96,6 @@ impl Subject<'_> {
     fn instruction(&self, (block, index): Point) -> &Instruction {
         &self.function.blocks[block].instructions[index]
     }
-}
-
-fn check_function(
-    module: &Module,
-    index: usize,
-    function: &MachineFunction,
-    decoder: &Decoder,
-) -> Report {
-    let is_ours = function.instructions().any(Instruction::is_derived);
-    if !is_ours && !has_translated_references(function) {
-        return Report::default();
-    }
-    let cfg = Cfg::new(function, decoder);
-    let addresses = Addresses::new(function, decoder, &cfg);
-    let subject = Subject {
-        module,
-        function,
-        decoder,
-        cfg,
-        addresses,
-    };
-    let statements = statement::read_all(&subject, is_ours);
-    ranges::check(&subject, &statements, index)
 }
 
 /// LLVM's pass follows each `DBG_INSTR_REF` with a `DBG_VALUE_LIST` for the same variable.

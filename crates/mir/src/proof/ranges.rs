@@ -4,7 +4,8 @@
 use hashbrown::HashMap;
 
 use super::search::Search;
-use super::statement::{Atom, Meaning, Statement, Statements};
+use super::statement::{Meaning, Statement, Statements};
+use super::term::Atom;
 use super::{Point, Reason, Report, Subject, Unproved};
 use crate::target::Register;
 use crate::{Instruction, Kind};
@@ -22,7 +23,7 @@ struct Range<'s> {
     is_proved: bool,
 }
 
-pub(super) fn check(subject: &Subject, statements: &Statements, function: usize) -> Report {
+pub(super) fn check(subject: &Subject, statements: &Statements) -> Report {
     let mut duties = Vec::new();
     subject
         .cfg
@@ -49,7 +50,6 @@ pub(super) fn check(subject: &Subject, statements: &Statements, function: usize)
                 *subject.instruction(duty.at),
             );
             failures.entry(statement.node).or_insert(Unproved {
-                function,
                 variable: statement.node,
                 claim,
                 at,

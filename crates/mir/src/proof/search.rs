@@ -8,7 +8,8 @@ use dbgkeep_ir::debug::expression::Fragment;
 use hashbrown::HashSet;
 
 use super::addresses::add;
-use super::statement::{Atom, Meaning, ResultBits, Statement, Statements, Term};
+use super::statement::{Meaning, Statement, Statements};
+use super::term::{Atom, ResultBits, Term};
 use super::{Point, Reason, Subject};
 use crate::Operand;
 
@@ -130,10 +131,27 @@ impl<'a> Search<'a> {
         match goal {
             _ if self.is_evident((block, 0), goal) => Ok(None),
             _ if block != 0 => Ok(Some(goal)),
-            Goal::Assigned(..) => Err(Reason::Unassigned),
+            Goal::Assigned(wanted, left) => match self.after_prologue(wanted) {
+                Some(right) if left == Some(right) => Ok(Some(goal)),
+                _ => Err(Reason::Unassigned),
+            },
             Goal::Equal(left, right) if at_entry(left) == at_entry(right) => Ok(Some(goal)),
             Goal::Equal(..) => Err(Reason::NeverHeld),
         }
+    }
+
+    /// The stack address that a record right after the prologue gives. Such a record opened the
+    /// function until the prologue was put in front of it.
+    fn after_prologue(&self, wanted: Wanted) -> Option<Term> {
+        let Subject {
+            function, decoder, ..
+        } = self.subject;
+        let instructions = function.blocks[0].instructions.iter();
+        let count = instructions
+            .take_while(|it| it.is_frame_setup() || decoder.opcode(it).is_meta)
+            .count();
+        let term = (0..count).find_map(|index| self.record((0, index), wanted))???;
+        matches!(term.atom, Atom::Address(_)).then_some(term)
     }
 
     fn is_evident(&self, point: Point, goal: Goal) -> bool {

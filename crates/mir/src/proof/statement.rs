@@ -6,64 +6,12 @@ use dbgkeep_ir::debug::expression::{Expression, Fragment, Op};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::addresses::{StackAddress, add};
+use super::addresses::add;
+use super::term::{Atom, ResultBits, Term};
 use super::{Point, Subject};
-use crate::target::Register;
-use crate::{DebugValue, Instruction, Kind, Operand, Substitution};
+use crate::{DebugValue, Kind, Operand};
 
 const SUBSTITUTION_LIMIT: usize = 1024;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Atom {
-    Register(Register),
-    /// As it was when the function was entered.
-    Entry(Register),
-    /// So many bits at the start of a spill slot.
-    Memory(StackAddress, u16),
-    Address(StackAddress),
-    Constant(Operand),
-    Result(ResultBits),
-}
-
-/// Some bits of what a numbered instruction last gave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct ResultBits {
-    pub number: u32,
-    pub operand: u32,
-    pub offset_bits: u16,
-    pub size_bits: u16,
-}
-
-/// An atom, extended with zeros, plus a constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Term {
-    pub atom: Atom,
-    pub addend: i64,
-}
-
-impl Atom {
-    pub fn size_bits(self) -> Option<u16> {
-        match self {
-            Self::Register(it) | Self::Entry(it) => Some(it.size_bits),
-            Self::Memory(_, size_bits) | Self::Result(ResultBits { size_bits, .. }) => {
-                Some(size_bits)
-            }
-            Self::Address(_) | Self::Constant(_) => None,
-        }
-    }
-
-    /// The same atom, with no more than its low `bits`.
-    fn narrowed(mut self, bits: u64) -> Self {
-        if let Self::Register(Register { size_bits, .. })
-        | Self::Entry(Register { size_bits, .. })
-        | Self::Memory(_, size_bits)
-        | Self::Result(ResultBits { size_bits, .. }) = &mut self
-        {
-            *size_bits = bits.min((*size_bits).into()) as u16;
-        }
-        self
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Computation {
@@ -148,54 +96,6 @@ pub(super) fn read_all(subject: &Subject, is_ours: bool) -> Statements {
     }
 }
 
-impl Subject<'_> {
-    pub(super) fn number_of(&self, instruction: &Instruction) -> Option<u32> {
-        match (instruction.kind, self.function.operands(instruction)) {
-            (Kind::DebugPhi, &[_, Operand::Immediate(number), ..]) => u32::try_from(number).ok(),
-            _ => Some(instruction.number).filter(|&number| number != 0),
-        }
-    }
-
-    /// Where a result is, just after the instruction that gives it.
-    pub(super) fn result(&self, instruction: &Instruction, bits: ResultBits) -> Option<Atom> {
-        let operands = self.function.operands(instruction);
-        let in_slot = |slot, size_bits: u64| {
-            let address = self
-                .addresses
-                .of_slot(self.function, slot)
-                .filter(|_| bits.offset_bits == 0)?;
-            Some(Atom::Memory(address, bits.size_bits).narrowed(size_bits))
-        };
-        let operand = match *operands {
-            [Operand::Slot(slot), _, Operand::Immediate(size)]
-                if instruction.kind == Kind::DebugPhi =>
-            {
-                return in_slot(slot, size as u64);
-            }
-            [first, ..] if instruction.kind == Kind::DebugPhi => first,
-            _ if bits.operand == Substitution::MEMORY_OPERAND => {
-                let store = self
-                    .function
-                    .slot_accesses(instruction)
-                    .iter()
-                    .find(|access| access.stores)?;
-                return in_slot(store.slot, store.size_bits?.into());
-            }
-            _ => *operands.get(bits.operand as usize)?,
-        };
-        let whole = self.decoder.register(operand)?;
-        let size_bits = whole
-            .size_bits
-            .checked_sub(bits.offset_bits)?
-            .min(bits.size_bits);
-        Some(Atom::Register(Register {
-            offset_bits: whole.offset_bits + bits.offset_bits,
-            size_bits,
-            ..whole
-        }))
-    }
-}
-
 struct Reader<'a> {
     subject: &'a Subject<'a>,
     is_ours: bool,
@@ -226,13 +126,16 @@ impl Reader<'_> {
             .map(|it| it.size_bits)
             .or_else(|| module.node(node).size_bits());
 
-        let is_derived = instruction.is_derived()
-            || (!self.is_ours && self.looks_derived(point, value, variable == next));
-        let mut meaning = |is_record| self.meaning(point, value, expression, size_bits, is_record);
-        let assigns = (!is_derived).then(|| meaning(true));
-        let claims = (instruction.kind != Kind::DebugInstrRef)
-            .then(|| meaning(false))
+        let is_claim = instruction.kind != Kind::DebugInstrRef;
+        let claims = is_claim
+            .then(|| self.meaning(point, value, expression, size_bits, false))
             .flatten();
+        let is_derived = match self.is_ours {
+            true => instruction.is_derived(),
+            false => is_claim && self.looks_derived(point, claims.as_ref(), variable == next),
+        };
+        let assigns =
+            (!is_derived).then(|| self.meaning(point, value, expression, size_bits, true));
         Some(Statement {
             node,
             variable,
@@ -242,36 +145,27 @@ impl Reader<'_> {
         })
     }
 
-    /// With instruction references, LLVM's own records name registers only for the arguments and
-    /// the frame. Its pass restates the others, which changes nothing.
-    fn looks_derived(&self, (block, index): Point, value: DebugValue, is_first: bool) -> bool {
-        let Subject {
-            function,
-            decoder,
-            addresses,
-            ..
-        } = self.subject;
-        let instructions = &function.blocks[block].instructions;
-        if instructions[index].kind == Kind::DebugInstrRef {
-            return false;
-        }
-        let previous = index
-            .checked_sub(1)
-            .map(|index| &instructions[index])
-            .filter(|it| it.kind == Kind::DebugInstrRef);
-        let translates = previous
-            .and_then(|it| function.debug_value(it))
-            .is_some_and(|it| it.variable == value.variable);
-        let mut registers = value
-            .operands
-            .iter()
-            .filter_map(|&operand| decoder.register(operand))
-            .peekable();
-        let names_values = registers.peek().is_some()
-            && registers.all(|it| addresses.in_record(it.root).is_none());
-        let is_argument = block == 0
-            && (is_first || instructions[..index].iter().all(|it| it.kind != Kind::Code));
-        translates || (names_values && !is_argument)
+    /// With instruction references, LLVM's own records name a register only for an argument, and
+    /// never a spill slot. Its pass restates constants and stack addresses, which changes nothing.
+    /// An "unavailable" may be of either kind; taking it for derived can only hide a fault.
+    fn looks_derived(
+        &self,
+        (block, index): Point,
+        claim: Option<&Meaning>,
+        is_first: bool,
+    ) -> bool {
+        let before = &self.subject.function.blocks[block].instructions[..index];
+        let translates = before
+            .last()
+            .is_some_and(|it| it.kind == Kind::DebugInstrRef);
+        let is_argument = block == 0 && (is_first || before.iter().all(|it| it.kind != Kind::Code));
+        let names_value = |claim: &Meaning| {
+            claim
+                .terms
+                .iter()
+                .any(|term| term.atom.size_bits().is_some())
+        };
+        translates || (claim.is_none_or(names_value) && !is_argument)
     }
 
     fn meaning(

@@ -1,7 +1,7 @@
 //! Takes an atom back over one instruction: what, before it, had the bits that the atom has after?
 
 use super::addresses::{StackAddress, add};
-use super::statement::Atom;
+use super::term::Atom;
 use super::{Point, Subject};
 use crate::target::{Move, Register};
 

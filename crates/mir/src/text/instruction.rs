@@ -61,7 +61,8 @@ impl<'r> Reader<'r> {
             accesses: Span::default(),
             text: Span::default(),
         };
-        let memory = self.operands(rest, &mut instruction, opcode == b"CFI_INSTRUCTION")?;
+        let is_directive = opcode == b"CFI_INSTRUCTION";
+        let memory = self.operands(rest, &mut instruction, is_directive)?;
         instruction.operands = Span::new(first_operand..self.function.operands.len());
         if let Some(memory) = memory {
             instruction.flags.has_memory_operands = true;
@@ -69,6 +70,11 @@ impl<'r> Reader<'r> {
         }
         instruction.text = match memchr::memchr(b'<', text) {
             None => self.keep(text),
+            // llc prints a directive's label, but reads none.
+            Some(start) if is_directive => {
+                let length = memchr::memchr(b'>', &text[start..]).map_or(0, |end| end + 1);
+                self.keep(&[&text[..start], &text[start + length..]].concat())
+            }
             Some(_) => {
                 instruction.flags.had_address = memmem::find(text, b"<0x").is_some();
                 self.keep(&repaired(text, instruction.position.line))

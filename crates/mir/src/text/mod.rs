@@ -5,6 +5,7 @@ mod documents;
 mod header;
 mod instruction;
 mod names;
+mod numbering;
 mod operand;
 mod scan;
 mod sites;
@@ -15,6 +16,7 @@ use dbgkeep_ir::Module;
 use rayon::prelude::*;
 
 use crate::model::{EmbeddedText, MachineFunction, MirFile, Position};
+use crate::refusal::find_target;
 use documents::Document;
 pub use write::write;
 
@@ -61,11 +63,13 @@ pub fn read(text: &[u8]) -> Result<MirFile, ReadError> {
         || documents.par_iter().map(read_function).collect::<Vec<_>>(),
     );
     let module = module?;
-    let functions = functions.into_iter().collect::<Parsed<_>>()?;
+    let functions = functions.into_iter().collect::<Parsed<Vec<_>>>()?;
+    let target = find_target(&module, &functions);
     let mut file = MirFile {
         functions,
         module,
         embedded,
+        target,
     };
     names::resolve(&mut file)?;
     Ok(file)

@@ -33,7 +33,7 @@ pub(super) fn resolve(file: &mut MirFile) -> Parsed<()> {
 }
 
 /// The numbers that `machineMetadataNodes` defines. They are alias scopes, never debug info.
-fn local_numbers(function: &MachineFunction) -> Parsed<HashSet<u32>> {
+pub(super) fn local_numbers(function: &MachineFunction) -> Parsed<HashSet<u32>> {
     let nodes = function.fields.list("machineMetadataNodes")?.iter();
     let number = |text: &str| Some(leading_number(text.strip_prefix('!')?.as_bytes())?.0);
     Ok(nodes.filter_map(|node| number(node.text()?)).collect())
