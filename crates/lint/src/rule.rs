@@ -53,7 +53,6 @@ pub(crate) enum Check {
     /// Each function that has a body.
     Function(fn(&Function<'_>, &mut Report)),
     /// Each function of a MIR file.
-    #[allow(dead_code)]
     Machine(fn(&Machine<'_>, &MachineFunction, &mut Report)),
 }
 
