@@ -92,6 +92,7 @@ impl Upkeep {
             upkeep
                 .other_writes
                 .extend(stray.into_iter().filter(is_guarded));
+
             upkeep.other_writes.sort_unstable();
             upkeep.other_writes.dedup();
         }
@@ -214,8 +215,10 @@ pub(super) fn keep_up(editor: &mut Editor<'_>, plan: &Plan) {
         }
         // These also keep the blocks from being empty, which would cost them their records.
         if let Some(barrier) = barrier.filter(|_| upkeep.writes_frame) {
-            for at in exits(editor, tight).into_iter().chain([tight.preheader]) {
-                barrier.insert(editor, Position::BeforeTerminator(at));
+            barrier.insert(editor, Position::BeforeTerminator(tight.preheader));
+            for exit in exits(editor, tight) {
+                barrier.insert(editor, Position::BeforeTerminator(exit));
+                anchor(editor, Position::BeforeTerminator(exit));
             }
         }
     }
@@ -258,6 +261,24 @@ fn copy_around(editor: &mut Editor<'_>, tight: &TightLoop, slot: &Slot, piece: &
         let value = cursor.load(piece.ty, from, align);
         cursor.store(value, to, align);
     }
+}
+
+/// Holds in place the records that will stand in front of `at`.
+///
+/// Instruction selection puts a record on a stack slot in front of whatever comes next in the IR,
+/// be that an address or another record that it has emitted long before. What comes next must be a
+/// barrier, and one that no record follows.
+pub(super) fn anchor(editor: &mut Editor<'_>, at: Position) {
+    let barrier = Barrier::new(editor.module_mut());
+    barrier.insert(editor, at);
+    barrier.insert(editor, at);
+}
+
+pub(super) fn is_barrier(editor: &Editor<'_>, inst: InstId) -> bool {
+    let callee = editor
+        .call(inst)
+        .and_then(|call| editor.module().constant_kind(call.callee));
+    matches!(callee, Some(ConstantKind::InlineAsm(asm)) if editor.module().text(asm.text).is_empty())
 }
 
 /// An empty `asm` that may read any memory. It writes none, so values stay in their registers.

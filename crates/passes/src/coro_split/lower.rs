@@ -2,17 +2,19 @@
 
 use dbgkeep_ir::cfg::{Cfg, Dominators};
 use dbgkeep_ir::edit::{Cursor, DebugUses, Editor, Position, Use};
-use dbgkeep_ir::{Access, BlockId, CastOp, InstId, MdId, Module, Op, Ordering, TypeId, Value};
+use dbgkeep_ir::{
+    Access, BlockId, CastOp, Flags, InstId, MdId, Module, Op, Ordering, TypeId, Value,
+};
 use hashbrown::HashMap;
 
 use super::analysis::is_start;
 use super::debug::Variables;
-use super::fresh;
 use super::part::{Part, Role, block_of_use};
 use super::pins::Pins;
 use super::plan::{Plan, Source};
 use super::prepare::{block, declare, position_after};
 use super::slot::Slot;
+use super::{Policy, fresh};
 
 pub(super) fn lower(
     module: &mut Module,
@@ -135,7 +137,9 @@ pub(super) fn opening(editor: &Editor<'_>, plan: &Plan) -> (Position, Option<MdI
     )
 }
 
+/// A volatile copy stays in front of the pin, from which on a debugger reads the field.
 fn copy_early_slots(editor: &mut Editor<'_>, plan: &Plan) {
+    let is_volatile = plan.coroutine.policy == Policy::Visible;
     for slot in plan.slots.iter().filter(|slot| slot.is_written_early) {
         let (Some(offset_bytes), Some(size_bytes)) = (slot.offset_bytes, slot.size_bytes) else {
             continue;
@@ -149,7 +153,10 @@ fn copy_early_slots(editor: &mut Editor<'_>, plan: &Plan) {
         let field = field_at(&mut cursor, plan, offset_bytes);
         if is_scalar {
             let contents = cursor.load(slot.ty, slot.root, slot.align);
-            cursor.store(contents, field, slot.align);
+            let store = cursor.store(contents, field, slot.align);
+            if is_volatile {
+                editor.inst_mut(store).flags |= Flags::VOLATILE;
+            }
             continue;
         }
         let from = cast_pointer(&mut cursor, slot.root, TypeId::PTR);
@@ -162,7 +169,7 @@ fn copy_early_slots(editor: &mut Editor<'_>, plan: &Plan) {
             &parameters,
         );
         let size = editor.integer(TypeId::I64, size_bytes.into());
-        let is_volatile = editor.integer(TypeId::I1, 0);
+        let is_volatile = editor.integer(TypeId::I1, is_volatile.into());
         cursor.call(copy, &[field, from, size, is_volatile]);
     }
 }

@@ -7,6 +7,8 @@ use dbgkeep_ir::edit::{Editor, Position};
 use dbgkeep_ir::{Flags, InstId, MdId, Value};
 
 use super::Policy;
+use super::analysis::is_start;
+use super::fresh::anchor;
 use super::lower::opening;
 use super::part::Role;
 use super::plan::Plan;
@@ -33,12 +35,16 @@ impl Pins {
         let (policy, mut pins) = (plan.coroutine.policy, Self::default());
         if policy != Policy::Fast {
             let (at, location) = match role {
-                Role::Ramp => opening(editor, plan),
+                Role::Ramp => match promise_start(editor, plan) {
+                    Some(start) => (Position::AfterRecords(start), editor[start].location),
+                    None => opening(editor, plan),
+                },
                 _ => (Position::After(plan.coroutine.shape.begin), None),
             };
             pins.frame = Some(Pin::new(editor, plan.coroutine.frame(), at, location));
         }
-        if policy == Policy::Visible && role == Role::Ramp {
+        if let (Policy::Visible, Role::Ramp, Some(frame)) = (policy, role, pins.frame) {
+            anchor(editor, frame.ready);
             let at = Position::AfterRecords(first_code(editor));
             let roots = plan.slots.iter().map(|slot| slot.root);
             let arguments = roots.filter(|root| root.as_argument().is_some());
@@ -60,6 +66,27 @@ impl Pin {
             ready: Position::After(store),
         }
     }
+}
+
+/// Clang has copied all parameters to the frame by the time that the promise is born.
+pub(super) fn promise_start(editor: &Editor<'_>, plan: &Plan) -> Option<InstId> {
+    let promise = Value::from(plan.coroutine.shape.promise?);
+    let markers = &plan
+        .slots
+        .iter()
+        .find(|slot| slot.root == promise)?
+        .trace
+        .markers;
+    let has_frame = |&it: &InstId| {
+        editor
+            .block_of(it)
+            .is_some_and(|at| plan.regions.is_started(at))
+    };
+    markers
+        .iter()
+        .copied()
+        .filter(has_frame)
+        .find(|&it| is_start(editor, it))
 }
 
 fn first_code(editor: &Editor<'_>) -> InstId {

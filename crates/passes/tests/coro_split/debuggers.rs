@@ -111,6 +111,25 @@ fn arguments_are_readable_at_a_breakpoint_on_the_name() {
     }
 }
 
+/// The ramp's copies have the line of the first suspend, so a breakpoint there stops among them.
+#[test]
+fn a_parameter_is_not_read_from_its_field_before_it_is_copied() {
+    let scratch = scratch_with("programs");
+    build(
+        &scratch,
+        "parameters.cpp",
+        Pass::CoroSplit,
+        &["-O2", "-g"],
+        "probe",
+    );
+    let output = scratch.gdb("probe", &["break parameters.cpp:9", "run", "print huge"]);
+    let right = format!("$1 = {}\n", 3_u128 << 70);
+    assert!(
+        output.contains(&right) || output.contains("$1 = <optimized out>"),
+        "{output}"
+    );
+}
+
 #[test]
 fn the_frame_names_its_fields_and_where_it_rests() {
     for level in LEVELS {

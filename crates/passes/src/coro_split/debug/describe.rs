@@ -10,9 +10,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Twin, Variable, Variables};
 use crate::coro_split::analysis::Access;
-use crate::coro_split::fresh::{exits, moved_value};
+use crate::coro_split::fresh::{exits, is_barrier, moved_value};
 use crate::coro_split::part::Role;
-use crate::coro_split::pins::{Pin, Pins};
+use crate::coro_split::pins::{Pin, Pins, promise_start};
 use crate::coro_split::plan::Plan;
 use crate::coro_split::prepare::block;
 use crate::coro_split::slot::Slot;
@@ -143,7 +143,10 @@ impl<'w> Writer<'w, '_> {
             pin.slot,
             address.prepend(&[Op::Deref]).append(&[Op::Deref]),
         );
-        let copy = self.handover(variable).map(|copy| self.behind(copy));
+        let copy = self
+            .handover(variable)
+            .filter(|_| promise_start(self.editor, self.plan).is_none());
+        let copy = copy.map(|copy| self.behind(copy));
         self.editor
             .insert_record(copy.unwrap_or(pin.ready), record.clone());
         for &at in &self.plan.coroutine.released {
@@ -152,8 +155,14 @@ impl<'w> Writer<'w, '_> {
         let loops = self.loops_writing(variable);
         for &number in &loops {
             for exit in exits(self.editor, &self.plan.coroutine.loops.all[number]) {
+                let flushed = self
+                    .editor
+                    .insts_in(exit)
+                    .find(|&it| is_barrier(self.editor, it));
+                let flushed =
+                    flushed.expect("a loop that writes the frame has barriers at its exits");
                 self.editor
-                    .insert_record(Position::BeforeTerminator(exit), record.clone());
+                    .insert_record(Position::After(flushed), record.clone());
             }
         }
         let tight = &self.plan.coroutine.loops;
