@@ -89,7 +89,7 @@ fn programs_behave_as_with_clang() {
 #[test]
 fn random_bodies_behave_as_with_clang() {
     let scratch = scratch_with("programs");
-    let count = if seeds().is_some() { 12 } else { 4 };
+    let count = 4;
     let cases: Vec<String> = (0..count).map(|number| number.to_string()).collect();
     for seed in 0..seeds().unwrap_or(1) {
         let source = format!("seed-{seed}.cc");

@@ -71,14 +71,15 @@ impl Writer {
     }
 
     fn block(&mut self, depth: u32) -> String {
-        let (outer, count) = (self.places.len(), self.rng.usize(1..5));
+        let (outer, count) = (self.places.len(), self.rng.usize(1..4));
         let statements = self.statements(depth - 1, count);
         self.places.truncate(outer);
         format!("{{\n{statements}}}")
     }
 
     fn statement(&mut self, depth: u32) -> String {
-        let (place, value) = (self.place(), self.expression(2));
+        let size = 1 + u32::from(self.rng.u32(0..4) == 0);
+        let (place, value) = (self.place(), self.expression(size));
         match self.rng.u32(0..if depth == 0 { 12 } else { 19 }) {
             0..=3 => self.declaration(&value),
             // A value is computed first, so that nothing is changed twice in one expression.

@@ -5,6 +5,7 @@ struct Optional {
   struct Pending {
     long value = -1;
     Pending(Pending *&link) { link = this; }
+    Pending(Pending &&) = delete;
   };
   struct promise_type {
     Pending *pending;
