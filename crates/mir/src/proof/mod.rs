@@ -15,7 +15,7 @@ mod term;
 use dbgkeep_ir::{MdId, Module};
 
 use crate::target::Decoder;
-use crate::{Cfg, Instruction, Kind, MachineFunction, MirFile, Operand, Position, Refusal};
+use crate::{Cfg, Instruction, Kind, MachineFunction, MirFile, Position, Refusal};
 use addresses::Addresses;
 
 /// The outcome of checking a function.
@@ -98,23 +98,24 @@ impl Subject<'_> {
     }
 }
 
-/// LLVM's pass follows each `DBG_INSTR_REF` with a `DBG_VALUE_LIST` for the same variable.
+/// LLVM's pass follows each `DBG_INSTR_REF` with a `DBG_VALUE_LIST`, unless its scope has no code.
 fn has_translated_references(function: &MachineFunction) -> bool {
-    let variable = |it| function.debug_value(it).map(|value| value.variable);
     let pairs = function
         .blocks
         .iter()
         .flat_map(|block| block.instructions.array_windows());
-    let mut references = pairs
-        .filter(|[first, _]| first.kind == Kind::DebugInstrRef)
-        .peekable();
-    references.peek().is_some()
-        && references.all(|[first, next]| {
-            let is_value = matches!(next.kind, Kind::DebugValueList | Kind::DebugValue);
-            let names_value = function
-                .operands(first)
-                .iter()
-                .any(|it| matches!(it, Operand::Reference { .. }));
-            !names_value || (is_value && variable(first) == variable(next))
-        })
+    let translated = pairs
+        .filter(|[first, next]| translates(function, first, next))
+        .count();
+    2 * translated
+        > function
+            .instructions()
+            .filter(|it| it.kind == Kind::DebugInstrRef)
+            .count()
+}
+
+fn translates(function: &MachineFunction, first: &Instruction, next: &Instruction) -> bool {
+    let variable = |it| function.debug_value(it).map(|value| value.variable);
+    (first.kind, next.kind) == (Kind::DebugInstrRef, Kind::DebugValueList)
+        && variable(first) == variable(next)
 }

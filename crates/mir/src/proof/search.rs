@@ -32,24 +32,40 @@ pub(super) struct Search<'a> {
     subject: &'a Subject<'a>,
     statements: &'a Statements,
     variable: u32,
-    /// Each variable, with the numbers that its records refer to.
-    references: HashSet<(u32, u32)>,
+    /// The records that come before every instruction with a number that they name.
+    early: HashSet<(Point, u32)>,
+    /// The variables of those records, with those numbers.
+    awaiting: HashSet<(u32, u32)>,
     /// Goals that are proved or being proved: those about the variable in hand, and the others.
     assumed: [HashSet<(Point, Goal)>; 2],
 }
 
 impl<'a> Search<'a> {
     pub fn new(subject: &'a Subject<'a>, statements: &'a Statements) -> Self {
-        let mut references = HashSet::new();
-        for statement in statements.all() {
-            for term in statement
-                .assigns
+        let (mut early, mut awaiting, mut defined) =
+            (HashSet::new(), HashSet::new(), HashSet::<u32>::new());
+        for block in subject.cfg.order() {
+            for (index, instruction) in subject.function.blocks[block]
+                .instructions
                 .iter()
-                .flatten()
-                .flat_map(|meaning| &meaning.terms)
+                .enumerate()
             {
-                if let Atom::Result(result) = term.atom {
-                    references.insert((statement.variable, result.number));
+                defined.extend(subject.number_of(instruction));
+                let Some(statement) = statements.at((block, index)) else {
+                    continue;
+                };
+                for term in statement
+                    .assigns
+                    .iter()
+                    .flatten()
+                    .flat_map(|meaning| &meaning.terms)
+                {
+                    if let Atom::Result(result) = term.atom
+                        && !defined.contains(&result.number)
+                    {
+                        early.insert(((block, index), result.number));
+                        awaiting.insert((statement.variable, result.number));
+                    }
                 }
             }
         }
@@ -57,7 +73,8 @@ impl<'a> Search<'a> {
             subject,
             statements,
             variable: 0,
-            references,
+            early,
+            awaiting,
             assumed: Default::default(),
         }
     }
@@ -254,7 +271,7 @@ impl<'a> Search<'a> {
     /// The term that the variable takes here, if on every path its last record names the result of
     /// this instruction, and the instruction has not run since.
     fn awaited(&self, point: Point, number: u32, wanted: Wanted) -> Option<Term> {
-        if !self.references.contains(&(self.variable, number)) {
+        if !self.awaiting.contains(&(self.variable, number)) {
             return None;
         }
         let (mut pending, mut seen, mut awaited) = (vec![point], HashSet::<Point>::new(), None);
@@ -262,7 +279,8 @@ impl<'a> Search<'a> {
             for point in (0..done).rev().map(|index| (block, index)) {
                 if let Some(given) = self.record(point, wanted) {
                     let term = given??;
-                    let names_it = matches!(term.atom, Atom::Result(it) if it.number == number);
+                    let names_it = matches!(term.atom, Atom::Result(it) if it.number == number)
+                        && self.early.contains(&(point, number));
                     (names_it && *awaited.get_or_insert(term) == term).then_some(())?;
                     continue 'paths;
                 }

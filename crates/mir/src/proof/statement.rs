@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::addresses::add;
 use super::term::{Atom, ResultBits, Term};
-use super::{Point, Subject};
+use super::{Point, Subject, translates};
 use crate::{DebugValue, Kind, Operand};
 
 const SUBSTITUTION_LIMIT: usize = 1024;
@@ -56,10 +56,6 @@ pub(super) struct Statements {
 }
 
 impl Statements {
-    pub fn all(&self) -> impl Iterator<Item = &Statement> {
-        self.all.iter().flatten().filter_map(Option::as_deref)
-    }
-
     #[inline]
     pub fn at(&self, (block, index): Point) -> Option<&Statement> {
         self.all[block][index].as_deref()
@@ -154,10 +150,14 @@ impl Reader<'_> {
         claim: Option<&Meaning>,
         is_first: bool,
     ) -> bool {
-        let before = &self.subject.function.blocks[block].instructions[..index];
+        let (function, instruction) = (
+            self.subject.function,
+            self.subject.instruction((block, index)),
+        );
+        let before = &function.blocks[block].instructions[..index];
         let translates = before
             .last()
-            .is_some_and(|it| it.kind == Kind::DebugInstrRef);
+            .is_some_and(|last| translates(function, last, instruction));
         let is_argument = block == 0 && (is_first || before.iter().all(|it| it.kind != Kind::Code));
         let names_value = |claim: &Meaning| {
             claim

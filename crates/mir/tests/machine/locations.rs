@@ -336,6 +336,20 @@ fn a_reference_waits_for_its_instruction() {
 }
 
 #[test]
+fn a_reference_between_two_phis_of_one_number_means_the_first() {
+    check(
+        X86,
+        "",
+        "bb.0:
+        DBG_PHI $rbx, 1
+        DBG_INSTR_REF !10, E(DW_OP_LLVM_arg, 0), dbg-instr-ref(1, 0)
+        + DBG_VALUE $rbx, $noreg, !10, E()
+        DBG_PHI $rax, 1
+        RET64",
+    );
+}
+
+#[test]
 fn duplicated_phis_meet_again() {
     check(
         X86,

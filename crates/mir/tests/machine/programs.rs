@@ -26,7 +26,10 @@ fn loaded_bytes(scratch: &Scratch, object: &str) -> Vec<u8> {
 
 /// The bytes that LLVM covers and that we do, and how many locations were proved.
 fn compare(scratch: &Scratch, version: u32, program: &Program) -> [u64; 3] {
-    let mut mir = read(program.stopped(scratch, version, "-stop-before=livedebugvalues"));
+    let mut flags = vec!["-stop-before=livedebugvalues"];
+    // MIR lacks the entry size of AArch64's jump tables, which llc works out again only when optimising.
+    flags.extend((program.level == "-O0").then_some("-min-jump-table-entries=1000000"));
+    let mut mir = read(program.llc(scratch, version, &program.bitcode, &flags, "stopped.mir"));
     scratch.write("before.mir", written(&mir));
     live_debug_values::run(&mut mir).unwrap();
     let after = written(&mir);

@@ -152,6 +152,9 @@ fn a_wrong_location_in_llvms_output_which_has_no_marks() {
         $rax = MOV64ri 1, debug-instr-number 1
         DBG_INSTR_REF !10, E(DW_OP_LLVM_arg, 0), dbg-instr-ref(1, 0)
         DBG_VALUE_LIST !10, E(DW_OP_LLVM_arg, 0), $rax
+        DBG_INSTR_REF !14, E(DW_OP_LLVM_arg, 0), dbg-instr-ref(9, 0)
+        DBG_VALUE_LIST !14, E(DW_OP_LLVM_arg, 0), $noreg
+        DBG_INSTR_REF !12, E(DW_OP_LLVM_arg, 0), dbg-instr-ref(1, 0) @8
         CALL64pcrel32 @g, csr_64
         bb.1:
         DBG_VALUE_LIST !10, E(DW_OP_LLVM_arg, 0), $rax
