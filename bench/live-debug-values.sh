@@ -42,8 +42,7 @@ large_function() {
 
 scale() {
   cached blocks.mir large_function
-  measure '10,000 blocks and variables, read to written' \
-    "$DBGKEEP" opt --passes live-debug-values "$CACHE/blocks.mir" -o -
+  measure '10,000 blocks and variables, read to written' "$PHASES" "$CACHE/blocks.mir" /dev/null
 }
 
 # compile_c PROJECT TARGET LEVEL [FLAG...]
@@ -80,7 +79,6 @@ programs() {
     -p dbgkeep-mir --test machine -- large_programs --nocapture
 }
 
-build_dbgkeep
 cargo build --quiet --release --manifest-path "$ROOT/Cargo.toml" -p dbgkeep-mir --example phases
 (($# > 0)) || set -- speed scale programs
 for part in "$@"; do
