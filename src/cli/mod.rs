@@ -60,6 +60,9 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(status) = dbgkeep_pipeline::why::project::record_if_wrapper() {
+        return status;
+    }
     let outcome = run(Cli::parse()).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return Outcome::Done;

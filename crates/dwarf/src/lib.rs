@@ -27,6 +27,7 @@ pub use error::Error;
 pub use file::{Architecture, Symbol};
 pub use source::{
     Availability, Frame, LineRow, Location, Scope, SourcePosition, Variable, is_standard_library,
+    normalize,
 };
 pub use state::{Contents, Machine, MachineFrame, Reading};
 pub use types::{AccessPath, Layout, Part, PartKind, PathError, Selection, Type};

@@ -1,10 +1,193 @@
 //! `dbgkeep losses`.
 
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use dbgkeep_pipeline::compile::{Compile, Source};
+use dbgkeep_pipeline::losses::{self, FileLosses, Ranking, Saved, Total};
+use dbgkeep_pipeline::replay::Cache;
+use dbgkeep_pipeline::why::{self, project};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::prelude::*;
+
 use super::Outcome;
+use super::input::InputArgs;
+use super::output::{self, Format, HEADING, Printable};
 
+/// Rank a compile's passes by the variables and scope bytes that they cost
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  dbgkeep losses -- clang -g -O2 -c parse.c
+  dbgkeep losses -p build
+  dbgkeep losses --save parse.losses -- clang -g -O2 -c parse.c
+  dbgkeep losses --merge *.losses")]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
+pub struct Args {
+    /// Write the results to this file, for a later --merge
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    /// Add the results that --save wrote to these files
+    #[arg(long, value_name = "FILE", num_args = 1.., group = "what")]
+    merge: Vec<PathBuf>,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    input: InputArgs,
+    /// Take every command of the compile_commands.json in this folder, or of its cargo project
+    #[arg(
+        short = 'p',
+        long,
+        value_name = "BUILD_DIR",
+        conflicts_with = "compile",
+        group = "what"
+    )]
+    project: Option<PathBuf>,
+    /// Your own clang, clang++, rustc or `cargo build` command
+    #[arg(last = true, value_name = "COMPILE", group = "what")]
+    compile: Vec<OsString>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<Outcome> {
-    anyhow::bail!("`losses` is not available yet")
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let mut files = Vec::new();
+    for path in &args.merge {
+        files.extend(read_saved(path).with_context(|| format!("cannot read {}", path.display()))?);
+    }
+    let mut outcome = Outcome::Done;
+    if args.project.is_some() || !args.compile.is_empty() {
+        let compiles = project::compiles(
+            &args.compile,
+            args.project.as_deref(),
+            None,
+            &Cache::of_user(),
+        )?;
+        outcome = measure(&compiles, &args.input, &mut files)?;
+    }
+    let ranking = Ranking::of(&files);
+    if let Some(path) = &args.save {
+        output::write_file(
+            path,
+            &serde_json::to_vec(&Saved {
+                version: Saved::VERSION,
+                files,
+            })?,
+        )?;
+    }
+    match args.format {
+        _ if args.save.as_deref() == Some(Path::new("-")) => {}
+        Format::Json => output::print_json(&ranking)?,
+        Format::Text => print(&ranking)?,
+    }
+    Ok(outcome)
+}
+
+fn read_saved(path: &Path) -> anyhow::Result<Vec<FileLosses>> {
+    const NOT_OURS: &str = "it was not written by `dbgkeep losses --save`";
+    let text = if path == Path::new("-") {
+        io::read_to_string(io::stdin())?
+    } else {
+        fs::read_to_string(path)?
+    };
+    let json: serde_json::Value =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).context(NOT_OURS)?;
+    let version = json["version"].as_u64().context(NOT_OURS)?;
+    ensure!(
+        version == u64::from(Saved::VERSION),
+        "it has format version {version}, and this dbgkeep reads version {}; save it again",
+        Saved::VERSION
+    );
+    Ok(serde_json::from_value::<Saved>(json)
+        .context(NOT_OURS)?
+        .files)
+}
+
+/// A source that fails is reported, and the others are still ranked.
+fn measure(
+    compiles: &[Compile],
+    input: &InputArgs,
+    files: &mut Vec<FileLosses>,
+) -> anyhow::Result<Outcome> {
+    let sources: Vec<_> = (compiles.iter())
+        .flat_map(|compile| {
+            compile
+                .settings
+                .sources
+                .iter()
+                .map(move |source| (compile, source))
+        })
+        .collect();
+    if sources.is_empty() {
+        bail!(why::Error::NoSource);
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {pos} of {len} files, {elapsed}");
+    let bar = ProgressBar::new(sources.len() as u64)
+        .with_style(style?)
+        .with_finish(ProgressFinish::AndClear);
+    bar.tick();
+    let tools = input.llvm_tools();
+    let measure = |&(compile, source): &(&Compile, &Source)| {
+        let result = losses::measure(compile, source, &tools);
+        bar.inc(1);
+        result.with_context(|| source.path.display().to_string())
+    };
+    let results: Vec<_> = sources.par_iter().with_max_len(1).map(measure).collect();
+    drop(bar);
+    let (measured, mut failures): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
+    if measured.is_empty() {
+        failures.swap_remove(0)?;
+    }
+    files.extend(measured.into_iter().flatten());
+    let outcome = if failures.is_empty() {
+        Outcome::Done
+    } else {
+        Outcome::Failed
+    };
+    failures
+        .into_iter()
+        .filter_map(Result::err)
+        .for_each(|error| output::report_error(&error));
+    Ok(outcome)
+}
+
+fn print(ranking: &Ranking) -> io::Result<()> {
+    let mut out = output::stdout();
+    let here = std::env::current_dir()?;
+    let mut lost = Total::default();
+    ranking.passes.iter().for_each(|row| lost.add(row.total));
+    writeln!(
+        out,
+        "{HEADING}{:32} {:>9} {:>9} {:>6}  ask `dbgkeep why` about{HEADING:#}",
+        "pass", "variables", "bytes", "share"
+    )?;
+    for row in &ranking.passes {
+        let Total {
+            variables, bytes, ..
+        } = row.total;
+        let share = 100.0 * bytes as f64 / lost.bytes.max(1) as f64;
+        write!(
+            out,
+            "{:32} {variables:9} {bytes:9} {share:5.1}%",
+            Printable(row.pass.as_deref().unwrap_or("(not attributed)"))
+        )?;
+        if let Some(example) = row.examples.first() {
+            let file = Path::new(&example.file);
+            let file = file.strip_prefix(&here).unwrap_or(file).display();
+            let question = format!(
+                "{file}:{} {} --function {}",
+                example.line, example.variable, example.function
+            );
+            write!(out, "  {}", Printable(&question))?;
+        }
+        writeln!(out)?;
+    }
+    let files = if ranking.files == 1 { "file" } else { "files" };
+    writeln!(
+        out,
+        "\n{} scope bytes lost in {} {files}. At {} more, a variable has no value yet.",
+        lost.bytes, ranking.files, ranking.unassigned.bytes
+    )?;
+    out.flush()
 }

@@ -1,10 +1,133 @@
 //! `dbgkeep why`.
 
+mod text;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::num::{NonZeroU32, NonZeroU64};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dbgkeep_pipeline::replay::Cache;
+use dbgkeep_pipeline::validate::trace::{Input, Launch};
+use dbgkeep_pipeline::why::{self, Question, project};
+use indicatif::{ProgressBar, ProgressFinish};
+
 use super::Outcome;
+use super::input::InputArgs;
+use super::output::{self, Format};
 
+/// Say why a debugger cannot show a variable or a line, and which pass is to blame
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  dbgkeep why parse.c:120 depth -- clang -g -O2 -c parse.c
+  dbgkeep why parse.c:120 -p build
+  dbgkeep why src/main.rs:18 id -- cargo build --release
+  dbgkeep why app.c:7 slot --run --arg input.txt -- clang -g -O2 app.c -o app
 
-pub fn run(_: Args) -> anyhow::Result<Outcome> {
-    anyhow::bail!("`why` is not available yet")
+Your files and build folder are left alone. Without --run, your program is never started.")]
+pub struct Args {
+    /// Where the debugger stops
+    #[arg(value_name = "FILE:LINE", value_parser = parse_position)]
+    position: (PathBuf, NonZeroU32),
+    /// A name, or a path such as `task.retries`, `slots[5]` or `*counter` [default: all in scope]
+    variable: Option<String>,
+    /// Run the program, to find wrong values too
+    #[arg(long)]
+    run: bool,
+    /// An argument for the program; repeat it for more
+    #[arg(
+        long = "arg",
+        value_name = "ARG",
+        requires = "run",
+        allow_hyphen_values = true
+    )]
+    arguments: Vec<OsString>,
+    /// End the program when it runs this long without a stop [default: 10]
+    #[arg(long, value_name = "SECONDS", requires = "run")]
+    timeout: Option<NonZeroU64>,
+    /// Look only at the copies of the line that ended up in this function
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Write a small input, and the opt or llc command that shows the loss, into this folder
+    #[arg(long, value_name = "DIR")]
+    reproducer: Option<PathBuf>,
+    /// Keep nothing for a later question
+    #[arg(long)]
+    no_cache: bool,
+    /// How to print the result
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    input: InputArgs,
+    /// Take the command from the compile_commands.json in this folder, or from its cargo project
+    #[arg(
+        short = 'p',
+        long,
+        value_name = "BUILD_DIR",
+        conflicts_with = "compile"
+    )]
+    project: Option<PathBuf>,
+    /// Your own clang, clang++, rustc or `cargo build` command
+    #[arg(
+        last = true,
+        value_name = "COMPILE",
+        required_unless_present = "project"
+    )]
+    compile: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let question = Question {
+        launch: args.run.then(|| launch(&args)),
+        file: args.position.0,
+        line: args.position.1.get(),
+        variable: args.variable,
+        function: args.function,
+        reproducer: args.reproducer,
+        cache: if args.no_cache {
+            Cache::default()
+        } else {
+            Cache::of_user()
+        },
+        tools: args.input.llvm_tools(),
+    };
+    let answer = {
+        let spinner = ProgressBar::new_spinner()
+            .with_message("finding the compile command")
+            .with_finish(ProgressFinish::AndClear);
+        spinner.enable_steady_tick(Duration::from_millis(200));
+        let compiles = project::compiles(
+            &args.compile,
+            args.project.as_deref(),
+            Some(&question.file),
+            &question.cache,
+        )?;
+        why::why(&question, &compiles, &|message| {
+            spinner.set_message(output::Printable(message).to_string())
+        })?
+    };
+    match args.format {
+        Format::Json => output::print_json(&answer)?,
+        Format::Text => text::print(&answer, &question)?,
+    }
+    Ok(Outcome::Done)
+}
+
+fn launch(args: &Args) -> Launch {
+    let mut launch = Launch::default();
+    launch.arguments = args.arguments.clone();
+    if let Some(seconds) = args.timeout {
+        launch.timeout = Duration::from_secs(seconds.get());
+    }
+    if !io::stdin().is_terminal() {
+        launch.input = Input::new(io::stdin());
+    }
+    launch
+}
+
+fn parse_position(text: &str) -> Result<(PathBuf, NonZeroU32), &'static str> {
+    let parts = text.rsplit_once(':').filter(|(file, _)| !file.is_empty());
+    let position = parts.and_then(|(file, line)| Some((file.into(), line.parse().ok()?)));
+    position.ok_or("give a file and a line from 1 up, as in `parse.c:120`")
 }

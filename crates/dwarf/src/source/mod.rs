@@ -15,7 +15,7 @@ pub use lines::{LineRow, SourcePosition};
 pub use location::Location;
 pub(crate) use location::{Form, Locations, entry_registers};
 pub(crate) use paths::file_paths;
-pub use paths::is_standard_library;
+pub use paths::{is_standard_library, normalize};
 pub use scope::{Frame, Scope};
 pub(crate) use tree::{ScopeKind, Tree};
 pub use variable::{Availability, Variable};

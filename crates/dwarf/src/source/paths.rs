@@ -49,7 +49,7 @@ pub(super) fn names_file(wanted: &Path, path: &str) -> bool {
 }
 
 /// Removes `.` and `..` without asking the file system, which may be another machine's.
-fn normalize(path: &Path) -> PathBuf {
+pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {

@@ -176,7 +176,8 @@ impl<'a> Scope<'a> {
         self.unit.entry(self.node().offset)
     }
 
-    fn call_position(self) -> SourcePosition<'a> {
+    /// Where an inlined copy is called.
+    pub fn call_position(self) -> SourcePosition<'a> {
         let number = |name| self.entry().number(name);
         SourcePosition {
             file: number(gimli::DW_AT_call_file).map_or("", |index| self.unit.file(index)),

@@ -1,0 +1,176 @@
+//! Losses by pass: for one source, as saved, and ranked over many.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::attribute::Culprit;
+use super::sample::Sample;
+use crate::compile::Role;
+use crate::replay::Build;
+
+const MAX_EXAMPLES: usize = 3;
+/// How many of a pass's samples are tried as examples.
+const MAX_CANDIDATES: usize = 40;
+
+/// The contents of a file from `--save`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Saved {
+    pub version: u32,
+    pub files: Vec<FileLosses>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileLosses {
+    pub source: String,
+    /// The options that shape the code. With `source`, they tell one compile from another.
+    pub options: Vec<String>,
+    pub passes: Vec<Row>,
+    pub unassigned: Total,
+}
+
+/// The command's JSON.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Ranking {
+    /// The most bytes first, and last the row without a pass.
+    pub passes: Vec<Row>,
+    /// Where a variable has no location because it has no value yet, which is no loss.
+    pub unassigned: Total,
+    pub files: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// `None` for what cannot be attributed.
+    pub pass: Option<String>,
+    #[serde(flatten)]
+    pub total: Total,
+    pub examples: Vec<Example>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Total {
+    /// Each inlined copy counts.
+    pub variables: u64,
+    pub bytes: u64,
+}
+
+/// A question for `why`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Example {
+    pub file: String,
+    pub line: u32,
+    pub variable: String,
+    /// The symbol of the machine function, for `--function`.
+    pub function: String,
+    pub bytes: u64,
+}
+
+impl Saved {
+    pub const VERSION: u32 = 1;
+}
+
+impl FileLosses {
+    pub(super) fn new<'s>(
+        build: &Build,
+        blamed: impl Iterator<Item = (&'s Sample, Culprit)>,
+    ) -> Self {
+        let mut by_culprit: BTreeMap<Culprit, Vec<&Sample>> = BTreeMap::new();
+        blamed.for_each(|(sample, culprit)| by_culprit.entry(culprit).or_default().push(sample));
+        let unassigned = Total::of(&by_culprit.remove(&Culprit::Unassigned).unwrap_or_default());
+        let row = |(culprit, samples): (Culprit, Vec<&Sample>)| Row {
+            pass: if let Culprit::Pass(pass) = culprit {
+                Some(pass)
+            } else {
+                None
+            },
+            total: Total::of(&samples),
+            examples: examples(build, samples),
+        };
+        Self {
+            source: build
+                .compile
+                .directory
+                .join(&build.source.path)
+                .display()
+                .to_string(),
+            options: build
+                .compile
+                .words(&[Role::Other])
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect(),
+            passes: by_culprit.into_iter().map(row).collect(),
+            unassigned,
+        }
+    }
+}
+
+fn examples(build: &Build, mut samples: Vec<&Sample>) -> Vec<Example> {
+    samples.sort_by_key(|sample| Reverse(sample.bytes));
+    let mut seen = BTreeSet::new();
+    let candidates = samples.into_iter().take(MAX_CANDIDATES);
+    let suitable = candidates
+        .filter(|sample| sample.suits_why(&build.object) && seen.insert(sample.variable.1));
+    let example = |sample: &Sample| Example {
+        file: sample.file.clone(),
+        line: sample.subject.place.point.0,
+        variable: sample.subject.name.clone(),
+        function: sample.subject.place.symbol().to_owned(),
+        bytes: sample.bytes,
+    };
+    suitable.take(MAX_EXAMPLES).map(example).collect()
+}
+
+impl Total {
+    fn of(samples: &[&Sample]) -> Self {
+        Self {
+            variables: samples
+                .iter()
+                .map(|sample| sample.variable)
+                .collect::<BTreeSet<_>>()
+                .len() as u64,
+            bytes: samples.iter().map(|sample| sample.bytes).sum(),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.variables = self.variables.saturating_add(other.variables);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+    }
+}
+
+impl Ranking {
+    /// A compile that is given twice counts once, with its later result.
+    pub fn of(files: &[FileLosses]) -> Self {
+        let files: BTreeMap<_, _> = files
+            .iter()
+            .map(|file| ((&file.source, &file.options), file))
+            .collect();
+        let mut rows = BTreeMap::from([(None, Row::default())]);
+        let mut unassigned = Total::default();
+        for file in files.values() {
+            unassigned.add(file.unassigned);
+            for part in &file.passes {
+                let row = rows.entry(part.pass.clone()).or_default();
+                row.pass.clone_from(&part.pass);
+                row.total.add(part.total);
+                row.examples.extend_from_slice(&part.examples);
+                row.examples.sort_by_key(|example| Reverse(example.bytes));
+                row.examples.truncate(MAX_EXAMPLES);
+            }
+        }
+        let mut passes: Vec<_> = rows.into_values().collect();
+        passes.sort_by_key(|row| (row.pass.is_none(), Reverse(row.total.bytes)));
+        Self {
+            passes,
+            unassigned,
+            files: files.len(),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Chooses the stops that stand for the bytes at which a variable has no location.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use dbgkeep_dwarf::{DebugInfo, Scope, Variable};
+
+use crate::why::place::{Place, Subject};
+use crate::why::stops::stops_in;
+
+/// For each copy of a variable. They are spread evenly over its uncovered bytes.
+const SAMPLES: u64 = 4;
+
+pub(super) struct Sample {
+    pub subject: Subject,
+    /// Tells the copies of variables apart.
+    pub variable: (u64, u64),
+    pub bytes: u64,
+    pub file: String,
+}
+
+/// A run of code with one source position, and which of its frames has the variable.
+#[derive(Clone, Copy)]
+struct Run {
+    address: u64,
+    bytes: u64,
+    frame: usize,
+}
+
+/// For each machine function that has any, the largest first so that threads finish together.
+pub(super) fn collect(info: &DebugInfo) -> Vec<Vec<Sample>> {
+    let mut functions: Vec<_> = info
+        .symbols()
+        .iter()
+        .filter_map(|symbol| info.function_at(symbol.addresses.start))
+        .collect();
+    functions.dedup_by_key(|function| function.id());
+    let mut samples: Vec<_> = functions
+        .into_iter()
+        .map(|function| of_function(info, function))
+        .collect();
+    samples.retain(|samples| !samples.is_empty());
+    samples.sort_by_key(|samples| std::cmp::Reverse(samples.len()));
+    samples
+}
+
+fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
+    let mut uncovered: BTreeMap<(u64, u64), (Variable, Vec<Run>)> = BTreeMap::new();
+    for (address, bytes) in runs(function) {
+        for (index, frame) in info.frames_at(address).iter().enumerate() {
+            let is_lost = |variable: &Variable| {
+                variable.location_at(address).is_none()
+                    && variable.ty().and_then(|ty| ty.size_bytes()) != Some(0)
+            };
+            for variable in frame.variables().into_iter().filter(is_lost) {
+                let entry = uncovered
+                    .entry((frame.function.id(), variable.id()))
+                    .or_insert((variable, Vec::new()));
+                entry.1.push(Run {
+                    address,
+                    bytes,
+                    frame: index,
+                });
+            }
+        }
+    }
+    let samples = uncovered.into_iter().flat_map(|(key, (variable, runs))| {
+        spread(&runs).into_iter().map(move |run| {
+            let frames = &info.frames_at(run.address)[run.frame..];
+            let subject = Subject {
+                place: Place::of(info, run.address, frames),
+                name: variable.name().into_owned(),
+                declared_line: variable.declared_line(),
+                bit: 0,
+            };
+            Sample {
+                subject,
+                variable: key,
+                bytes: run.bytes,
+                file: frames[0].position.file.to_owned(),
+            }
+        })
+    });
+    samples.collect()
+}
+
+/// The address and length of each row of the line table.
+fn runs(function: Scope) -> Vec<(u64, u64)> {
+    let mut starts: Vec<_> = function.rows().map(|row| row.address).collect();
+    starts.dedup();
+    let run = |(index, &start): (usize, &u64)| {
+        let end = function
+            .ranges()
+            .iter()
+            .find(|range| range.contains(&start))?
+            .end;
+        Some((
+            start,
+            starts
+                .get(index + 1)
+                .map_or(end, |&next| next.min(end))
+                .saturating_sub(start),
+        ))
+    };
+    starts.iter().enumerate().filter_map(run).collect()
+}
+
+/// The run in the middle of each equal share of the bytes, with that share.
+fn spread(runs: &[Run]) -> Vec<Run> {
+    let total: u64 = runs.iter().map(|run| run.bytes).sum();
+    let mut chosen: Vec<Run> = Vec::new();
+    for share in 0..SAMPLES {
+        let (start, end) = (total * share / SAMPLES, total * (share + 1) / SAMPLES);
+        let mut passed = 0;
+        let middle = runs.iter().find(|run| {
+            passed += run.bytes;
+            passed > (start + end) / 2
+        });
+        match (middle.filter(|_| end > start), chosen.last_mut()) {
+            (Some(run), Some(last)) if last.address == run.address => last.bytes += end - start,
+            (Some(run), _) => chosen.push(Run {
+                bytes: end - start,
+                ..*run
+            }),
+            (None, _) => {}
+        }
+    }
+    chosen
+}
+
+impl Sample {
+    /// Whether `why`, asked about this line, stops at this very place and misses the variable.
+    pub fn suits_why(&self, info: &DebugInfo) -> bool {
+        let stops = stops_in(info, Path::new(&self.file), self.subject.place.point.0);
+        stops
+            .iter()
+            .filter(|stop| stop.place == self.subject.place)
+            .any(|stop| {
+                let variable = stop.frames[0].variable(&self.subject.name);
+                variable.is_some_and(|variable| variable.location_at(stop.address).is_none())
+            })
+    }
+}

@@ -1,0 +1,175 @@
+//! Cuts what LLVM prints after its passes into one dump for each.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+const BANNER: &[u8] = b"*** IR ";
+const MACHINE_START: &[u8] = b"# Machine code for function ";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Dump {
+    /// The class of an optimiser pass, or the short name of one in the back end.
+    pub pass: String,
+    /// The function, if this is machine code.
+    pub machine_function: Option<String>,
+    bytes: Range<u64>,
+}
+
+/// Reads dumps one at a time.
+struct DumpReader<R> {
+    input: R,
+    /// The banner of the next dump.
+    line: Vec<u8>,
+    offset_bytes: u64,
+}
+
+/// The dumps in a file, whose text is read when it is asked for.
+pub(crate) struct Dumps {
+    path: PathBuf,
+    pub all: Vec<Dump>,
+}
+
+impl<R: BufRead> DumpReader<R> {
+    pub fn new(input: R) -> Self {
+        Self {
+            input,
+            line: Vec::new(),
+            offset_bytes: 0,
+        }
+    }
+
+    /// Leaves the dump's text in `text`.
+    pub fn next(&mut self, text: &mut Vec<u8>) -> io::Result<Option<Dump>> {
+        loop {
+            let pass = pass_name(&self.line);
+            let start = self.offset_bytes;
+            text.clear();
+            while self.read_line()? && !is_banner(&self.line) {
+                text.extend_from_slice(&self.line);
+            }
+            if let Some(pass) = pass {
+                let bytes = start..start + text.len() as u64;
+                return Ok(Some(Dump {
+                    pass,
+                    machine_function: machine_function(text),
+                    bytes,
+                }));
+            }
+            if self.line.is_empty() {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn read_line(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        self.offset_bytes += self.input.read_until(b'\n', &mut self.line)? as u64;
+        Ok(!self.line.is_empty())
+    }
+}
+
+impl Dumps {
+    pub fn index(path: &Path) -> io::Result<Self> {
+        let mut reader = DumpReader::new(BufReader::with_capacity(1 << 16, File::open(path)?));
+        let (mut all, mut text) = (Vec::new(), Vec::new());
+        while let Some(dump) = reader.next(&mut text)? {
+            if !text.trim_ascii().is_empty() {
+                all.push(dump);
+            }
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            all,
+        })
+    }
+
+    pub fn of_machine_function<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Dump> {
+        self.all
+            .iter()
+            .filter(move |dump| dump.machine_function.as_deref() == Some(name))
+    }
+
+    pub fn string(&self, dump: &Dump) -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&self.text(dump)?).into_owned())
+    }
+
+    pub fn text(&self, dump: &Dump) -> io::Result<Vec<u8>> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(dump.bytes.start))?;
+        let mut text = Vec::new();
+        file.take(dump.bytes.end - dump.bytes.start)
+            .read_to_end(&mut text)?;
+        // A module can follow a remark such as `(function: f)`.
+        let remark = memchr::memmem::find(&text[..text.len().min(4096)], b"; ModuleID");
+        text.drain(..remark.unwrap_or(0));
+        Ok(text)
+    }
+}
+
+/// Joins the numbered files of `-ir-dump-directory`, leaving out those that repeat the one before.
+pub(super) fn gather(folder: &Path, output: &Path) -> io::Result<()> {
+    let numbered = |entry: fs::DirEntry| {
+        let number: u64 = entry
+            .file_name()
+            .to_str()?
+            .split('-')
+            .next()?
+            .parse()
+            .ok()?;
+        Some((number, entry.path()))
+    };
+    // LLVM makes the folder with its first dump.
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(numbered)
+        .collect();
+    files.sort();
+    let (mut output, mut previous) = (File::create(output)?, Vec::new());
+    let module_start = |dump: &[u8]| memchr::memchr(b'\n', dump).unwrap_or(dump.len());
+    for (_, path) in files {
+        let dump = fs::read(path)?;
+        if dump[module_start(&dump)..] != previous[module_start(&previous)..] {
+            output.write_all(&dump)?;
+            previous = dump;
+        }
+    }
+    Ok(())
+}
+
+fn is_banner(line: &[u8]) -> bool {
+    let marked = line.strip_prefix(b"; ").or(line.strip_prefix(b"# "));
+    marked.unwrap_or(line).starts_with(BANNER)
+}
+
+/// From `*** IR Dump After SROAPass on f ***` or `... After Loop Strength Reduction (loop-reduce) ***`.
+fn pass_name(banner: &[u8]) -> Option<String> {
+    let banner = String::from_utf8_lossy(banner);
+    let rest = banner
+        .split_once("*** IR Dump After ")?
+        .1
+        .split_once(" ***")?
+        .0;
+    let first_word = rest.split([' ', '<']).next()?;
+    let is_class = [" on ", "<"]
+        .iter()
+        .any(|next| rest[first_word.len()..].starts_with(next));
+    let short_name = || rest.rsplit_once(" (")?.1.split(')').next();
+    Some(
+        if is_class {
+            first_word
+        } else {
+            short_name().unwrap_or(first_word)
+        }
+        .to_owned(),
+    )
+}
+
+fn machine_function(text: &[u8]) -> Option<String> {
+    let heading = text.trim_ascii_start().strip_prefix(MACHINE_START)?;
+    let name = &heading[..memchr::memmem::find(heading, b": ")?];
+    Some(String::from_utf8_lossy(name).into_owned())
+}

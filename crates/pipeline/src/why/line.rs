@@ -1,0 +1,327 @@
+//! Whether the line itself, or a call on it, lost its location.
+
+use std::collections::VecDeque;
+
+use dbgkeep_dwarf::DebugInfo;
+use dbgkeep_ir::{Body, GlobalId, InstId, Item, Module};
+use hashbrown::{HashMap, HashSet};
+
+use super::file::SourceFile;
+use super::findings::{Cause, LineFinding, LineStatus};
+use super::ir::{View, is_code};
+use super::machine::{self, MachineView, Numbering};
+use super::stops::code_of_line;
+use super::trail::{Focus, Trail, survivors};
+use super::variables::{TOO_LARGE, one_unit_note};
+use super::verdict::{Judgement, Loss, Verdict};
+use super::walk::{self, Blame, Topic};
+use super::{Error, Inquiry, explain, reproducer};
+use crate::replay::machine::Instruction;
+use crate::replay::{Build, callees};
+
+const MAX_EVIDENCE: usize = 6;
+
+/// The code of a line, or one call on it.
+struct Line<'a> {
+    file: &'a SourceFile,
+    number: u32,
+    /// The call's column.
+    column: Option<u32>,
+    callees: Vec<String>,
+    /// The machine function in which the code should have ended up.
+    symbol: String,
+}
+
+pub(super) fn examine(
+    inquiry: &Inquiry,
+    has_stops: bool,
+    wants_reproducer: bool,
+    notes: &mut Vec<String>,
+) -> Result<LineFinding, Error> {
+    let (file, number) = (inquiry.file, inquiry.question.line);
+    let mut finding = LineFinding {
+        file: inquiry.question.file.display().to_string(),
+        number,
+        status: if has_stops {
+            LineStatus::Present
+        } else {
+            LineStatus::NoCode
+        },
+        cause: Cause::default(),
+        text: file.line_text.clone(),
+    };
+    let mut line = Line {
+        file,
+        number,
+        column: None,
+        callees: Vec::new(),
+        symbol: String::new(),
+    };
+    let module = &inquiry.build.module;
+    let holder = module
+        .definitions()
+        .find(|(_, body)| line.code_in(module, body).next().is_some());
+    if let Some((holder, body)) = holder
+        && line.choose_calls(inquiry, body, has_stops)
+    {
+        (inquiry.progress)("replaying the passes on the line");
+        let blame = line.blame(inquiry, holder, wants_reproducer, notes)?;
+        // A call that is gone from a line that is still there was inlined or found needless.
+        if !has_stops || blame.loss == Some(Loss::CallWithoutLine) {
+            (finding.status, finding.cause) = (LineStatus::Lost, blame.cause);
+            explain::lost_line(inquiry.build, &mut finding, blame.loss);
+        }
+    }
+    if !has_stops {
+        let rows = inquiry
+            .observed
+            .iter()
+            .flat_map(|info| info.rows_in_file(&file.path));
+        let next = rows
+            .filter(|row| row.is_statement && row.position.line > number)
+            .map(|row| row.position.line)
+            .min();
+        explain::line_without_stop(&mut finding, next);
+    }
+    Ok(finding)
+}
+
+impl Line<'_> {
+    fn code_in<'m>(&self, module: &'m Module, body: &'m Body) -> impl Iterator<Item = InstId> {
+        body.insts().filter(move |&inst| {
+            let mut frames = body[inst]
+                .location
+                .into_iter()
+                .flat_map(|at| module.node(at).inlined_frames());
+            frames.any(|frame| {
+                self.is_at((frame.line(), frame.column().into())) && self.file.holds(frame)
+            }) && is_code(module, body, inst)
+        })
+    }
+
+    fn is_at(&self, (line, column): (u32, u32)) -> bool {
+        line == self.number && self.column.is_none_or(|ours| ours == column)
+    }
+
+    /// Notes the line's calls. If the line has a stop, narrows it to a call that has none,
+    /// and returns false if there is no such call.
+    fn choose_calls(&mut self, inquiry: &Inquiry, body: &Body, has_stops: bool) -> bool {
+        let module = &inquiry.build.module;
+        let call = |inst| {
+            let (call, location) = (
+                body.call(module, inst)?,
+                module.metadata.location(body[inst].location?)?,
+            );
+            let is_real = location.line == self.number && !call.name.starts_with(b"llvm.");
+            is_real.then(|| {
+                (
+                    u32::from(location.column),
+                    String::from_utf8_lossy(call.name).into_owned(),
+                    call.function,
+                )
+            })
+        };
+        let mut calls: Vec<_> = self.code_in(module, body).filter_map(call).collect();
+        if has_stops {
+            let columns = self.columns_in(&inquiry.observed);
+            let survivors = survivors(inquiry.build);
+            let is_called = |id: GlobalId| {
+                module.body(id).is_none() || survivors.contains(module.global_name(id))
+            };
+            calls.retain(|call| !columns.contains(&call.0) && call.2.is_none_or(is_called));
+            calls.truncate(1);
+            self.column = calls.first().map(|call| call.0);
+        }
+        self.callees = calls.into_iter().map(|call| call.1).collect();
+        !has_stops || self.column.is_some()
+    }
+
+    fn columns_in(&self, objects: &[&DebugInfo]) -> HashSet<u32> {
+        let code = objects
+            .iter()
+            .flat_map(|info| code_of_line(info, &self.file.path, self.number));
+        code.map(|(_, column)| column).collect()
+    }
+
+    fn is_lost_in(&self, object: &DebugInfo) -> bool {
+        !self
+            .columns_in(&[object])
+            .iter()
+            .any(|&column| self.is_at((self.number, column)))
+    }
+
+    fn blame(
+        &mut self,
+        inquiry: &Inquiry,
+        holder: GlobalId,
+        wants_reproducer: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Blame, Error> {
+        let focus = focus(inquiry.build, holder);
+        self.symbol = focus.symbol.clone();
+        let focus = Focus {
+            topics: vec![&*self],
+            ..focus
+        };
+        let Some(trail) = Trail::find(inquiry.build, &focus, |object| self.is_lost_in(object))?
+        else {
+            return Ok(Cause::unknown(TOO_LARGE).into());
+        };
+        if !self.is_lost_in(&trail.object) {
+            return Ok(Cause::unknown(
+                "the replay, of this function or with one codegen unit, keeps the line",
+            )
+            .into());
+        }
+        let mut blame = walk::blame(&trail, &[self])?.remove(0);
+        if self.column.is_none() || blame.loss == Some(Loss::CallWithoutLine) {
+            notes.extend(trail.caveat().into_iter().chain(one_unit_note(inquiry)));
+            if wants_reproducer && blame.cause.pass.is_some() {
+                reproducer::write(inquiry, &trail.replay, self, &mut blame.cause, notes)?;
+            }
+        }
+        Ok(blame)
+    }
+
+    fn verdict(&self, on_line: Vec<String>, without_line: Vec<String>) -> Judgement {
+        let (verdict, mut evidence) = match (on_line.is_empty(), without_line.is_empty()) {
+            (false, _) => (Verdict::Described, on_line),
+            (true, false) => (Verdict::Lost(Loss::CallWithoutLine), without_line),
+            (true, true) => (Verdict::Lost(Loss::LineGone), Vec::new()),
+        };
+        evidence.truncate(MAX_EVIDENCE);
+        Judgement { verdict, evidence }
+    }
+}
+
+impl Topic for Line<'_> {
+    /// Until it is inlined, the code is in a function that the machine function calls.
+    fn in_ir(&self, module: &Module, _: bool) -> Judgement {
+        let mut functions = Vec::from_iter(module.find_global(self.symbol.as_bytes()));
+        let (mut on_line, mut without_line, mut next) = (Vec::new(), Vec::new(), 0);
+        while let Some(&function) = functions.get(next).filter(|_| on_line.is_empty()) {
+            next += 1;
+            let Some(view) = View::new(module, function) else {
+                continue;
+            };
+            let body = view.body;
+            let is_bare_call = |&inst: &InstId| {
+                let is_ours =
+                    |name: &[u8]| self.callees.iter().any(|callee| callee.as_bytes() == name);
+                body.call(module, inst)
+                    .is_some_and(|call| is_ours(call.name))
+                    && body[inst]
+                        .location
+                        .is_none_or(|at| module.node(at).line() == 0)
+                    && module.subprogram_of(function).is_some()
+            };
+            on_line = view.show(&self.code_in(module, body).map(Item::from).collect());
+            without_line
+                .extend(view.show(&body.insts().filter(is_bare_call).map(Item::from).collect()));
+            functions.extend(
+                callees(module, function)
+                    .into_iter()
+                    .filter(|id| !functions.contains(id))
+                    .collect::<Vec<_>>(),
+            );
+        }
+        self.verdict(on_line, without_line)
+    }
+
+    fn in_machine(&self, view: &MachineView, _: &Numbering) -> (Judgement, Vec<u32>) {
+        let code = || {
+            view.dump
+                .blocks
+                .iter()
+                .flatten()
+                .copied()
+                .filter(|instruction| instruction.is_code())
+        };
+        let is_on_line = |instruction: &Instruction| {
+            (instruction.frames())
+                .any(|(file, point)| self.is_at(point) && self.file.is_spelled(file.as_bytes()))
+        };
+        let is_bare_call = |instruction: &Instruction| {
+            let callee = instruction
+                .code
+                .split_once('@')
+                .and_then(|(_, rest)| rest.split(',').next());
+            callee.is_some_and(|name| {
+                self.callees
+                    .iter()
+                    .any(|ours| ours == name.trim_matches('"'))
+            }) && instruction
+                .frames()
+                .next()
+                .is_none_or(|(_, (line, _))| line == 0)
+        };
+        let on_line = code().filter(is_on_line).map(machine::show).collect();
+        (
+            self.verdict(
+                on_line,
+                code().filter(is_bare_call).map(machine::show).collect(),
+            ),
+            Vec::new(),
+        )
+    }
+
+    fn is_variable(&self) -> bool {
+        false
+    }
+}
+
+/// The way from `holder` through its callers to the nearest function that has code of its own.
+fn focus(build: &Build, holder: GlobalId) -> Focus<'static> {
+    let (module, survivors) = (&build.module, survivors(build));
+    let mut callers: HashMap<GlobalId, Vec<GlobalId>> = HashMap::new();
+    for (caller, _) in module.definitions() {
+        callees(module, caller)
+            .into_iter()
+            .for_each(|callee| callers.entry(callee).or_default().push(caller));
+    }
+    let (mut queue, mut reached_from) = (
+        VecDeque::from([holder]),
+        HashMap::<_, _>::from([(holder, None)]),
+    );
+    let mut root = holder;
+    while let Some(function) = queue.pop_front() {
+        if survivors.contains(module.global_name(function)) {
+            root = function;
+            break;
+        }
+        let unseen = callers.get(&function).into_iter().flatten();
+        queue.extend(
+            unseen.filter(|&&caller| reached_from.try_insert(caller, Some(function)).is_ok()),
+        );
+    }
+    let name = |id| String::from_utf8_lossy(module.global_name(id)).into_owned();
+    let mut watched: Vec<_> = std::iter::successors(Some(root), |id| reached_from[id])
+        .map(name)
+        .collect();
+    // A pass that deletes the last watched function prints nothing, so a caller is watched too.
+    if build
+        .object
+        .symbols()
+        .iter()
+        .filter(|symbol| symbol.name == watched[0])
+        .any(|ours| {
+            build
+                .object
+                .function_at(ours.addresses.start)
+                .is_none_or(|scope| scope.linkage_name() != ours.name)
+        })
+    {
+        watched.extend(
+            callers
+                .get(&root)
+                .and_then(|all| all.first())
+                .map(|&id| name(id)),
+        );
+    }
+    Focus {
+        topics: Vec::new(),
+        symbol: name(root),
+        watched,
+        described: Vec::new(),
+    }
+}

@@ -1,0 +1,96 @@
+//! Names a stop and a variable in terms that hold in every snapshot, from the front end to DWARF.
+
+use dbgkeep_dwarf::{DebugInfo, Frame};
+
+use crate::replay::machine::Point;
+
+/// One copy of a line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Place {
+    pub point: Point,
+    /// The calls through which it is inlined, innermost first.
+    pub calls: Vec<Point>,
+    /// The names that IR may have for the function that holds the line, then for each caller.
+    pub functions: Vec<Vec<String>>,
+}
+
+/// One bit of a variable at a place. A fragment describes all of a scalar or none of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Subject {
+    pub place: Place,
+    pub name: String,
+    pub declared_line: u32,
+    pub bit: u64,
+}
+
+/// How well an instruction stands for a stop; the greatest wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Fit {
+    /// A jump often leaves no code.
+    pub is_not_jump: bool,
+    pub has_column: bool,
+    pub is_innermost: bool,
+}
+
+impl Place {
+    /// `frames` starts at the frame that is on the line.
+    pub fn of(info: &DebugInfo, address: u64, frames: &[Frame]) -> Self {
+        let point = |frame: &Frame| (frame.position.line, frame.position.column);
+        let mut functions: Vec<_> = (frames.iter())
+            .map(|frame| vec![frame.function.linkage_name().into_owned()])
+            .collect();
+        // A clone such as `f.resume` starts out as part of `f`, and merged functions share a symbol.
+        let outermost = functions.last_mut().expect("a stop has a frame");
+        let symbols = info
+            .symbols()
+            .iter()
+            .filter(|symbol| symbol.addresses.contains(&address));
+        let mut symbols: Vec<_> = symbols
+            .map(|symbol| without_unit_suffix(&symbol.name).to_owned())
+            .collect();
+        if !symbols.contains(&outermost[0]) {
+            symbols.append(outermost);
+            *outermost = symbols;
+        }
+        let origin = outermost[0]
+            .rsplit_once('.')
+            .map(|parts| parts.0.to_owned());
+        outermost.extend(origin.filter(|origin| !outermost.contains(origin)));
+        Self {
+            point: point(&frames[0]),
+            calls: frames[1..].iter().map(point).collect(),
+            functions,
+        }
+    }
+
+    /// The symbol of the machine function.
+    pub fn symbol(&self) -> &str {
+        &self.functions[self.calls.len()][0]
+    }
+
+    /// Every name of every function that holds the line at some time.
+    pub fn watched(&self) -> Vec<String> {
+        let mut names = self.functions.concat();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// Whether a location is this place when only the first `depth` calls have been inlined,
+    /// and which of its frames, innermost first, is the one on the line.
+    pub fn fit(&self, frames: &[Point], depth: usize, is_jump: bool) -> Option<(Fit, usize)> {
+        let index = frames.len().checked_sub(depth + 1)?;
+        let fit = Fit {
+            is_not_jump: !is_jump,
+            has_column: frames[index].1 == self.point.1,
+            is_innermost: index == 0,
+        };
+        (frames[index].0 == self.point.0 && frames[index + 1..] == self.calls[..depth])
+            .then_some((fit, index))
+    }
+}
+
+/// A local function that another codegen unit calls gets `.llvm.` and a hash.
+fn without_unit_suffix(symbol: &str) -> &str {
+    symbol.split(".llvm.").next().unwrap_or(symbol)
+}

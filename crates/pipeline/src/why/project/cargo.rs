@@ -1,0 +1,201 @@
+//! Learns the rustc commands of a cargo build by making one in a target folder of our own.
+//!
+//! cargo runs this very program as its wrapper for the workspace's crates. The wrapper notes its
+//! command and environment, and runs rustc. The notes outlive the build, so crates that cargo
+//! finds fresh the next time need no compile.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::{env, fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::compile::{self, Compile, Stage};
+use crate::replay::{Cache, fingerprint};
+use crate::why::Error;
+
+/// Names the folder for the notes, and tells this program that it is the wrapper.
+const NOTES_VARIABLE: &str = "DBGKEEP_RUSTC_NOTES";
+/// The number is the version of the layout and of the notes.
+const SUBFOLDER: &str = "cargo-1";
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    directory: PathBuf,
+    words: Vec<String>,
+    /// What cargo and the build script set. The user's own environment is not stored.
+    environment: Vec<(String, String)>,
+}
+
+pub fn is_cargo(words: &[OsString]) -> bool {
+    words
+        .first()
+        .is_some_and(|program| Path::new(program).file_stem() == Some("cargo".as_ref()))
+}
+
+pub(super) fn compiles(
+    words: &[OsString],
+    directory: &Path,
+    file: Option<&Path>,
+    cache: &Cache,
+) -> Result<Vec<Compile>, Error> {
+    let fault = |message: &str, help| Error::Project {
+        path: directory.to_owned(),
+        message: message.to_owned(),
+        help,
+    };
+    let subcommand = words[1..]
+        .iter()
+        .find(|word| !word.to_string_lossy().starts_with(['+', '-']));
+    let is_test_build = subcommand.is_some_and(|word| word == "test")
+        && words.iter().any(|word| word == "--no-run");
+    if !is_test_build
+        && !subcommand.is_some_and(|word| word == "build" || word == "b" || word == "rustc")
+    {
+        return Err(fault(
+            "this cargo command is not a build",
+            "give `cargo build --release`, or `cargo test --no-run`",
+        ));
+    }
+    let root = cache.0.as_ref().ok_or_else(|| {
+        fault(
+            "a cargo build needs the cache folder",
+            "leave out `--no-cache`, or set DBGKEEP_CACHE_DIR",
+        )
+    })?;
+    let target =
+        root.join(SUBFOLDER)
+            .join(fingerprint(&(directory, words, env::var_os("RUSTFLAGS"))));
+    let notes = target.join("notes");
+    fs::create_dir_all(&notes)?;
+    let inherited: Vec<_> = env::vars_os()
+        .map(|(name, _)| name.to_string_lossy().into_owned())
+        .collect();
+    let mut command = Command::new(&words[0]);
+    command
+        .args(&words[1..])
+        .current_dir(directory)
+        .env("CARGO_TARGET_DIR", &target);
+    command
+        .env("RUSTC_WORKSPACE_WRAPPER", env::current_exe()?)
+        .env(NOTES_VARIABLE, &notes);
+    compile::run(command.env(format!("{NOTES_VARIABLE}_INHERITED"), inherited.join("=")))?;
+    let mut compiles = read_notes(&notes)?;
+    if let Some(file) = file {
+        compiles.sort_by_key(|compile| std::cmp::Reverse(nearness(compile, file)));
+    }
+    match compiles.first() {
+        None => Err(fault(
+            "cargo compiled no crate of the workspace",
+            "run it in the project's folder",
+        )),
+        Some(first) if first.settings.debug != compile::DebugLevel::Full => Err(fault(
+            "this cargo profile has no debug info about variables",
+            "set `debug = true` in it, as under `[profile.release]`, or set CARGO_PROFILE_RELEASE_DEBUG=true",
+        )),
+        Some(_) => Ok(compiles),
+    }
+}
+
+fn read_notes(folder: &Path) -> Result<Vec<Compile>, Error> {
+    let mut paths: Vec<_> = fs::read_dir(folder)?
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    paths.sort();
+    let mut compiles = Vec::new();
+    for path in paths {
+        let note: Note = serde_json::from_slice(&fs::read(path)?).map_err(io::Error::from)?;
+        let words: Vec<OsString> = note.words.into_iter().map(Into::into).collect();
+        let mut compile = Compile::parse(&words, &note.directory)?;
+        compile.environment = note
+            .environment
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        let exists = compile
+            .settings
+            .sources
+            .iter()
+            .all(|source| note.directory.join(&source.path).exists());
+        if exists && compile.settings.stage != Stage::NoCode {
+            compiles.push(compile);
+        }
+    }
+    Ok(compiles)
+}
+
+/// The crate whose root is the file comes first, then those whose root is nearest above it.
+fn nearness(compile: &Compile, file: &Path) -> (bool, usize, bool) {
+    let Some(root) = compile
+        .settings
+        .sources
+        .first()
+        .map(|source| compile.directory.join(&source.path))
+    else {
+        return Default::default();
+    };
+    let file_on_disk = fs::canonicalize(file).unwrap_or_default();
+    let folder = root
+        .parent()
+        .filter(|folder| file_on_disk.starts_with(folder));
+    let is_library = compile
+        .settings
+        .crate_types
+        .iter()
+        .any(|kind| kind != "bin");
+    (
+        super::is_named(file, &root),
+        folder.map_or(0, |folder| folder.components().count()),
+        is_library,
+    )
+}
+
+/// If cargo started this process as its wrapper: notes the command, runs it, and gives its status.
+pub fn record_if_wrapper() -> Option<ExitCode> {
+    let notes = PathBuf::from(env::var_os(NOTES_VARIABLE)?);
+    let words: Vec<_> = env::args_os().skip(1).collect();
+    let (program, arguments) = words.split_first()?;
+    let status =
+        write_note(&notes, &words).and_then(|()| Command::new(program).args(arguments).status());
+    Some(
+        status
+            .ok()
+            .and_then(|status| status.code())
+            .map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)),
+    )
+}
+
+fn write_note(folder: &Path, words: &[OsString]) -> io::Result<()> {
+    let text = |word: &OsString| word.to_string_lossy().into_owned();
+    let words: Vec<_> = words.iter().map(text).collect();
+    let crate_name = env::var("CARGO_CRATE_NAME").unwrap_or_default();
+    if crate_name.is_empty() || crate_name.starts_with("build_script_") {
+        return Ok(());
+    }
+    let inherited = env::var(format!("{NOTES_VARIABLE}_INHERITED")).unwrap_or_default();
+    let is_for_crate = |name: &str| {
+        let is_ours = name.starts_with(NOTES_VARIABLE)
+            || ["CARGO_MAKEFLAGS", "RUSTC_WORKSPACE_WRAPPER"].contains(&name);
+        !is_ours
+            && (name.starts_with("CARGO_PKG_")
+                || name.starts_with("CARGO_MANIFEST_")
+                || !inherited.split('=').any(|old| old == name))
+    };
+    let environment = env::vars_os()
+        .map(|(name, value)| (text(&name), text(&value)))
+        .filter(|(name, _)| is_for_crate(name));
+    // A later compile of the same target takes this one's place.
+    let target: Vec<_> = words
+        .iter()
+        .filter(|word| word.ends_with(".rs") || *word == "--test")
+        .collect();
+    let name = format!("{crate_name}-{}.json", fingerprint(&target));
+    let note = Note {
+        directory: env::current_dir()?,
+        environment: environment.collect(),
+        words,
+    };
+    fs::write(folder.join(name), serde_json::to_vec(&note)?)
+}

@@ -1,0 +1,62 @@
+//! `losses`.
+
+use crate::{assert_refused, json, scratch_with};
+
+#[test]
+fn saved_results_merge_and_their_examples_suit_why() {
+    let scratch = scratch_with(&[
+        "tests/programs/reassoc_sum.c",
+        "tests/programs/peephole_cmp.c",
+    ]);
+    let first = json(
+        &scratch,
+        "losses --save a -- clang-22 -g -O2 -c reassoc_sum.c",
+    );
+    json(
+        &scratch,
+        "losses --save b -- clang-22 -g -O2 -c peephole_cmp.c",
+    );
+    assert_eq!(json(&scratch, "losses --merge a a"), first);
+    let merged = json(&scratch, "losses --merge a b");
+    let rows = merged["passes"].as_array().unwrap();
+    assert!(rows.last().unwrap()["pass"].is_null());
+    for pass in ["ReassociatePass", "peephole-opt"] {
+        let row = rows
+            .iter()
+            .find(|row| row["pass"] == pass)
+            .unwrap_or_else(|| panic!("{merged:#}"));
+        let example = &row["examples"][0];
+        let [file, variable] = ["file", "variable"]
+            .map(|key| example[key].as_str().unwrap_or_else(|| panic!("{row:#}")));
+        let answer = json(
+            &scratch,
+            &format!(
+                "why {file}:{} {variable} -- clang-22 -g -O2 -c {file}",
+                example["line"]
+            ),
+        );
+        assert_eq!(answer["variables"][0]["pass"], pass);
+    }
+    scratch.write("newer", r#"{"version": 2}"#);
+    assert_refused(&scratch, "losses --merge newer", "format version 2");
+}
+
+#[test]
+fn every_uncovered_byte_is_in_some_row() {
+    let scratch = scratch_with(&["tests/why/inputs/mixed.c"]);
+    scratch.run(
+        "clang-22",
+        &["-g", "-O2", "-c", "-ffunction-sections", "mixed.c"],
+    );
+    let coverage = json(&scratch, "coverage mixed.o");
+    let ranking = json(&scratch, "losses -- clang-22 -g -O2 -c mixed.c");
+    let rows = ranking["passes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .chain([&ranking["unassigned"]]);
+    let ranked: u64 = rows.map(|row| row["bytes"].as_u64().unwrap()).sum();
+    let [scope, covered] =
+        ["scope_bytes", "covered_bytes"].map(|key| coverage[key].as_u64().unwrap());
+    assert_eq!(ranked, scope - covered);
+}

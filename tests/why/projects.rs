@@ -1,0 +1,94 @@
+//! Commands from a project, and the work that is kept between questions.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::{assert_refused, json, scratch_with};
+
+#[test]
+fn the_command_comes_from_the_compilation_database() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    let entry = serde_json::json!([{
+        "directory": scratch.path("build"),
+        "file": "../reassoc_sum.c",
+        "command": "clang-22 -g -O2 -MD -c ../reassoc_sum.c -o 'a b.o'",
+    }]);
+    scratch.write("build/compile_commands.json", entry.to_string());
+    assert_eq!(
+        json(&scratch, "why reassoc_sum.c:7 net -p build")["variables"][0]["pass"],
+        "ReassociatePass"
+    );
+    assert_eq!(std::fs::read_dir(scratch.path("build")).unwrap().count(), 1);
+    assert_refused(
+        &scratch,
+        "why other.c:7 -p build",
+        "no entry compiles or includes other.c",
+    );
+}
+
+#[test]
+fn a_cargo_project_is_built_elsewhere() {
+    let scratch = scratch_with(&["samples/why/invoice.rs"]);
+    scratch.write(
+        "src/main.rs",
+        scratch.read("invoice.rs") + "const _: &str = env!(\"CARGO_PKG_NAME\");\n",
+    );
+    let manifest = "[package]\nname = \"shop\"\nedition = \"2021\"\n[workspace]\n";
+    scratch.write("Cargo.toml", manifest);
+    assert_refused(&scratch, "why src/main.rs:13 net -p .", "debug = true");
+    scratch.write(
+        "Cargo.toml",
+        format!("{manifest}[profile.release]\ndebug = true\n"),
+    );
+    let answer = json(&scratch, "why src/main.rs:13 net -- cargo build --release");
+    assert_eq!(answer["variables"][0]["pass"], "ReassociatePass");
+    assert!(!scratch.path("target").exists());
+}
+
+#[test]
+fn a_second_question_reuses_the_work_until_the_source_changes() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    let counting = scratch.write(
+        "clang",
+        "#!/bin/sh\necho \"$*\" >>calls\nexec clang-22 \"$@\"\n",
+    );
+    std::fs::set_permissions(counting, PermissionsExt::from_mode(0o755)).unwrap();
+    let ask = || {
+        scratch.write("calls", "");
+        let answer = json(
+            &scratch,
+            "why reassoc_sum.c:7 net -- ./clang -g -O2 -c reassoc_sum.c",
+        );
+        (
+            answer["variables"][0]["status"].clone(),
+            scratch.read("calls").contains("-print"),
+        )
+    };
+    assert_eq!(ask(), ("missing".into(), true));
+    assert_eq!(ask(), ("missing".into(), false));
+    scratch.write(
+        "reassoc_sum.c",
+        scratch
+            .read("reassoc_sum.c")
+            .replace("note(1)", "note(net)"),
+    );
+    assert_eq!(ask().0, "available");
+}
+
+/// The filler makes the module too large to replay whole.
+#[test]
+fn a_slice_keeps_what_the_functions_callers_do_to_it() {
+    let scratch = scratch_with(&["tests/programs/deadarg_tag.c"]);
+    let filler: String = (0..300)
+        .map(|n| format!("int filler{n}(int a, int b) {{ return a * {n} + b; }}\n"))
+        .collect();
+    scratch.write("deadarg_tag.c", scratch.read("deadarg_tag.c") + &filler);
+    let answer = json(
+        &scratch,
+        "why deadarg_tag.c:6 channel -- clang-22 -g -O2 -c deadarg_tag.c",
+    );
+    assert_eq!(
+        answer["variables"][0]["pass"],
+        "DeadArgumentEliminationPass"
+    );
+    assert_eq!(answer["notes"], serde_json::json!([]));
+}
