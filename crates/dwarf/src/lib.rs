@@ -15,6 +15,7 @@
 
 pub mod coverage;
 mod debug_info;
+pub mod edit;
 mod entry;
 mod error;
 mod file;

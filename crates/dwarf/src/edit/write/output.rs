@@ -1,0 +1,100 @@
+//! The bytes of a section in the making, with the references that are filled in at the end.
+
+use std::ops::Range;
+
+use crate::edit::expression::{Reference, unsigned};
+use crate::edit::{Address, BaseType, EntryId, Expression, Relocation, Section, VariableEntry};
+
+#[derive(Default)]
+pub struct Output {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    pub pending: Vec<(usize, Pending)>,
+}
+
+/// An entry of the new unit.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Label {
+    Old(EntryId),
+    Variable(VariableEntry),
+    Declaration(Vec<u8>),
+    Type(BaseType),
+}
+
+pub enum Pending {
+    Address(Address),
+    /// An offset into the section of location lists.
+    List(u64),
+    InUnit(Label),
+    /// Padded to four bytes.
+    InUnitLeb(Label),
+    InSection(Label),
+}
+
+impl Label {
+    pub fn of(variable: VariableEntry) -> Self {
+        match variable {
+            VariableEntry::Present(id) => Self::Old(id),
+            omitted => Self::Variable(omitted),
+        }
+    }
+}
+
+impl Output {
+    pub fn copy(&mut self, section: &Section, range: Range<usize>) {
+        let shift = (self.bytes.len() as u64).wrapping_sub(range.start as u64);
+        let moved = |it: &Relocation| Relocation {
+            offset: it.offset.wrapping_add(shift),
+            ..*it
+        };
+        self.relocations
+            .extend(section.relocations_in(range.clone()).iter().map(moved));
+        self.bytes.extend(&section.data[range]);
+    }
+
+    pub fn address(&mut self, address: Address) {
+        self.pending
+            .push((self.bytes.len(), Pending::Address(address)));
+        self.bytes.extend([0; 8]);
+    }
+
+    pub fn word(&mut self, pending: Pending) {
+        self.pending.push((self.bytes.len(), pending));
+        self.bytes.extend([0; 4]);
+    }
+
+    pub fn expression(&mut self, expression: &Expression) {
+        for &(offset, reference) in &expression.references {
+            let pending = match reference {
+                Reference::Address(address) => Pending::Address(address),
+                Reference::Variable(variable) => Pending::InSection(Label::of(variable)),
+                Reference::Type(ty) => Pending::InUnitLeb(Label::Type(ty)),
+            };
+            self.pending.push((self.bytes.len() + offset, pending));
+        }
+        self.bytes.extend(&expression.bytes);
+    }
+
+    pub fn counted_expression(&mut self, expression: &Expression) {
+        unsigned(&mut self.bytes, expression.bytes.len() as u64);
+        self.expression(expression);
+    }
+
+    /// Moves all of `other` to the end.
+    pub fn take_from(&mut self, other: &mut Self) {
+        let start = self.bytes.len();
+        let moved = |it: Relocation| Relocation {
+            offset: it.offset + start as u64,
+            ..it
+        };
+        self.relocations
+            .extend(other.relocations.drain(..).map(moved));
+        self.pending.extend(
+            other
+                .pending
+                .drain(..)
+                .map(|(at, pending)| (start + at, pending)),
+        );
+        self.bytes.append(&mut other.bytes);
+    }
+}
