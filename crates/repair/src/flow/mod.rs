@@ -1,0 +1,393 @@
+//! Symbolic execution of a whole function, for source and machine code alike.
+//!
+//! A loop's header first assumes that nothing changes in the loop. Whatever a back edge contradicts
+//! gets a leaf of its own, and the function is run again, until every assumption has held. A place
+//! that then moves by a fixed step is restated in terms of the loop's count of turns.
+
+mod graph;
+mod state;
+
+use std::collections::BTreeMap;
+
+pub use graph::{Graph, loop_bit};
+pub use state::{Cell, Place, State};
+
+use crate::term::{Leaf, Operator, Side, Term, Terms};
+
+/// Real functions settle in under ten.
+const MAX_ROUNDS: usize = 40;
+
+pub trait Semantics {
+    const SIDE: Side;
+
+    /// The state on each edge out of `block` that can be taken.
+    fn run_block(&mut self, terms: &mut Terms, block: usize, state: State) -> Vec<(usize, State)>;
+
+    /// Whether a place is worth a leaf when its paths disagree, or when some leave it unknown.
+    fn follows(&self, terms: &Terms, place: Place, is_known_on_all_paths: bool) -> bool;
+
+    /// Two paths' values as one term, where something chooses between them.
+    fn choose(&mut self, _: &mut Terms, _block: usize, _paths: [(usize, Term); 2]) -> Option<Term> {
+        None
+    }
+
+    /// Says that a place is no longer known to hold its value.
+    fn lose(&mut self, _: &Terms, _: &Cell) {}
+
+    /// Says that `value` is `start + step * turns`, and was `next` at the end of the previous turn.
+    fn note_induction(
+        &mut self,
+        _: &mut Terms,
+        _value: Term,
+        _induction: Induction,
+        _start: Term,
+        _turns: Term,
+    ) {
+    }
+
+    /// Whether the round assumed something that it then found to be false.
+    fn must_repeat(&mut self) -> bool;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Induction {
+    pub step: Term,
+    pub next: Term,
+}
+
+/// What a loop does to a place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Change {
+    Unknown,
+    Varies { bits: u8 },
+    Steps(Induction),
+}
+
+pub struct Flow<'g> {
+    graph: &'g Graph,
+    start: State,
+    /// By header.
+    changes: Vec<BTreeMap<Place, Change>>,
+    /// At the start of each block that was reached.
+    pub states: Vec<Option<State>>,
+    /// The edges into each block, with their states.
+    pub edges: Vec<Vec<(usize, State)>>,
+}
+
+impl<'g> Flow<'g> {
+    /// `None` if it does not settle.
+    pub fn solve<S: Semantics>(
+        graph: &'g Graph,
+        terms: &mut Terms,
+        semantics: &mut S,
+        start: State,
+    ) -> Option<Self> {
+        let changes = vec![BTreeMap::new(); graph.successors.len()];
+        let mut flow = Self {
+            graph,
+            start,
+            changes,
+            states: Vec::new(),
+            edges: Vec::new(),
+        };
+        let mut has_inductions = false;
+        for _ in 0..MAX_ROUNDS {
+            flow.run(terms, semantics);
+            if flow.check_loops(terms, semantics)? | semantics.must_repeat() {
+                continue;
+            }
+            if std::mem::replace(&mut has_inductions, true) || !flow.find_inductions(terms) {
+                return Some(flow);
+            }
+        }
+        None
+    }
+
+    pub fn run<S: Semantics>(&mut self, terms: &mut Terms, semantics: &mut S) {
+        let count = self.graph.successors.len();
+        (self.states, self.edges) = (vec![None; count], vec![Vec::new(); count]);
+        for &block in &self.graph.order {
+            let mut state = match self.edges[block].as_slice() {
+                [] if block == 0 => self.start.clone(),
+                [] => continue,
+                [(_, only)] => only.clone(),
+                _ => self.join(terms, semantics, block),
+            };
+            self.apply_changes(terms, semantics, block, &mut state);
+            self.states[block] = Some(state.clone());
+            for (next, state) in semantics.run_block(terms, block, state) {
+                self.edges[next].push((block, state));
+            }
+        }
+    }
+
+    fn leaf<S: Semantics>(&self, terms: &mut Terms, block: usize, leaf: Leaf, bits: u8) -> Term {
+        terms.leaf_in(
+            leaf,
+            bits,
+            if S::SIDE == Side::Source {
+                self.graph.enclosing[block]
+            } else {
+                0
+            },
+        )
+    }
+
+    fn joined<S: Semantics>(
+        &self,
+        terms: &mut Terms,
+        block: usize,
+        place: Place,
+        bits: u8,
+        is_carried: bool,
+    ) -> Term {
+        let leaf = Leaf::Join {
+            side: S::SIDE,
+            block: block as u32,
+            base: place.base,
+            offset: place.offset,
+            is_carried,
+        };
+        self.leaf::<S>(terms, block, leaf, bits)
+    }
+
+    fn join<S: Semantics>(&self, terms: &mut Terms, semantics: &mut S, block: usize) -> State {
+        let edges = &self.edges[block];
+        let mut all: Vec<(Cell, usize)> = (edges.iter())
+            .flat_map(|(from, state)| state.cells().iter().map(|&cell| (cell, *from)))
+            .collect();
+        all.sort_by_key(|(cell, _)| cell.place);
+        let (mut cells, mut merged) = (Vec::<Cell>::new(), Vec::<(&[(Cell, usize)], Term)>::new());
+        for group in all.chunk_by(|left, right| left.0.place == right.0.place) {
+            let (first, bits) = (group[0].0, terms.bits(group[0].0.value));
+            let is_complete =
+                group.len() == edges.len() && group.iter().all(|it| terms.bits(it.0.value) == bits);
+            let is_free = cells.last().is_none_or(|last| last.end() <= first.place);
+            if is_complete && is_free && group.iter().all(|it| it.0.value == first.value) {
+                cells.push(first);
+                continue;
+            }
+            group.iter().for_each(|it| semantics.lose(terms, &it.0));
+            if !is_free || !semantics.follows(terms, first.place, is_complete) {
+                continue;
+            }
+            // Places that agree on every path still agree.
+            let is_twin = |other: &[(Cell, usize)]| {
+                other.iter().zip(group).all(|(a, b)| a.0.value == b.0.value)
+            };
+            let known = match group {
+                _ if !is_complete => None,
+                [left, right] => {
+                    semantics.choose(terms, block, [left, right].map(|it| (it.1, it.0.value)))
+                }
+                _ => None,
+            };
+            let twin = || {
+                merged
+                    .iter()
+                    .find(|it| is_complete && is_twin(it.0))
+                    .map(|it| it.1)
+            };
+            let value = known
+                .or_else(twin)
+                .unwrap_or_else(|| self.joined::<S>(terms, block, first.place, bits, false));
+            merged.extend(is_complete.then_some((group, value)));
+            cells.push(Cell { value, ..first });
+        }
+        let holds_everywhere =
+            |truth: &Term| edges.iter().all(|(_, state)| state.truths.contains(truth));
+        State::new(
+            cells,
+            edges[0]
+                .1
+                .truths
+                .iter()
+                .copied()
+                .filter(holds_everywhere)
+                .collect(),
+        )
+    }
+
+    fn apply_changes<S: Semantics>(
+        &self,
+        terms: &mut Terms,
+        semantics: &mut S,
+        header: usize,
+        state: &mut State,
+    ) {
+        let entering = state.clone();
+        for (&place, &change) in &self.changes[header] {
+            let start = entering
+                .cell(place)
+                .inspect(|cell| semantics.lose(terms, cell))
+                .map(|cell| cell.value);
+            let value = match (change, start) {
+                (Change::Steps(induction), Some(start))
+                    if terms.bits(start) >= terms.bits(induction.step) =>
+                {
+                    self.induction_value(terms, semantics, header, place, induction, start)
+                }
+                (Change::Varies { bits }, _) => self.joined::<S>(terms, header, place, bits, true),
+                _ => {
+                    state.retain(|cell| cell.place != place);
+                    continue;
+                }
+            };
+            state.write(terms, place, value);
+        }
+    }
+
+    fn induction_value<S: Semantics>(
+        &self,
+        terms: &mut Terms,
+        semantics: &mut S,
+        header: usize,
+        place: Place,
+        induction: Induction,
+        start: Term,
+    ) -> Term {
+        let (bits, step_bits) = (terms.bits(start), terms.bits(induction.step));
+        let turns = self.leaf::<S>(
+            terms,
+            header,
+            Leaf::Turns {
+                side: S::SIDE,
+                header: header as u32,
+            },
+            64,
+        );
+        let (low_start, low_turns) = (
+            terms.resize(start, step_bits),
+            terms.resize(turns, step_bits),
+        );
+        let distance = terms.binary(Operator::Mul, low_turns, induction.step);
+        let low = terms.add(low_start, distance);
+        semantics.note_induction(terms, low, induction, low_start, turns);
+        let value = terms.resize(low, bits);
+        let is_extended = |terms: &mut Terms, term: Term| {
+            let low = terms.resize(term, step_bits);
+            terms.resize(low, terms.bits(term)) == term
+        };
+        if is_extended(terms, start) && is_extended(terms, induction.next) {
+            return value;
+        }
+        let upper = self.joined::<S>(terms, header, place, bits, true);
+        terms.add_scaled(value, upper, 1 << step_bits)
+    }
+
+    fn back_edges(&self, header: usize) -> impl Iterator<Item = &State> {
+        let edges = self.edges[header].iter();
+        edges
+            .filter(move |edge| self.graph.is_back_edge(edge.0, header))
+            .map(|edge| &edge.1)
+    }
+
+    /// Whether a back edge contradicts its header. `None` if one leads to a block that was not run.
+    fn check_loops<S: Semantics>(&mut self, terms: &Terms, semantics: &mut S) -> Option<bool> {
+        let mut has_changed = false;
+        for header in self.graph.loops.iter().map(|it| it.header) {
+            let mut found = Vec::new();
+            for back in self.back_edges(header) {
+                let assumed = self.states[header].as_ref()?;
+                let varies = |cell: &Cell| {
+                    (
+                        cell.place,
+                        Change::Varies {
+                            bits: terms.bits(cell.value),
+                        },
+                    )
+                };
+                for cell in assumed
+                    .cells()
+                    .iter()
+                    .filter(|&cell| back.cell(cell.place) != Some(cell))
+                {
+                    let is_known = back
+                        .cell(cell.place)
+                        .is_some_and(|it| it.bytes == cell.bytes);
+                    let follows = semantics.follows(terms, cell.place, is_known);
+                    found.push(if follows {
+                        varies(cell)
+                    } else {
+                        (cell.place, Change::Unknown)
+                    });
+                }
+                for cell in back
+                    .cells()
+                    .iter()
+                    .filter(|&cell| assumed.cell(cell.place) != Some(cell))
+                {
+                    semantics.lose(terms, cell);
+                    let is_new = assumed
+                        .overlapping(cell.place, cell.bytes.into())
+                        .is_empty();
+                    found.extend(
+                        (is_new && semantics.follows(terms, cell.place, false))
+                            .then(|| varies(cell)),
+                    );
+                }
+            }
+            for (place, change) in found {
+                self.changes[header].entry(place).or_insert_with(|| {
+                    has_changed = true;
+                    change
+                });
+            }
+        }
+        Some(has_changed)
+    }
+
+    fn find_inductions(&mut self, terms: &mut Terms) -> bool {
+        let mut found = Vec::new();
+        for header in self
+            .graph
+            .loops
+            .iter()
+            .filter(|it| it.is_natural)
+            .map(|it| it.header)
+        {
+            for &place in self.changes[header].keys() {
+                found.extend(
+                    self.induction(terms, header, place)
+                        .map(|it| (header, place, it)),
+                );
+            }
+        }
+        for &(header, place, induction) in &found {
+            self.changes[header].insert(place, Change::Steps(induction));
+        }
+        !found.is_empty()
+    }
+
+    fn induction(&self, terms: &mut Terms, header: usize, place: Place) -> Option<Induction> {
+        let entering = self.edges[header]
+            .iter()
+            .filter(|edge| !self.graph.is_back_edge(edge.0, header));
+        let entering: Vec<&State> = entering.map(|edge| &edge.1).collect();
+        let current = self.states[header].as_ref()?.cell(place)?.value;
+        let mut ends = self
+            .back_edges(header)
+            .map(|state| state.cell(place).map(|cell| cell.value));
+        let next = ends.next()??;
+        let bits = terms.bits(current);
+        if !ends.all(|other| other == Some(next))
+            || terms.bits(next) != bits
+            || entering.iter().any(|it| it.cell(place).is_none())
+        {
+            return None;
+        }
+        // A leaf that a place holds on the way in was made before the loop.
+        let mut outer = Vec::new();
+        entering
+            .first()?
+            .cells()
+            .iter()
+            .for_each(|cell| terms.each_leaf(cell.value, &mut |leaf| outer.push(leaf)));
+        [bits, bits.min(32)].into_iter().find_map(|bits| {
+            let difference = terms.sub(next, current);
+            let step = terms.resize(difference, bits);
+            (!terms.has_leaf(step, |leaf| !outer.contains(&leaf)))
+                .then_some(Induction { step, next })
+        })
+    }
+}

@@ -1,0 +1,312 @@
+//! Writes a formula as a DWARF expression.
+//!
+//! The stack is 64 bits wide, and the bits above a term's width are junk until it is extended.
+//! gdb and lldb disagree on the signedness of untyped values, so the forms here do not depend on it.
+
+use dbgkeep_dwarf::edit::{BaseType, Expression};
+use gimli::constants::*;
+
+use super::solve::REMOVED;
+use crate::machine::{XMM0, is_in_frame};
+use crate::term::{Kind, Leaf, Operator, Term, Terms, mask, signed};
+
+/// Where a value that is `formula` can be read.
+pub fn location(terms: &Terms, formula: Term) -> Option<Expression> {
+    let mut out = Expression::default();
+    match (
+        terms.as_leaf(formula),
+        terms.operand_of(formula, Operator::Load),
+    ) {
+        (Some(Leaf::Register(register)), _) => drop(out.register(register)),
+        // Other memory belongs to something else, which assigning to the variable must not change.
+        (_, Some(address)) if is_in_frame(terms, address) => return value(terms, address),
+        _ => drop(out.append(&value(terms, formula)?).op(DW_OP_stack_value)),
+    }
+    Some(out)
+}
+
+/// `None` if it takes an operation that DWARF lacks.
+pub fn value(terms: &Terms, formula: Term) -> Option<Expression> {
+    let mut emitter = Emitter {
+        terms,
+        out: Expression::default(),
+    };
+    emitter.push(formula)?;
+    Some(emitter.out)
+}
+
+struct Emitter<'a> {
+    terms: &'a Terms,
+    out: Expression,
+}
+
+impl Emitter<'_> {
+    fn push(&mut self, term: Term) -> Option<()> {
+        let bits = self.terms.bits(term);
+        match self.terms.kind(term) {
+            Kind::Apply(operator, operands) => self.apply(*operator, operands, bits),
+            _ => self.sum(term),
+        }
+    }
+
+    fn sum(&mut self, term: Term) -> Option<()> {
+        let (bits, (constant, mut parts)) = (self.terms.bits(term), self.terms.as_sum(term));
+        let mut constant = signed(constant, bits);
+        parts.sort_by_key(|part| part.1 != 1);
+        for (position, &(atom, factor)) in parts.iter().enumerate() {
+            let factor = signed(factor, bits);
+            match self.terms.as_leaf(atom) {
+                Some(leaf) if factor == 1 => self.leaf(leaf, &mut constant)?,
+                Some(leaf) => self.leaf(leaf, &mut 0)?,
+                None => self.push(atom)?,
+            }
+            let is_subtracted = position > 0 && factor == -1;
+            if factor != 1 && !is_subtracted {
+                self.out.constant(factor).op(DW_OP_mul);
+            }
+            if position > 0 {
+                self.out.op(if is_subtracted {
+                    DW_OP_minus
+                } else {
+                    DW_OP_plus
+                });
+            }
+        }
+        match constant {
+            _ if parts.is_empty() => self.out.constant(constant),
+            0 => return Some(()),
+            1.. => self.out.op(DW_OP_plus_uconst).unsigned(constant as u64),
+            _ => self.out.constant(constant.wrapping_neg()).op(DW_OP_minus),
+        };
+        Some(())
+    }
+
+    /// Takes `offset` into the operation where it can.
+    fn leaf(&mut self, leaf: Leaf, offset: &mut i64) -> Option<()> {
+        match leaf {
+            Leaf::Register(register @ 0..XMM0) => self
+                .out
+                .op(DwOp(DW_OP_breg0.0 + register))
+                .signed(std::mem::take(offset)),
+            Leaf::Register(register) => {
+                self.out
+                    .op(DW_OP_regval_type)
+                    .unsigned(register.into())
+                    .base_type(BaseType::Unsigned { bytes: 8 });
+                self.out.op(DW_OP_convert).unsigned(0)
+            }
+            Leaf::Entry(register) => self
+                .out
+                .op(DW_OP_entry_value)
+                .unsigned(1)
+                .register(register % REMOVED),
+            Leaf::Frame => self.out.op(DW_OP_call_frame_cfa),
+            Leaf::Section(section) => {
+                let inside = u32::try_from(std::mem::take(offset)).ok()?;
+                self.out
+                    .address(u64::from(section) << 32 | u64::from(inside))
+            }
+            _ => return None,
+        };
+        Some(())
+    }
+
+    fn unsigned(&mut self, term: Term) -> Option<()> {
+        let bits = self.terms.bits(term);
+        if let Some(constant) = self.terms.as_constant(term) {
+            self.out.constant(constant as i64);
+            return Some(());
+        }
+        self.push(term)?;
+        let is_clean = matches!(
+            self.terms.kind(term),
+            Kind::Apply(
+                Operator::Load | Operator::ZExt | Operator::IsZero | Operator::LShr,
+                _
+            )
+        );
+        if bits < 64 && !is_clean {
+            self.out.constant(mask(bits) as i64).op(DW_OP_and);
+        }
+        Some(())
+    }
+
+    fn signed(&mut self, term: Term) -> Option<()> {
+        let bits = self.terms.bits(term);
+        if bits == 64 || self.terms.as_constant(term).is_some() {
+            return self.push(term);
+        }
+        self.unsigned(term)?;
+        self.out
+            .constant(1 << (bits - 1))
+            .op(DW_OP_xor)
+            .constant(1 << (bits - 1))
+            .op(DW_OP_minus);
+        Some(())
+    }
+
+    fn both(
+        &mut self,
+        operands: &[Term],
+        push: fn(&mut Self, Term) -> Option<()>,
+        op: DwOp,
+    ) -> Option<()> {
+        operands
+            .iter()
+            .try_for_each(|&operand| push(self, operand))?;
+        self.out.op(op);
+        Some(())
+    }
+
+    fn apply(&mut self, operator: Operator, operands: &[Term], bits: u8) -> Option<()> {
+        use Operator::*;
+        let (first, is_narrow) = (operands[0], self.terms.bits(operands[0]) <= 32);
+        match operator {
+            Mul => self.both(operands, Self::push, DW_OP_mul)?,
+            And => self.both(operands, Self::push, DW_OP_and)?,
+            Or => self.both(operands, Self::push, DW_OP_or)?,
+            Xor => self.both(operands, Self::push, DW_OP_xor)?,
+            Shl => self.both(operands, Self::unsigned, DW_OP_shl)?,
+            LShr => self.both(operands, Self::unsigned, DW_OP_shr)?,
+            AShr => self.both(
+                operands,
+                Self::signed,
+                if is_narrow { DW_OP_shr } else { DW_OP_shra },
+            )?,
+            UDiv if is_narrow => self.both(operands, Self::unsigned, DW_OP_div)?,
+            URem if is_narrow => self.both(operands, Self::unsigned, DW_OP_mod)?,
+            UDiv | URem => return None,
+            SDiv => self.both(operands, Self::signed, DW_OP_div)?,
+            SRem => {
+                self.both(operands, Self::signed, DW_OP_over)?;
+                self.out
+                    .op(DW_OP_over)
+                    .op(DW_OP_div)
+                    .op(DW_OP_mul)
+                    .op(DW_OP_minus);
+            }
+            ULess | SLess if is_narrow => {
+                self.both(
+                    operands,
+                    if operator == ULess {
+                        Self::unsigned
+                    } else {
+                        Self::signed
+                    },
+                    DW_OP_minus,
+                )?;
+                self.out.constant(63).op(DW_OP_shr);
+            }
+            SLess => self.both(operands, Self::signed, DW_OP_lt)?,
+            ULess => self.both(operands, Self::biased, DW_OP_lt)?,
+            IsZero => {
+                self.unsigned(first)?;
+                self.out.constant(0).op(DW_OP_eq);
+            }
+            Select => self.select(operands)?,
+            ZExt => self.unsigned(first)?,
+            SExt => self.signed(first)?,
+            Low => self.push(first)?,
+            Load => {
+                self.push(first)?;
+                match bits {
+                    64 => self.out.bytes.push(DW_OP_deref.0),
+                    _ => self.out.bytes.extend([DW_OP_deref_size.0, bits / 8]),
+                }
+            }
+            FLess => {
+                self.both(operands, Self::float, DW_OP_lt)?;
+                self.out.op(DW_OP_convert).unsigned(0);
+            }
+            FloatToInt => {
+                self.float(first)?;
+                self.convert(BaseType::Signed { bytes: 8 })
+                    .op(DW_OP_convert)
+                    .unsigned(0);
+            }
+            FAdd | FSub | FMul | FDiv | IntToFloat | FloatResize => {
+                self.float_operation(operator, operands, bits)?;
+                self.out
+                    .op(DW_OP_reinterpret)
+                    .base_type(BaseType::Unsigned { bytes: bits / 8 });
+                self.out.op(DW_OP_convert).unsigned(0);
+            }
+        }
+        Some(())
+    }
+
+    /// Moves the unsigned order onto the signed one.
+    fn biased(&mut self, term: Term) -> Option<()> {
+        self.unsigned(term)?;
+        self.out
+            .constant(1)
+            .constant(63)
+            .op(DW_OP_shl)
+            .op(DW_OP_xor);
+        Some(())
+    }
+
+    /// The other arm is not evaluated, so it cannot divide by zero.
+    fn select(&mut self, operands: &[Term]) -> Option<()> {
+        let (if_true, mut if_false) = (
+            value(self.terms, operands[1])?,
+            value(self.terms, operands[2])?,
+        );
+        if_false
+            .op(DW_OP_skip)
+            .bytes
+            .extend((if_true.bytes.len() as u16).to_le_bytes());
+        self.unsigned(operands[0])?;
+        self.out
+            .op(DW_OP_bra)
+            .bytes
+            .extend((if_false.bytes.len() as u16).to_le_bytes());
+        self.out.append(&if_false).append(&if_true);
+        Some(())
+    }
+
+    fn convert(&mut self, ty: BaseType) -> &mut Expression {
+        self.out.op(DW_OP_convert).base_type(ty)
+    }
+
+    /// Pushes a value of floating-point type.
+    fn float(&mut self, term: Term) -> Option<()> {
+        use Operator::*;
+        let bits = self.terms.bits(term);
+        let ty = BaseType::Float { bytes: bits / 8 };
+        match self.terms.kind(term) {
+            Kind::Apply(
+                operator @ (FAdd | FSub | FMul | FDiv | IntToFloat | FloatResize),
+                operands,
+            ) => return self.float_operation(*operator, operands, bits),
+            Kind::Leaf(Leaf::Register(register @ XMM0..)) => self
+                .out
+                .op(DW_OP_regval_type)
+                .unsigned((*register).into())
+                .base_type(ty),
+            _ => {
+                self.push(term)?;
+                self.convert(BaseType::Unsigned { bytes: bits / 8 })
+                    .op(DW_OP_reinterpret)
+                    .base_type(ty)
+            }
+        };
+        Some(())
+    }
+
+    fn float_operation(&mut self, operator: Operator, operands: &[Term], bits: u8) -> Option<()> {
+        match operator {
+            Operator::FAdd => return self.both(operands, Self::float, DW_OP_plus),
+            Operator::FSub => return self.both(operands, Self::float, DW_OP_minus),
+            Operator::FMul => return self.both(operands, Self::float, DW_OP_mul),
+            Operator::FDiv => return self.both(operands, Self::float, DW_OP_div),
+            Operator::IntToFloat => {
+                self.push(operands[0])?;
+                self.convert(BaseType::Signed { bytes: 8 });
+            }
+            _ => self.float(operands[0])?,
+        }
+        self.convert(BaseType::Float { bytes: bits / 8 });
+        Some(())
+    }
+}

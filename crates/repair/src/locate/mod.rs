@@ -1,0 +1,292 @@
+//! Turns the facts about a function into new locations and call-site values.
+
+mod calls;
+mod emit;
+mod list;
+mod solve;
+mod variable;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use dbgkeep_dwarf::edit::{Address, EntryId, Expression, LocationList, NewLocation};
+use hashbrown::{HashMap, HashSet};
+pub use solve::REMOVED;
+
+use self::calls::CallRepair;
+use self::solve::Formula;
+use self::variable::{Change, Memo, When};
+use crate::analysis::{Analysis, Track};
+use crate::flow::{Place, State};
+use crate::machine::Link;
+use crate::relate::{Facts, relate};
+use crate::source::Event;
+use crate::term::{Leaf, Term, Terms};
+use crate::{Stats, stock};
+
+/// A linker that collects garbage all but never drops these; one for a single symbol it often does.
+const SHARED_SECTIONS: [&[u8]; 5] = [b".text", b".data", b".bss", b".rodata", b".data.rel.ro"];
+
+pub struct FunctionRepair {
+    pub start: Address,
+    pub has_source: bool,
+    pub locations: Vec<NewLocation>,
+    pub calls: Vec<CallRepair>,
+    pub now_describes_calls: Option<EntryId>,
+    /// The registers whose values at entry some expression needs.
+    pub entry_registers: BTreeSet<u8>,
+    pub stats: Stats,
+}
+
+struct Locator<'a, 't> {
+    analysis: &'a Analysis<'a>,
+    terms: &'t mut Terms,
+    facts: Vec<Facts>,
+    memo: Memo,
+    /// The sections that the code refers to.
+    sections: HashSet<u32>,
+    /// The source's stores whose line has a store in the code, and their places.
+    kept_stores: HashSet<(Place, Term)>,
+    kept_places: HashSet<Place>,
+    stats: Stats,
+}
+
+pub fn repair(terms: &mut Terms, analysis: &Analysis) -> FunctionRepair {
+    let function = analysis.function;
+    let tracks: Vec<_> = function
+        .variables
+        .iter()
+        .map(|it| analysis.track(terms, it))
+        .collect();
+    let mut locator = Locator::new(terms, analysis, &tracks);
+    let mut lists: Vec<_> = tracks.iter().map(|track| locator.list(track)).collect();
+    locator.point_at_variables(&tracks, &mut lists);
+    let calls = (0..analysis.code.instructions.len()).filter(|&index| analysis.is_call(index));
+    let calls: Vec<_> = calls
+        .filter_map(|index| locator.describe_call(index))
+        .collect();
+
+    let arguments = calls
+        .iter()
+        .flat_map(|it| &it.site.arguments)
+        .map(|it| &it.value);
+    let expressions = lists.iter().flatten().map(|it| &it.1).chain(arguments);
+    let entry_registers = expressions
+        .flat_map(|it| stock::entry_registers(&it.bytes))
+        .collect();
+    let changed = tracks
+        .iter()
+        .zip(lists)
+        .filter(|(track, list)| track.variable.locations != *list);
+    let locations: Vec<_> = changed
+        .map(|(track, list)| new_location(analysis, track, list))
+        .collect();
+    FunctionRepair {
+        start: function.code.start,
+        has_source: analysis.source.is_some(),
+        stats: Stats {
+            variables: locations.len(),
+            ..locator.stats
+        },
+        locations,
+        now_describes_calls: (!function.describes_calls).then_some(function.entry),
+        calls,
+        entry_registers,
+    }
+}
+
+fn new_location(analysis: &Analysis, track: &Track, mut list: LocationList) -> NewLocation {
+    let scope = &analysis.function.scopes[track.variable.scope].ranges;
+    let first = scope
+        .first()
+        .and_then(|range| list::covering(&list, range))
+        .cloned();
+    let uniform = first.filter(|first| {
+        scope
+            .iter()
+            .all(|range| list::covering(&list, range) == Some(first))
+    });
+    // A lone address would make it a static variable to a debugger.
+    let uniform = uniform.filter(|it| it.bytes.first() != Some(&gimli::DW_OP_addr.0));
+    let is_uniform = uniform.is_some();
+    if let Some(expression) = uniform {
+        list = vec![(analysis.function.code.clone(), expression)];
+    }
+    NewLocation {
+        variable: track.variable.entry,
+        base: analysis.function.code.start,
+        list,
+        is_uniform,
+    }
+}
+
+impl<'a, 't> Locator<'a, 't> {
+    fn new(terms: &'t mut Terms, analysis: &'a Analysis, tracks: &[Track]) -> Self {
+        let links = analysis
+            .code
+            .instructions
+            .iter()
+            .flat_map(|it| [it.displacement, it.immediate]);
+        let sections = links.filter_map(|link| match link? {
+            Link::Defined(address) => Some((address >> 32) as u32),
+            _ => None,
+        });
+        let mut kept_stores = HashSet::new();
+        let writes = |index: &usize| {
+            analysis.machine.steps[*index]
+                .as_ref()
+                .is_some_and(|it| it.writes_memory)
+        };
+        let lines: HashSet<_> = (0..analysis.sites.len())
+            .filter(writes)
+            .filter_map(|it| Some(analysis.sites[it]?.position.line))
+            .collect();
+        for point in analysis
+            .source
+            .iter()
+            .flat_map(|source| lines.iter().flat_map(|&line| source.on_line(line)))
+        {
+            if let Event::Store(access) = point.event {
+                kept_stores.insert((Place::of(terms, access.address), access.value));
+            }
+        }
+        Self {
+            analysis,
+            facts: relate(terms, analysis, tracks),
+            terms,
+            memo: Memo::new(),
+            sections: sections.collect(),
+            kept_places: kept_stores.iter().map(|it| it.0).collect(),
+            kept_stores,
+            stats: Stats::default(),
+        }
+    }
+
+    fn solve(&mut self, state: &State, target: Term) -> Option<Formula> {
+        let all = &self.analysis.program.object.elf.sections;
+        let is_shared = |section: u32| {
+            all.get(section as usize)
+                .is_some_and(|it| SHARED_SECTIONS.contains(&it.name.as_slice()))
+        };
+        solve::solve(self.terms, state, target, &|section| {
+            self.sections.contains(&section) || is_shared(section)
+        })
+    }
+
+    fn overlay(&self, stock: &LocationList, changes: LocationList) -> LocationList {
+        let code = &self.analysis.code;
+        let is_padding = |range: Range<Address>| {
+            code.indexes(&range).all(|it| {
+                self.analysis.machine.steps[it].is_none() && code.instructions[it].is_padding()
+            })
+        };
+        if changes.is_empty() {
+            stock.clone()
+        } else {
+            list::overlay(stock, changes, is_padding)
+        }
+    }
+
+    fn list(&mut self, track: &Track) -> LocationList {
+        let analysis = self.analysis;
+        let mut changes = LocationList::new();
+        self.memo.clear();
+        for moment in &track.moments {
+            let (Some(view), Some(step)) = (&moment.view, &analysis.machine.steps[moment.index])
+            else {
+                continue;
+            };
+            let instruction = &analysis.code.instructions[moment.index];
+            // A debugger looks up an outer frame's variables at the last byte of its call.
+            let split = instruction.end() - u64::from(instruction.is_call());
+            let spans = [
+                (instruction.address()..split, &step.before, false),
+                (split..instruction.end(), &step.after, true),
+            ];
+            for (range, state, is_during_call) in spans.into_iter().filter(|it| !it.0.is_empty()) {
+                let Some((location, change)) = self.decide(
+                    When {
+                        moment,
+                        state,
+                        is_during_call,
+                    },
+                    view,
+                ) else {
+                    continue;
+                };
+                let bytes = range.end - range.start;
+                match change {
+                    Change::Improved => {}
+                    Change::Gained => self.stats.gained_bytes += bytes,
+                    Change::Corrected => self.stats.corrected_bytes += bytes,
+                    Change::Withdrawn => self.stats.withdrawn_bytes += bytes,
+                }
+                list::push(&mut changes, range, location);
+            }
+        }
+        self.overlay(&track.variable.locations, changes)
+    }
+
+    /// A pointer to a variable that has no address any more still leads to that variable's value.
+    fn point_at_variables(&mut self, tracks: &[Track], lists: &mut [LocationList]) {
+        let mut homes: HashMap<Term, Vec<usize>> = HashMap::new();
+        for (number, track) in tracks.iter().enumerate() {
+            let own = track
+                .moments
+                .iter()
+                .find_map(|it| it.view.as_ref()?.home)
+                .filter(|it| it.offset == 0);
+            if let Some(home) =
+                own.filter(|it| matches!(self.terms.as_leaf(it.base), Some(Leaf::Object(_))))
+            {
+                homes.entry(home.base).or_default().push(number);
+            }
+        }
+        for (number, track) in tracks.iter().enumerate() {
+            let mut changes = LocationList::new();
+            for moment in &track.moments {
+                let Some(view) = moment.view.as_ref().filter(|it| {
+                    it.size_bytes == 8 && it.parts.len() == 1 && it.parts[0].bytes == 8
+                }) else {
+                    continue;
+                };
+                let (target, instruction) = (
+                    Place::of(self.terms, view.parts[0].value),
+                    &self.analysis.code.instructions[moment.index],
+                );
+                let range = instruction.address()..instruction.end();
+                let has_location = |number: usize| {
+                    list::covering(&lists[number], &(range.start..range.start + 1)).is_some()
+                };
+                let holds_target = |&&other: &&usize| {
+                    let moments = &tracks[other].moments;
+                    let there = moments
+                        .binary_search_by_key(&moment.index, |it| it.index)
+                        .ok()
+                        .and_then(|it| moments[it].view.as_ref());
+                    other != number
+                        && has_location(other)
+                        && there.is_some_and(|it| {
+                            it.home
+                                == Some(Place {
+                                    offset: 0,
+                                    ..target
+                                })
+                                && (0..it.size_bytes).contains(&target.offset)
+                        })
+                };
+                if let Some(&pointee) = homes
+                    .get(&target.base)
+                    .filter(|_| !has_location(number))
+                    .and_then(|it| it.iter().find(holds_target))
+                {
+                    let mut location = Expression::default();
+                    location.implicit_pointer(tracks[pointee].variable.entry, target.offset);
+                    self.stats.gained_bytes += range.end - range.start;
+                    list::push(&mut changes, range, location);
+                }
+            }
+            lists[number] = self.overlay(&lists[number], changes);
+        }
+    }
+}

@@ -1,0 +1,311 @@
+//! Decides on one variable's location at one instruction.
+
+use dbgkeep_dwarf::edit::Expression;
+use hashbrown::HashMap;
+
+use super::solve::Formula;
+use super::{Locator, emit};
+use crate::analysis::Moment;
+use crate::flow::{Place, State};
+use crate::relate::contradicts;
+use crate::source::{Part, View};
+use crate::stock::{self, Meaning, Piece};
+use crate::term::Term;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Change {
+    /// A place of its own, for what was an entry value.
+    Improved,
+    Gained,
+    Corrected,
+    Withdrawn,
+}
+
+/// The latest answer for each term, with the instruction at which it was sought. Keeping a formula
+/// while it holds makes for long ranges.
+pub type Memo = HashMap<(Term, bool), (usize, Option<Formula>)>;
+
+/// The moment before an instruction, or the time during a call.
+#[derive(Clone, Copy)]
+pub struct When<'a> {
+    pub moment: &'a Moment<'a>,
+    pub state: &'a State,
+    pub is_during_call: bool,
+}
+
+struct Patch {
+    offset: i64,
+    bytes: i64,
+    location: Expression,
+}
+
+impl Locator<'_, '_> {
+    /// `None` leaves the compiler's location.
+    pub fn decide(&mut self, when: When, view: &View) -> Option<(Expression, Change)> {
+        let pieces = stock::pieces(
+            when.moment.stock.map_or(&[], |it| &it.bytes),
+            view.size_bytes,
+        )?;
+        if pieces.is_empty()
+            && let Some(address) = self.lasting_home(when, view)
+        {
+            return Some((address, Change::Gained));
+        }
+        let (mut patches, mut change) = (Vec::new(), None);
+        for part in &view.parts {
+            if when.is_during_call && !self.is_private(part.place) {
+                continue;
+            }
+            let end = part.offset + i64::from(part.bytes);
+            let mut overlapping = pieces
+                .iter()
+                .filter(|it| it.offset < end && part.offset < it.offset.saturating_add(it.bytes));
+            let outcome = match (overlapping.next(), overlapping.next()) {
+                (None, _) => self
+                    .locate(when, part.value, true)
+                    .map(|it| (it, Change::Gained)),
+                (Some(piece), None)
+                    if piece.offset <= part.offset
+                        && end <= piece.offset.saturating_add(piece.bytes) =>
+                {
+                    self.review(when, part, piece)
+                }
+                _ => None,
+            };
+            if let Some((location, kind)) = outcome {
+                patches.push(Patch {
+                    offset: part.offset,
+                    bytes: part.bytes.into(),
+                    location,
+                });
+                change = change.max(Some(kind));
+            }
+        }
+        // One entry value that cannot be read hides the whole variable, so it must not join others.
+        let is_entry = |location: &[u8]| stock::entry_registers(location).next().is_some();
+        let is_whole = |patch: &Patch| patch.bytes == view.size_bytes;
+        if pieces.iter().any(|it| !is_entry(it.location))
+            || patches.iter().any(|it| !is_entry(&it.location.bytes))
+        {
+            for patch in patches
+                .iter_mut()
+                .filter(|it| !is_whole(it) && is_entry(&it.location.bytes))
+            {
+                patch.location = Expression::default();
+            }
+        }
+        let is_covered = |patch: &Patch| {
+            pieces
+                .iter()
+                .any(|it| (0..it.bytes).contains(&(patch.offset - it.offset)))
+        };
+        patches.retain(|patch| !patch.location.bytes.is_empty() || is_covered(patch));
+        let change = change.filter(|_| !patches.is_empty())?;
+        Some((compose(patches, &pieces, view.size_bytes), change))
+    }
+
+    fn is_private(&self, place: Place) -> bool {
+        self.analysis
+            .source
+            .as_ref()
+            .is_some_and(|it| it.memory.is_private(self.terms, place.base))
+    }
+
+    fn translate(&mut self, when: When, value: Term) -> Option<Term> {
+        self.facts[when.moment.index].translate(self.terms, self.analysis.program, value)
+    }
+
+    fn locate(&mut self, when: When, value: Term, may_use_entry: bool) -> Option<Expression> {
+        let formula = self
+            .formula(when, value)
+            .filter(|it| may_use_entry || !it.needs_entry_value(self.terms))?;
+        emit::location(self.terms, formula.term)
+    }
+
+    fn formula(&mut self, when: When, value: Term) -> Option<Formula> {
+        let first = self
+            .translate(when, value)
+            .and_then(|it| self.remembered(when, it));
+        if first
+            .as_ref()
+            .is_some_and(|it| !it.needs_entry_value(self.terms))
+        {
+            return first;
+        }
+        let second = self.facts[when.moment.index].recall(self.terms, value, true);
+        second.and_then(|it| self.remembered(when, it)).or(first)
+    }
+
+    fn remembered(&mut self, when: When, target: Term) -> Option<Formula> {
+        let (index, code) = (when.moment.index, &self.analysis.code);
+        let key = (target, when.is_during_call);
+        let lasting = self.memo.get(&(target, false)).and_then(|it| it.1.as_ref());
+        let found = match (
+            lasting.filter(|it| {
+                it.holds_in(when.state)
+                    && (!it.needs_entry_value(self.terms) || self.is_like_previous(index))
+            }),
+            self.memo.get(&key),
+        ) {
+            (Some(formula), _) => Some(formula.clone()),
+            (_, Some(&(at, None)))
+                if at + 1 == index
+                    && code.block_of(at) == code.block_of(index)
+                    && self.is_like_previous(index) =>
+            {
+                None
+            }
+            _ => self.solve(when.state, target),
+        };
+        self.memo.insert(key, (index, found.clone()));
+        found
+    }
+
+    /// Whether the machine can hold nothing at an instruction that it did not hold at the one before.
+    fn is_like_previous(&self, index: usize) -> bool {
+        let code = &self.analysis.code;
+        let previous = index
+            .checked_sub(1)
+            .and_then(|it| self.analysis.machine.steps[it].as_ref());
+        code.blocks[code.block_of(index)].start != index
+            && previous.is_some_and(|it| it.load.is_none() && it.target.is_none())
+    }
+
+    /// Weighs the compiler's location of a part against the source.
+    fn review(&mut self, when: When, part: &Part, piece: &Piece) -> Option<(Expression, Change)> {
+        let moment = when.moment;
+        let before = &self.analysis.machine.steps[moment.index].as_ref()?.before;
+        let is_exact = (piece.offset, piece.bytes) == (part.offset, part.bytes.into());
+        let ours = self.translate(when, part.value)?;
+        let meaning = stock::meaning(
+            self.terms,
+            before,
+            &self.analysis.function.frame_base,
+            piece.location,
+        )?;
+        let is_memory = matches!(meaning, Meaning::Memory(_));
+        let is_own_position = self.analysis.sites[moment.index].is_some_and(|site| site.is_own);
+        let is_wrong =
+            match meaning.read(self.terms, before, part.offset - piece.offset, part.bytes) {
+                _ if !is_exact && !is_memory => return None,
+                Some(theirs) if theirs == ours => {
+                    stock::entry_registers(piece.location).next()?;
+                    return self
+                        .locate(when, part.value, false)
+                        .filter(|_| is_exact)
+                        .map(|it| (it, Change::Improved));
+                }
+                Some(theirs) => contradicts(self.terms, before, ours, theirs),
+                None => self.is_store_removed(when, before, &meaning, part, piece),
+            };
+        // A variable in memory keeps its address, which a user may need, unless it is plainly stale.
+        if !is_wrong || !moment.is_settled && (is_memory || !is_own_position) {
+            return None;
+        }
+        match self.locate(when, part.value, moment.is_settled) {
+            Some(location) => Some((location, Change::Corrected)),
+            None => moment
+                .is_settled
+                .then(|| (Expression::default(), Change::Withdrawn)),
+        }
+    }
+
+    /// Whether the source has stored a part's value, and no instruction does so.
+    fn is_store_removed(
+        &mut self,
+        when: When,
+        state: &State,
+        meaning: &Meaning,
+        part: &Part,
+        piece: &Piece,
+    ) -> bool {
+        let (Meaning::Memory(address), Some(source)) = (meaning, &self.analysis.source) else {
+            return false;
+        };
+        let place = Place::of(self.terms, *address).plus(part.offset - piece.offset);
+        let own = part.place.address(self.terms);
+        self.translate(when, own) == Some(place.address(self.terms))
+            && state.overlapping(place, part.bytes.into()).is_empty()
+            && source.memory.assigned.contains(&(part.place, part.value))
+            && !self.kept_stores.contains(&(part.place, part.value))
+    }
+
+    /// The address of a variable that lives in memory which is not the function's own, such as a
+    /// coroutine's state, if the code makes every store that the source makes to it.
+    fn lasting_home(&mut self, when: When, view: &View) -> Option<Expression> {
+        let memory = &self.analysis.source.as_ref()?.memory;
+        let home = view
+            .home
+            .filter(|it| memory.object_at(self.terms, it.base).is_none())?;
+        let is_inside = |place: &&Place| (home..home.plus(view.size_bytes)).contains(place);
+        if memory
+            .written
+            .iter()
+            .filter(is_inside)
+            .any(|place| !view.parts.is_empty() || !self.kept_places.contains(place))
+        {
+            return None;
+        }
+        let address = home.address(self.terms);
+        let formula = self.formula(when, address)?;
+        emit::value(self.terms, formula.term)
+    }
+}
+
+/// Lays patches over the compiler's pieces. Only a piece in memory is ever cut.
+fn compose(mut patches: Vec<Patch>, pieces: &[Piece], size_bytes: i64) -> Expression {
+    let ours: Vec<_> = patches
+        .iter()
+        .map(|it| it.offset..it.offset + it.bytes)
+        .collect();
+    for piece in pieces {
+        let (mut start, end) = (piece.offset, piece.offset.saturating_add(piece.bytes));
+        for cut in ours
+            .iter()
+            .filter(|it| piece.offset <= it.start && it.start < end)
+            .cloned()
+            .chain(std::iter::once(end..end))
+        {
+            if start < cut.start {
+                let mut location = Expression::from_bytes(piece.location);
+                if start > piece.offset {
+                    location
+                        .op(gimli::DW_OP_plus_uconst)
+                        .unsigned((start - piece.offset) as u64);
+                }
+                patches.push(Patch {
+                    offset: start,
+                    bytes: cut.start - start,
+                    location,
+                });
+            }
+            start = cut.end;
+        }
+    }
+    patches.retain(|it| !it.location.bytes.is_empty());
+    patches.sort_by_key(|it| it.offset);
+    match patches.as_slice() {
+        [] => return Expression::default(),
+        [whole] if whole.bytes == size_bytes => return whole.location.clone(),
+        _ => {}
+    }
+    let (mut out, mut done) = (Expression::default(), 0);
+    // Without a last, empty piece, gdb shows the missing tail as a synthetic pointer.
+    for patch in patches.iter().chain([&Patch {
+        offset: size_bytes,
+        bytes: 0,
+        location: Expression::default(),
+    }]) {
+        if done < patch.offset {
+            out.op(gimli::DW_OP_piece)
+                .unsigned((patch.offset - done) as u64);
+        }
+        if patch.bytes > 0 {
+            out.append(&patch.location)
+                .op(gimli::DW_OP_piece)
+                .unsigned(patch.bytes as u64);
+        }
+        done = patch.offset + patch.bytes;
+    }
+    out
+}

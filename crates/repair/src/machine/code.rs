@@ -1,0 +1,324 @@
+//! Decodes a function and finds its control flow: jump tables, landing pads, calls that never return.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use dbgkeep_dwarf::edit::{Address, Relocation};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
+
+use super::object::Object;
+use crate::flow::Graph;
+
+/// Relocations of a displacement that reach their symbol through the global offset table.
+const THROUGH_GOT: [u32; 3] = [9, 41, 42];
+const PLT_32: u32 = 4;
+const ABSOLUTE_32_SIGNED: u32 = 11;
+
+/// A symbol's address, plus a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    Defined(Address),
+    External {
+        symbol: usize,
+        offset: i64,
+    },
+    /// Something that the linker works out, such as the offset of a thread-local variable.
+    Unknown,
+}
+
+pub struct Instruction {
+    pub decoded: iced_x86::Instruction,
+    pub displacement: Option<Link>,
+    /// The displacement is that of a slot which holds the link's address.
+    pub reads_got: bool,
+    pub immediate: Option<Link>,
+}
+
+pub struct Code {
+    pub range: Range<Address>,
+    pub instructions: Vec<Instruction>,
+    /// Ranges of instructions. Block 0 is empty, so that the entry is never a loop's header.
+    pub blocks: Vec<Range<usize>>,
+    pub graph: Graph,
+    /// The targets of each jump table, by its address.
+    pub tables: BTreeMap<Address, Vec<Address>>,
+}
+
+impl Instruction {
+    pub fn address(&self) -> Address {
+        self.decoded.ip()
+    }
+
+    pub fn end(&self) -> Address {
+        self.decoded.next_ip()
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.decoded.mnemonic() == Mnemonic::Call
+    }
+
+    pub fn is_padding(&self) -> bool {
+        matches!(
+            self.decoded.mnemonic(),
+            Mnemonic::Nop | Mnemonic::Int3 | Mnemonic::Ud2
+        )
+    }
+
+    /// Where a call or a jump goes, if the instruction itself says so.
+    pub fn target(&self) -> Option<Link> {
+        match self.decoded.op0_kind() {
+            OpKind::NearBranch64 => self
+                .immediate
+                .or(Some(Link::Defined(self.decoded.near_branch64()))),
+            OpKind::Memory if self.reads_got && self.is_transfer() => self.displacement,
+            _ => None,
+        }
+    }
+
+    fn is_transfer(&self) -> bool {
+        self.decoded.flow_control() != FlowControl::Next
+    }
+}
+
+impl Code {
+    /// `chosen` gives the table of each indirect jump for which that is known; any other may use
+    /// all of them. `None` if some of the code cannot be accounted for.
+    pub fn new(
+        object: &Object,
+        range: Range<Address>,
+        chosen: &BTreeMap<Address, Address>,
+    ) -> Option<Self> {
+        let instructions = decode(object, &range)?;
+        let tables = jump_tables(object, &range, &instructions);
+        let graph = Graph::new(vec![Vec::new()]);
+        let mut code = Self {
+            range,
+            instructions,
+            blocks: Vec::new(),
+            graph,
+            tables,
+        };
+        let pads = object.landing_pads(code.range.start)?;
+        let exits: Vec<_> = (0..code.instructions.len())
+            .map(|index| code.exits(object, index, chosen, &pads))
+            .collect();
+        let mut starts = BTreeSet::from([0, code.instructions.len()]);
+        for (index, targets) in exits.iter().enumerate() {
+            starts.extend(targets.is_some().then_some(index + 1));
+            for &target in targets.iter().flatten() {
+                starts.insert(code.index_of(target)?);
+            }
+        }
+        let starts: Vec<_> = [0].into_iter().chain(starts).collect();
+        code.blocks = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
+        let successors = code.blocks.iter().map(|block| {
+            let Some(last) = block.clone().last() else {
+                return vec![1];
+            };
+            let next = vec![code.instructions[last].end()];
+            exits[last]
+                .as_ref()
+                .unwrap_or(&next)
+                .iter()
+                .filter_map(|&it| code.block_at(it))
+                .collect()
+        });
+        code.graph = Graph::new(successors.collect());
+        // Code that we see no way into could still lead into code that we describe.
+        let is_stray = |block: usize| {
+            !code.graph.is_reachable(block)
+                && !code.instructions[code.blocks[block].clone()]
+                    .iter()
+                    .all(Instruction::is_padding)
+                && code.graph.successors[block]
+                    .iter()
+                    .any(|&next| code.graph.is_reachable(next))
+        };
+        (!(0..code.blocks.len()).any(is_stray)).then_some(code)
+    }
+
+    pub fn index_of(&self, address: Address) -> Option<usize> {
+        self.instructions
+            .binary_search_by_key(&address, Instruction::address)
+            .ok()
+    }
+
+    pub fn block_at(&self, address: Address) -> Option<usize> {
+        Some(self.block_of(self.index_of(address)?))
+    }
+
+    pub fn block_of(&self, index: usize) -> usize {
+        self.blocks.partition_point(|block| block.end <= index)
+    }
+
+    /// The instructions that start in a range.
+    pub fn indexes(&self, range: &Range<Address>) -> Range<usize> {
+        let index = |address| {
+            self.instructions
+                .partition_point(|it| it.address() < address)
+        };
+        index(range.start)..index(range.end)
+    }
+
+    fn local_target(&self, instruction: &Instruction) -> Option<Address> {
+        match instruction.target()? {
+            Link::Defined(address)
+                if instruction.immediate.is_none() && self.range.contains(&address) =>
+            {
+                Some(address)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the instruction is a jump to another function.
+    pub fn is_tail_call(&self, index: usize) -> bool {
+        let instruction = &self.instructions[index];
+        match instruction.decoded.flow_control() {
+            FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch => {
+                self.local_target(instruction).is_none()
+            }
+            FlowControl::IndirectBranch => instruction.reads_got || self.tables.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// Where control can go, for an instruction that ends a block.
+    fn exits(
+        &self,
+        object: &Object,
+        index: usize,
+        chosen: &BTreeMap<Address, Address>,
+        pads: &[(Range<Address>, Address)],
+    ) -> Option<Vec<Address>> {
+        let instruction = &self.instructions[index];
+        let next = Some(instruction.end()).filter(|&next| next < self.range.end);
+        Some(match instruction.decoded.flow_control() {
+            FlowControl::Return | FlowControl::Exception => Vec::new(),
+            FlowControl::UnconditionalBranch => {
+                self.local_target(instruction).into_iter().collect()
+            }
+            FlowControl::ConditionalBranch | FlowControl::XbeginXabortXend => next
+                .into_iter()
+                .chain(self.local_target(instruction))
+                .collect(),
+            FlowControl::IndirectBranch if self.is_tail_call(index) => Vec::new(),
+            FlowControl::IndirectBranch => match chosen.get(&instruction.address()) {
+                Some(table) => self.tables.get(table).cloned().unwrap_or_default(),
+                None => self.tables.values().flatten().copied().collect(),
+            },
+            _ if instruction.is_call() => {
+                let pad = pads
+                    .iter()
+                    .find(|it| it.0.contains(&instruction.address()))
+                    .map(|it| it.1);
+                let returns = instruction
+                    .target()
+                    .is_none_or(|callee| object.may_return(callee));
+                if returns && pad.is_none() {
+                    return None;
+                }
+                next.filter(|_| returns).into_iter().chain(pad).collect()
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
+    let (section, start) = object.elf.locate(range.start)?;
+    let bytes = section
+        .data
+        .get(start..)?
+        .get(..range.end.checked_sub(range.start)? as usize)?;
+    let mut decoder = Decoder::with_ip(64, bytes, range.start, DecoderOptions::NONE);
+    let mut instructions = Vec::new();
+    while decoder.can_decode() {
+        let decoded = Some(decoder.decode()).filter(|it| !it.is_invalid())?;
+        let offsets = decoder.get_constant_offsets(&decoded);
+        let mut instruction = Instruction {
+            decoded,
+            displacement: None,
+            reads_got: false,
+            immediate: None,
+        };
+        let at = decoded.ip() as u32 as usize;
+        for relocation in section.relocations_in(at..at + decoded.len()) {
+            let field = relocation.offset as usize - at;
+            let link = link(object, relocation, (decoded.len() - field) as i64);
+            if offsets.has_displacement() && field == offsets.displacement_offset() {
+                instruction.displacement = Some(link);
+                instruction.reads_got = THROUGH_GOT.contains(&relocation.kind);
+            } else {
+                instruction.immediate = Some(link);
+            }
+        }
+        if decoded.memory_base() == Register::RIP && instruction.displacement.is_none() {
+            instruction.displacement = Some(Link::Defined(decoded.memory_displacement64()));
+        }
+        instructions.push(instruction);
+    }
+    (!instructions.is_empty()).then_some(instructions)
+}
+
+fn link(object: &Object, relocation: &Relocation, bytes_to_end: i64) -> Link {
+    let offset = match relocation.kind {
+        Relocation::ABSOLUTE_64 | Relocation::ABSOLUTE_32 | ABSOLUTE_32_SIGNED => relocation.addend,
+        Relocation::RELATIVE_32 | PLT_32 => relocation.addend + bytes_to_end,
+        kind if THROUGH_GOT.contains(&kind) => relocation.addend + bytes_to_end,
+        _ => return Link::Unknown,
+    };
+    match object.elf.symbols[relocation.symbol].address {
+        Some(address) => Link::Defined(address.wrapping_add_signed(offset)),
+        None => Link::External {
+            symbol: relocation.symbol,
+            offset,
+        },
+    }
+}
+
+/// Tables of distances, by their addresses; and under address 0, every label whose address is taken.
+fn jump_tables(
+    object: &Object,
+    range: &Range<Address>,
+    instructions: &[Instruction],
+) -> BTreeMap<Address, Vec<Address>> {
+    let operands = instructions
+        .iter()
+        .filter(|it| !it.is_transfer())
+        .flat_map(|it| [it.displacement, it.immediate]);
+    let named: BTreeSet<Address> = operands
+        .filter_map(|link| match link? {
+            Link::Defined(address) => Some(address),
+            _ => None,
+        })
+        .collect();
+    let inside = range.start + 1..range.end;
+    let labels = object
+        .stored_addresses
+        .range(inside.clone())
+        .chain(named.range(inside));
+    let mut tables = BTreeMap::from([(0, labels.copied().collect::<Vec<_>>())]);
+    for &table in &named {
+        let entry = |distance: u64| {
+            let (section, offset) = object.elf.locate(table + distance)?;
+            let relocation = section
+                .relocation_at(offset as u64)
+                .filter(|it| it.kind == Relocation::RELATIVE_32)?;
+            let target = object.elf.target(relocation)?.wrapping_sub(distance);
+            let is_ours = (range.start..=range.end).contains(&target);
+            (is_ours && (distance == 0 || !named.contains(&(table + distance)))).then_some(target)
+        };
+        // A case that cannot happen is given the address of the function's end.
+        tables.insert(
+            table,
+            (0..)
+                .step_by(4)
+                .map_while(entry)
+                .filter(|&it| it < range.end)
+                .collect(),
+        );
+    }
+    tables.retain(|_, targets| !targets.is_empty());
+    tables
+}

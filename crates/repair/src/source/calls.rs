@@ -1,0 +1,247 @@
+//! Calls in the source: expanded ones, intrinsics, and those that the machine code makes too.
+
+use dbgkeep_ir::{Attribute, Attributes, BinaryOp, Id, InstId, IntPredicate, TypeId, Value};
+
+use super::arithmetic::{binary, compare};
+use super::run::{Fields, Runner};
+use super::{Call, Event};
+use crate::machine::{INTEGER_ARGUMENTS, RAX, RDX, XMM0};
+use crate::term::{Leaf, Operator, Term, Terms};
+
+fn is_float(ty: TypeId) -> bool {
+    ty == TypeId::FLOAT || ty == TypeId::DOUBLE
+}
+
+impl Runner<'_> {
+    pub fn call(&mut self, terms: &mut Terms, inst: InstId) -> Option<Fields> {
+        let body = self.body();
+        let call = body.call(self.module, inst)?;
+        let node = &self.expansion.nodes[self.node];
+        let results = self.fresh(terms, inst.index(), body[inst].ty);
+        if let Some(callee) = node
+            .enters
+            .filter(|&it| self.expansion.frames[it].caller == Some((self.frame, inst)))
+        {
+            self.enter(terms, callee, Some(call.arguments));
+            return Some(results);
+        }
+        if let Some(name) = call.name.strip_prefix(b"llvm.") {
+            let name = name.split(|&byte| byte == b'.').next().unwrap_or_default();
+            let arguments: Vec<_> = call
+                .arguments
+                .iter()
+                .map(|&it| self.scalar(terms, it))
+                .collect();
+            let known = self.intrinsic(terms, name, &arguments, results);
+            let is_pointer = |&argument: &Value| {
+                self.module
+                    .ty(self.module.scalar_type(body.type_of(self.module, argument)))
+                    .address_space()
+                    .is_some()
+            };
+            if known.is_none() && (call.arguments.iter().any(is_pointer) || name == b"coro") {
+                self.memory.forget_shared(terms, &mut self.state);
+            }
+            return known;
+        }
+        let (mut integers, mut floats, mut is_plain) =
+            (INTEGER_ARGUMENTS.into_iter(), XMM0..XMM0 + 8, true);
+        let mut arguments = Vec::new();
+        for (index, &argument) in call.arguments.iter().enumerate() {
+            let ty = body.type_of(self.module, argument);
+            is_plain &= self.bits(ty).is_some();
+            let register = match self.copied_type(&call.site.attributes, index) {
+                Some(_) => None,
+                None if is_float(ty) => floats.next(),
+                None => integers.next(),
+            };
+            arguments.push((register.filter(|_| is_plain), self.scalar(terms, argument)));
+        }
+        let results = self.result_registers(body[inst].ty, results);
+        self.event = Event::Call(Box::new(Call {
+            callee: call.function,
+            arguments,
+            results,
+        }));
+        self.memory.forget_shared(terms, &mut self.state);
+        None
+    }
+
+    fn copied_type(&self, attributes: &Attributes, parameter: usize) -> Option<TypeId> {
+        match self
+            .module
+            .find_attribute(attributes.parameter(parameter), "byval")?
+        {
+            Attribute::Type(_, ty) => Some(*ty),
+            _ => None,
+        }
+    }
+
+    fn result_registers(&self, ty: TypeId, fields: Fields) -> Vec<(u8, Term)> {
+        let (mut integers, mut floats) = ([RAX, RDX].into_iter(), [XMM0, XMM0 + 1].into_iter());
+        let types = self
+            .layout(ty)
+            .into_iter()
+            .map_while(|field| Some(field?.0));
+        let registers = types.map(|ty| {
+            if is_float(ty) {
+                floats.next()
+            } else {
+                integers.next()
+            }
+        });
+        registers
+            .zip(fields)
+            .filter_map(|(register, value)| register.zip(value))
+            .collect()
+    }
+
+    /// Gives a frame its arguments: those of a call in the current frame, or else the function's own.
+    pub fn enter(&mut self, terms: &mut Terms, frame: usize, arguments: Option<&[Value]>) {
+        let callee = &self.expansion.frames[frame];
+        let attributes = self
+            .module
+            .global(callee.function)
+            .as_function()
+            .map(|it| &it.attributes);
+        for argument in callee.body.arguments() {
+            let (index, slot) = (
+                argument.index(),
+                callee.body.inst_capacity() + argument.index(),
+            );
+            let bits = self.bits(callee.body.type_of(self.module, argument.into()));
+            let mut fields = match arguments {
+                Some(arguments) => self.fields_in(terms, self.frame, arguments[index]),
+                None => [
+                    bits.map(|bits| terms.leaf_in(Leaf::Argument(index as u32), bits, 0)),
+                    None,
+                ],
+            };
+            fields[0] = fields[0].filter(|&it| bits.is_none_or(|bits| bits == terms.bits(it)));
+            if let Some(ty) = attributes.and_then(|it| self.copied_type(it, index)) {
+                let bytes = self.size_bytes(ty);
+                let copy = self.object(terms, frame, slot, bytes);
+                if let Some(original) = fields[0].filter(|_| arguments.is_some()) {
+                    self.memory
+                        .copy(terms, &mut self.state, copy, original, Some(bytes));
+                }
+                fields[0] = Some(copy);
+            }
+            self.set(frame, slot, fields);
+        }
+    }
+
+    pub fn leave(&mut self, terms: &mut Terms, value: Option<Value>) -> Fields {
+        if let Some(value) = value {
+            let fields = self.fields_in(terms, self.frame, value);
+            match self.expansion.frames[self.frame].caller {
+                Some((frame, call)) => Self::send(terms, &mut self.state, frame, call, fields),
+                None => {
+                    self.event = Event::Return(
+                        self.result_registers(self.body().type_of(self.module, value), fields),
+                    )
+                }
+            }
+        }
+        Fields::default()
+    }
+
+    fn intrinsic(
+        &mut self,
+        terms: &mut Terms,
+        name: &[u8],
+        arguments: &[Option<Term>],
+        fresh: Fields,
+    ) -> Option<Fields> {
+        let argument = |index: usize| *arguments.get(index)?;
+        let constant = |terms: &Terms, index| terms.as_constant(argument(index)?);
+        let length = constant(terms, 2).and_then(|bytes| i64::try_from(bytes).ok());
+        match name {
+            b"lifetime" => {
+                let object = (*arguments.last()?)?;
+                self.state.retain(|cell| cell.place.base != object);
+            }
+            b"memcpy" | b"memmove" => {
+                self.memory
+                    .copy(terms, &mut self.state, argument(0)?, argument(1)?, length)
+            }
+            b"memset" => self.memory.fill(
+                terms,
+                &mut self.state,
+                argument(0)?,
+                constant(terms, 1),
+                length,
+            ),
+            b"expect" => return Some([Some(argument(0)?), None]),
+            b"sadd" | b"uadd" | b"ssub" | b"usub" | b"smul" | b"umul" if fresh[1].is_some() => {
+                let op = match &name[1..] {
+                    b"add" => BinaryOp::Add,
+                    b"sub" => BinaryOp::Sub,
+                    _ => BinaryOp::Mul,
+                };
+                return Some([binary(terms, op, argument(0)?, argument(1)?), fresh[1]]);
+            }
+            _ => {
+                return Some([
+                    Some(self.pure_intrinsic(
+                        terms,
+                        name,
+                        argument(0)?,
+                        argument(1),
+                        argument(2),
+                    )?),
+                    None,
+                ]);
+            }
+        }
+        Some(Fields::default())
+    }
+
+    fn pure_intrinsic(
+        &self,
+        terms: &mut Terms,
+        name: &[u8],
+        first: Term,
+        second: Option<Term>,
+        third: Option<Term>,
+    ) -> Option<Term> {
+        let (predicate, other) = match name {
+            b"smin" => (IntPredicate::Slt, second?),
+            b"smax" => (IntPredicate::Sgt, second?),
+            b"umin" => (IntPredicate::Ult, second?),
+            b"umax" => (IntPredicate::Ugt, second?),
+            b"abs" => (IntPredicate::Sgt, terms.scale(first, u64::MAX)),
+            b"fabs" => {
+                let magnitude =
+                    terms.constant(u64::MAX >> (65 - terms.bits(first)), terms.bits(first));
+                return Some(terms.binary(Operator::And, first, magnitude));
+            }
+            b"fmuladd" if !self.can_fuse() => {
+                let product = terms.binary(Operator::FMul, first, second?);
+                return Some(terms.binary(Operator::FAdd, product, third?));
+            }
+            _ => return None,
+        };
+        let condition = compare(terms, predicate, first, other);
+        Some(terms.select(condition, first, other))
+    }
+
+    /// A fused multiply-add rounds once, which no DWARF expression does.
+    fn can_fuse(&self) -> bool {
+        let function = self
+            .module
+            .global(self.expansion.frames[0].function)
+            .as_function();
+        match function.and_then(|it| {
+            self.module
+                .find_attribute(it.attributes.function, "target-features")
+        }) {
+            Some(Attribute::Text(_, Some(features))) => self
+                .module
+                .text(*features)
+                .windows(4)
+                .any(|it| it == b"+fma"),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! How the source's values cross edges and meet at joins.
+
+use dbgkeep_ir::{Id, InstId, Op};
+
+use super::expand::Edge;
+use super::run::{Fields, Runner};
+use crate::flow::{Cell, Induction, Place, Semantics, State};
+use crate::term::{Leaf, MAX_SIZE, Operator, Side, Term, Terms};
+
+impl Runner<'_> {
+    /// Values cross an edge in places of their own, so that they are joined like memory.
+    pub fn send(terms: &mut Terms, state: &mut State, frame: usize, inst: InstId, fields: Fields) {
+        for (field, value) in fields.into_iter().enumerate() {
+            let place = Self::mailbox(terms, frame, inst, field);
+            value.inspect(|&value| state.write(terms, place, value));
+        }
+    }
+
+    fn mailbox(terms: &mut Terms, frame: usize, inst: InstId, field: usize) -> Place {
+        Place {
+            base: terms.leaf(Leaf::Bank(frame as u32)),
+            offset: (inst.index() * 16 + field * 8) as i64,
+        }
+    }
+
+    pub fn receive(&mut self, terms: &mut Terms, inst: InstId) -> Fields {
+        let mut fields = self.fresh(terms, inst.index(), self.body()[inst].ty);
+        for (index, field) in fields.iter_mut().enumerate() {
+            let place = Self::mailbox(terms, self.frame, inst, index);
+            if let (Some(field), Some(cell)) = (field, self.state.cell(place)) {
+                *field = terms.resize(cell.value, terms.bits(*field));
+            }
+            self.state.erase(terms, place, 8);
+        }
+        fields
+    }
+
+    /// Takes in the results of expanded calls that have just returned.
+    fn receive_results(&mut self, terms: &mut Terms) {
+        let expansion = self.expansion;
+        for &previous in &self.graph.predecessors[self.node] {
+            let Some((from, call)) = expansion.frames[expansion.nodes[previous].frame].caller
+            else {
+                continue;
+            };
+            let places = [0, 1].map(|field| Self::mailbox(terms, from, call, field));
+            if from == self.frame && places.iter().any(|&place| self.state.cell(place).is_some()) {
+                let fields = self.receive(terms, call);
+                self.set(from, call.index(), fields);
+            }
+        }
+    }
+
+    fn follow(&mut self, terms: &mut Terms, edge: Edge) -> (usize, State) {
+        let mut state = self.state.clone();
+        let frame = self.expansion.nodes[edge.node].frame;
+        let target = &self.expansion.frames[frame];
+        if target.depth < self.expansion.frames[self.frame].depth {
+            state.retain(|cell| {
+                self.memory
+                    .object_at(terms, cell.place.base)
+                    .is_none_or(|it| it.depth <= target.depth)
+            });
+        }
+        let Some((from, to)) = edge.blocks else {
+            return (edge.node, state);
+        };
+        for phi in target
+            .body
+            .insts_in(to)
+            .take_while(|&it| target.body[it].op == Op::Phi)
+        {
+            let Some((value, _)) = target.body.incoming(phi).find(|it| it.1 == from) else {
+                continue;
+            };
+            let mut fields = self.fields_in(terms, frame, value);
+            if let Some(call) = value.as_inst() {
+                // The result of an expanded `invoke` is still on its way.
+                let sent = [0, 1].map(|field| {
+                    state
+                        .cell(Self::mailbox(terms, frame, call, field))
+                        .map(|it| it.value)
+                });
+                fields = if target.body[call].op.is_terminator() && sent != [None; 2] {
+                    sent
+                } else {
+                    fields
+                };
+            }
+            Self::send(terms, &mut state, frame, phi, fields);
+        }
+        (edge.node, state)
+    }
+
+    /// The one edge that a constant condition takes.
+    fn decided_edge(&self, terms: &Terms, last: InstId) -> Option<usize> {
+        let value = terms.as_constant(self.conditions[self.node]?)?;
+        match self.body()[last].op {
+            Op::Br => Some(usize::from(value == 0)),
+            Op::Switch => {
+                let mut cases = self.body().operands(last)[2..].iter().step_by(2);
+                Some(
+                    cases
+                        .position(|&case| self.module.as_unsigned(case) == Some(value.into()))
+                        .map_or(0, |index| index + 1),
+                )
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Semantics for Runner<'_> {
+    const SIDE: Side = Side::Source;
+
+    fn run_block(&mut self, terms: &mut Terms, block: usize, state: State) -> Vec<(usize, State)> {
+        let node = &self.expansion.nodes[block];
+        (self.node, self.frame, self.state) = (block, node.frame, state);
+        if block == 0 {
+            self.enter(terms, 0, None);
+        }
+        self.receive_results(terms);
+        node.items
+            .iter()
+            .for_each(|&item| self.run_item(terms, item));
+        let decided = node
+            .items
+            .last()
+            .and_then(|item| self.decided_edge(terms, item.as_inst()?));
+        let mut edges: Vec<Edge> = decided.map_or(node.edges.clone(), |index| {
+            node.edges.get(index).copied().into_iter().collect()
+        });
+        edges.sort_by_key(|edge| edge.node);
+        edges.dedup_by_key(|edge| edge.node);
+        edges
+            .into_iter()
+            .map(|edge| self.follow(terms, edge))
+            .collect()
+    }
+
+    fn follows(&self, terms: &Terms, place: Place, is_known_on_all_paths: bool) -> bool {
+        match terms.as_leaf(place.base) {
+            Some(Leaf::Bank(_)) => is_known_on_all_paths,
+            Some(Leaf::Object(index)) => {
+                let object = &self.memory.objects[index as usize];
+                is_known_on_all_paths
+                    || object.is_variable && !object.is_assigned_once && !object.has_escaped
+            }
+            _ => false,
+        }
+    }
+
+    fn choose(
+        &mut self,
+        terms: &mut Terms,
+        block: usize,
+        paths: [(usize, Term); 2],
+    ) -> Option<Term> {
+        let (graph, branch) = (self.graph, self.graph.dominator(block));
+        let condition = self.conditions[branch].filter(|&it| terms.bits(it) == 1)?;
+        let node = &self.expansion.nodes[branch];
+        let is_switch =
+            self.expansion.frames[node.frame].body[node.items.last()?.as_inst()?].op != Op::Br;
+        let side = |from: usize| {
+            node.edges.iter().position(|edge| match edge.node {
+                side if side == block => from == branch,
+                side => graph.predecessors[side].len() == 1 && graph.dominates(side, from),
+            })
+        };
+        let chosen = match paths.map(|path| side(path.0)) {
+            _ if is_switch => return None,
+            [Some(0), Some(1)] => terms.select(condition, paths[0].1, paths[1].1),
+            [Some(1), Some(0)] => terms.select(condition, paths[1].1, paths[0].1),
+            _ => return None,
+        };
+        (terms.size(chosen) <= MAX_SIZE / 4).then_some(chosen)
+    }
+
+    fn lose(&mut self, terms: &Terms, cell: &Cell) {
+        if !self
+            .memory
+            .object_at(terms, cell.place.base)
+            .is_some_and(|it| it.is_write_only)
+        {
+            self.memory.escape(terms, cell.value);
+        }
+    }
+
+    fn note_induction(
+        &mut self,
+        terms: &mut Terms,
+        value: Term,
+        induction: Induction,
+        start: Term,
+        turns: Term,
+    ) {
+        if terms.bits(value) < 64 && self.exact.contains(&induction.next) {
+            let (start, step) = (self.widen(terms, start), self.widen(terms, induction.step));
+            let distance = terms.binary(Operator::Mul, step, turns);
+            self.widened.insert(value, terms.add(start, distance));
+        }
+    }
+
+    fn must_repeat(&mut self) -> bool {
+        std::mem::take(&mut self.memory.has_more_escapes)
+    }
+}

@@ -1,0 +1,227 @@
+//! The source's memory. A stack object is private until its address goes somewhere that we do not
+//! follow; only then can a call, or a store through an unknown pointer, change it.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::flow::{Cell, Place, State};
+use crate::term::{Leaf, Term, Terms};
+
+/// `memset` is followed for this many bytes.
+const MAX_FILL_BYTES: i64 = 64;
+/// Enough to tell a stale value from a new one, in all but the largest functions.
+const MAX_STORED_VALUES: usize = 24;
+
+#[derive(Clone, Default)]
+pub struct StackObject {
+    pub size_bytes: i64,
+    /// Of its frame.
+    pub depth: u32,
+    /// Nothing reads it: it exists for a debugger.
+    pub is_write_only: bool,
+    pub is_assigned_once: bool,
+    pub is_variable: bool,
+    pub has_escaped: bool,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    pub objects: Vec<StackObject>,
+    pub has_more_escapes: bool,
+    /// The values that each place of an object is given.
+    pub stored: HashMap<Place, Vec<Term>>,
+    /// The same for plain stores alone, without copies and fills.
+    pub assigned: HashSet<(Place, Term)>,
+    /// The places that are written and that others can see.
+    pub written: HashSet<Place>,
+}
+
+/// The object or global that an address is derived from.
+fn root(terms: &Terms, address: Term) -> Option<Leaf> {
+    let parts = terms.as_sum(address).1;
+    let leaves = parts
+        .iter()
+        .filter_map(|part| Some((terms.as_leaf(part.0)?, part.1)));
+    let mut roots = leaves.filter(|it| matches!(it.0, Leaf::Object(_) | Leaf::Global(_)));
+    match (roots.next()?, roots.next()) {
+        ((root, 1), None) => Some(root),
+        _ => None,
+    }
+}
+
+impl Memory {
+    pub fn object_at(&self, terms: &Terms, address: Term) -> Option<&StackObject> {
+        match terms.as_leaf(address).or_else(|| root(terms, address))? {
+            Leaf::Object(index) => Some(&self.objects[index as usize]),
+            _ => None,
+        }
+    }
+
+    pub fn is_private(&self, terms: &Terms, address: Term) -> bool {
+        matches!(terms.as_leaf(address), Some(Leaf::Bank(_)))
+            || self
+                .object_at(terms, address)
+                .is_some_and(|it| !it.has_escaped)
+    }
+
+    pub fn escape(&mut self, terms: &Terms, value: Term) {
+        terms.each_leaf(value, &mut |leaf| {
+            if let Leaf::Object(index) = leaf {
+                self.has_more_escapes |=
+                    !std::mem::replace(&mut self.objects[index as usize].has_escaped, true);
+            }
+        });
+    }
+
+    pub fn forget_shared(&self, terms: &Terms, state: &mut State) {
+        state.retain(|cell| self.is_private(terms, cell.place.base));
+    }
+
+    /// Where an access goes. What it may reach without our knowing which cell escapes.
+    fn access(&mut self, terms: &mut Terms, state: &State, address: Term) -> Place {
+        let place = Place::of(terms, address);
+        match root(terms, place.base) {
+            None => self.escape(terms, address),
+            Some(object) if terms.as_leaf(place.base).is_none() => {
+                let cells = state
+                    .cells()
+                    .iter()
+                    .filter(|cell| root(terms, cell.place.base) == Some(object));
+                cells.for_each(|cell| self.escape(terms, cell.value));
+            }
+            Some(_) => {}
+        }
+        place
+    }
+
+    /// What memory holds, or else `fresh`, which it is then known to hold.
+    pub fn load(
+        &mut self,
+        terms: &mut Terms,
+        state: &mut State,
+        address: Term,
+        fresh: Term,
+    ) -> Term {
+        let place = self.access(terms, state, address);
+        let bytes = terms.bits(fresh).div_ceil(8);
+        if let Some(known) = state.read(terms, place, bytes) {
+            return terms.resize(known, terms.bits(fresh));
+        }
+        self.read_unknown(terms, state, address, bytes.into());
+        if state.overlapping(place, bytes.into()).is_empty() {
+            state.write(terms, place, fresh);
+        }
+        fresh
+    }
+
+    /// A read whose result we do not follow.
+    pub fn read_unknown(&mut self, terms: &mut Terms, state: &State, address: Term, bytes: i64) {
+        let place = self.access(terms, state, address);
+        state
+            .overlapping(place, bytes)
+            .iter()
+            .for_each(|cell| self.escape(terms, cell.value));
+    }
+
+    /// Makes a range unknown, along with whatever may overlap it.
+    pub fn clobber(
+        &mut self,
+        terms: &mut Terms,
+        state: &mut State,
+        address: Term,
+        bytes: i64,
+    ) -> Place {
+        let place = self.access(terms, state, address);
+        let (target, is_private) = (root(terms, place.base), self.is_private(terms, place.base));
+        if !is_private {
+            self.written.insert(place);
+        }
+        state.retain(|cell| {
+            let base = cell.place.base;
+            base == place.base
+                || match (
+                    target,
+                    terms
+                        .as_leaf(base)
+                        .filter(|_| is_private)
+                        .or_else(|| root(terms, base)),
+                ) {
+                    (Some(target), Some(other)) => target != other,
+                    _ => is_private || self.is_private(terms, base),
+                }
+        });
+        state.erase(terms, place, bytes);
+        place
+    }
+
+    pub fn store(&mut self, terms: &mut Terms, state: &mut State, address: Term, value: Term) {
+        let place = self.clobber(terms, state, address, terms.bits(value).div_ceil(8).into());
+        self.assigned.insert((place, value));
+        self.put(terms, state, place, value);
+    }
+
+    fn put(&mut self, terms: &mut Terms, state: &mut State, place: Place, value: Term) {
+        if !self.is_private(terms, place.base) || terms.as_leaf(place.base).is_none() {
+            self.escape(terms, value);
+        }
+        let value = terms.resize(value, terms.bits(value).next_multiple_of(8));
+        let stored = self.stored.entry(place).or_default();
+        if stored.len() < MAX_STORED_VALUES && !stored.contains(&value) {
+            stored.push(value);
+        }
+        state.write(terms, place, value);
+    }
+
+    /// `bytes` is `None` where the length is not a constant.
+    pub fn copy(
+        &mut self,
+        terms: &mut Terms,
+        state: &mut State,
+        to: Term,
+        from: Term,
+        bytes: Option<i64>,
+    ) {
+        let Some(bytes) = bytes else {
+            self.read_unknown(terms, state, from, i64::MAX);
+            self.clobber(terms, state, to, i64::MAX);
+            return;
+        };
+        let start = self.access(terms, state, from);
+        let part = |cell: &Cell| {
+            let (first, end) = (cell.place.max(start), cell.end().min(start.plus(bytes)));
+            Some((
+                first.offset - start.offset,
+                state.read(terms, first, (end.offset - first.offset) as u8)?,
+            ))
+        };
+        let parts: Vec<_> = state
+            .overlapping(start, bytes)
+            .iter()
+            .filter_map(part)
+            .collect();
+        let target = self.clobber(terms, state, to, bytes);
+        for (offset, value) in parts {
+            self.put(terms, state, target.plus(offset), value);
+        }
+    }
+
+    pub fn fill(
+        &mut self,
+        terms: &mut Terms,
+        state: &mut State,
+        to: Term,
+        byte: Option<u64>,
+        bytes: Option<i64>,
+    ) {
+        let target = self.clobber(terms, state, to, bytes.unwrap_or(i64::MAX));
+        let Some((byte, bytes)) = byte.zip(bytes.filter(|&bytes| bytes <= MAX_FILL_BYTES)) else {
+            return;
+        };
+        for offset in (0..bytes).step_by(8) {
+            let value = terms.constant(
+                u64::from_le_bytes([byte as u8; 8]),
+                (bytes - offset).min(8) as u8 * 8,
+            );
+            self.put(terms, state, target.plus(offset), value);
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Finds a variable of the DWARF among the IR's declares, and reads it at a source position.
+
+use dbgkeep_ir::debug::expression::Op;
+use dbgkeep_ir::{MdId, Record, RecordKind};
+use hashbrown::HashMap;
+
+use super::expand::Expansion;
+use super::{Point, Source};
+use crate::flow::Place;
+use crate::position::Line;
+use crate::term::{Term, Terms};
+
+/// A larger variable keeps the compiler's description of its parts.
+const MAX_PARTS: usize = 16;
+
+/// By the line of the declaration, and the name. Macros and shadowing can give several.
+#[derive(Default)]
+pub struct Declarations(HashMap<(Line, Vec<u8>), Vec<Declared>>);
+
+pub struct Declared {
+    frame: usize,
+    variable: MdId,
+    /// Each declare's address and expression. `None` if the variable has other records too.
+    homes: Option<Vec<(Term, MdId)>>,
+}
+
+/// Tells apart variables of one name and line that are in scope together.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Nesting {
+    pub count: usize,
+    /// How many of them enclose the one that is meant.
+    pub outer: usize,
+}
+
+/// What is known of a variable at a position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct View {
+    pub size_bytes: i64,
+    /// Where the whole of it is in the source's memory.
+    pub home: Option<Place>,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub offset: i64,
+    pub bytes: u8,
+    pub value: Term,
+    pub place: Place,
+}
+
+impl Declarations {
+    pub(super) fn add(
+        &mut self,
+        expansion: &Expansion,
+        frame: usize,
+        record: &Record,
+        address: Option<Term>,
+    ) {
+        let Some(position) = record.location.and_then(|it| expansion.position(frame, it)) else {
+            return;
+        };
+        let variable = expansion.module.node(record.variable);
+        let key = (
+            Line {
+                number: variable.line(),
+                ..position.line
+            },
+            variable.name().unwrap_or_default().to_vec(),
+        );
+        let all = self.0.entry(key).or_default();
+        let index = all
+            .iter()
+            .position(|it| (it.frame, it.variable) == (frame, record.variable))
+            .unwrap_or_else(|| {
+                all.push(Declared {
+                    frame,
+                    variable: record.variable,
+                    homes: Some(Vec::new()),
+                });
+                all.len() - 1
+            });
+        match (
+            &mut all[index].homes,
+            address
+                .zip(record.expression)
+                .filter(|_| record.kind == RecordKind::Declare),
+        ) {
+            (Some(homes), Some(home)) => homes.extend((!homes.contains(&home)).then_some(home)),
+            (homes, _) => *homes = None,
+        }
+    }
+}
+
+impl Source<'_> {
+    pub fn declared(&self, line: Line, name: &[u8]) -> &[Declared] {
+        self.declarations
+            .0
+            .get(&(line, name.to_vec()))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// What holds at every one of `points` that has the variable in scope.
+    pub fn view<'p>(
+        &self,
+        terms: &mut Terms,
+        candidates: &[Declared],
+        nesting: Option<Nesting>,
+        points: impl Iterator<Item = &'p Point>,
+    ) -> Option<View> {
+        let (mut common, mut previous): (Option<View>, Option<&Point>) = (None, None);
+        for point in points {
+            let is_repeat = |it: &Point| {
+                (it.frame, it.location) == (point.frame, point.location)
+                    && it.state.has_same_cells(&point.state)
+            };
+            if previous.replace(point).is_some_and(is_repeat) {
+                continue;
+            }
+            let mut visible: Vec<_> = candidates
+                .iter()
+                .filter(|it| self.is_in_scope(it, point))
+                .collect();
+            if let Some(nesting) = nesting.filter(|it| it.count == visible.len()) {
+                visible.sort_by_key(|it| {
+                    self.expansion
+                        .module
+                        .node(it.variable)
+                        .local_scopes()
+                        .count()
+                });
+                visible = visible.get(nesting.outer).copied().into_iter().collect();
+            }
+            for declared in visible {
+                let view = self.view_at(terms, declared, point)?;
+                let common = common.get_or_insert_with(|| view.clone());
+                if common.size_bytes != view.size_bytes {
+                    return None;
+                }
+                common.home = common.home.filter(|&home| view.home == Some(home));
+                common.parts.retain(|part| {
+                    view.parts
+                        .iter()
+                        .any(|it| (it.offset, it.value) == (part.offset, part.value))
+                });
+            }
+        }
+        common
+    }
+
+    fn is_in_scope(&self, declared: &Declared, point: &Point) -> bool {
+        let (module, frames) = (self.expansion.module, &self.expansion.frames);
+        let (mut frame, mut location) = (point.frame, Some(point.location));
+        while frame != declared.frame {
+            let Some((caller, call)) = frames[frame].caller else {
+                return false;
+            };
+            (frame, location) = (caller, frames[caller].body[call].location);
+        }
+        let scope = module.node(declared.variable).scope().map(|it| it.id());
+        let levels = location
+            .into_iter()
+            .flat_map(|it| module.node(it).inlined_frames());
+        levels
+            .flat_map(|level| level.local_scopes())
+            .any(|it| Some(it.id()) == scope)
+    }
+
+    fn view_at(&self, terms: &mut Terms, declared: &Declared, point: &Point) -> Option<View> {
+        let module = self.expansion.module;
+        let size_bytes = module.node(declared.variable).size_bits()?.div_ceil(8) as i64;
+        let mut view = View {
+            size_bytes,
+            ..View::default()
+        };
+        for &(mut address, expression) in declared.homes.as_ref()? {
+            let (mut start, mut bytes) = (0, size_bytes);
+            for op in module.metadata.expression(expression)?.ops() {
+                match op {
+                    Op::Deref => {
+                        let place = Place::of(terms, address);
+                        address = point.state.read(terms, place, 8)?;
+                    }
+                    Op::PlusUconst(offset) => address = terms.offset(address, offset as i64),
+                    Op::Fragment(it) if (it.offset_bits | it.size_bits) % 8 == 0 => {
+                        (start, bytes) = (it.offset_bits as i64 / 8, it.size_bits as i64 / 8)
+                    }
+                    _ => return None,
+                }
+            }
+            let home = Place::of(terms, address);
+            view.home = (bytes == size_bytes).then_some(home);
+            let whole = (1..=8)
+                .contains(&bytes)
+                .then(|| point.state.read(terms, home, bytes as u8))
+                .flatten();
+            let is_inside =
+                |cell: &&crate::flow::Cell| home <= cell.place && cell.end() <= home.plus(bytes);
+            let cells = point
+                .state
+                .overlapping(home, bytes)
+                .iter()
+                .filter(is_inside);
+            let parts: Vec<_> = cells
+                .map(|cell| Part {
+                    offset: start + cell.place.offset - home.offset,
+                    bytes: cell.bytes,
+                    value: cell.value,
+                    place: cell.place,
+                })
+                .collect();
+            match whole.filter(|_| parts.is_empty()) {
+                Some(value) => view.parts.push(Part {
+                    offset: start,
+                    bytes: bytes as u8,
+                    value,
+                    place: home,
+                }),
+                None => view.parts.extend(parts.into_iter().take(MAX_PARTS)),
+            }
+        }
+        view.parts.sort_by_key(|part| part.offset);
+        // Two declares of the same bytes leave it open which of them is meant.
+        let is_disjoint = view
+            .parts
+            .windows(2)
+            .all(|pair| pair[0].offset + i64::from(pair[0].bytes) <= pair[1].offset);
+        is_disjoint.then_some(view)
+    }
+}

@@ -1,0 +1,179 @@
+//! Reads the compiler's own location expressions as terms.
+
+use gimli::Operation;
+
+use crate::flow::{Place, State};
+use crate::machine::register_value;
+use crate::term::{Leaf, Operator, Term, Terms};
+
+const ENCODING: gimli::Encoding = gimli::Encoding {
+    address_size: 8,
+    format: gimli::Format::Dwarf32,
+    version: 5,
+};
+
+/// Some bytes of a variable and their location, which is empty if they have none.
+#[derive(Clone, Copy)]
+pub struct Piece<'a> {
+    pub offset: i64,
+    pub bytes: i64,
+    pub location: &'a [u8],
+}
+
+pub enum Meaning {
+    Value(Term),
+    Memory(Term),
+}
+
+type Reader<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
+
+/// Each operation with the offset at which it ends; `None` for one that cannot be decoded.
+fn operations(expression: &[u8]) -> impl Iterator<Item = Option<(Operation<Reader<'_>>, usize)>> {
+    let mut rest = Reader::new(expression, gimli::LittleEndian);
+    std::iter::from_fn(move || {
+        (!rest.is_empty()).then(|| {
+            Some((
+                Operation::parse(&mut rest, ENCODING).ok()?,
+                expression.len() - rest.len(),
+            ))
+        })
+    })
+}
+
+/// `None` if a piece is not made of whole bytes.
+pub fn pieces(expression: &[u8], size_bytes: i64) -> Option<Vec<Piece<'_>>> {
+    let (mut found, mut offset, mut location) = (Vec::new(), 0i64, 0..0);
+    for operation in operations(expression) {
+        match operation? {
+            (
+                Operation::Piece {
+                    size_in_bits,
+                    bit_offset: None,
+                },
+                end,
+            ) if size_in_bits % 8 == 0 => {
+                let bytes = size_in_bits as i64 / 8;
+                found.push(Piece {
+                    offset,
+                    bytes,
+                    location: &expression[location],
+                });
+                (offset, location) = (offset.saturating_add(bytes), end..end);
+            }
+            (Operation::Piece { .. }, _) => return None,
+            (_, end) => location.end = end,
+        }
+    }
+    if found.is_empty() {
+        found.push(Piece {
+            offset: 0,
+            bytes: size_bytes,
+            location: expression,
+        });
+    }
+    found.retain(|piece| !piece.location.is_empty());
+    Some(found)
+}
+
+/// The registers whose values at entry an expression needs.
+pub fn entry_registers(expression: &[u8]) -> impl Iterator<Item = u8> {
+    operations(expression)
+        .map_while(|it| it)
+        .filter_map(|(operation, _)| match operation {
+            Operation::EntryValue { expression } => plain_register(expression.slice()),
+            _ => None,
+        })
+}
+
+pub fn plain_register(expression: &[u8]) -> Option<u8> {
+    match operations(expression).next()?? {
+        (Operation::Register { register }, end) if end == expression.len() => {
+            u8::try_from(register.0).ok()
+        }
+        _ => None,
+    }
+}
+
+/// `None` for an expression with types or branches, or one that reads unknown memory.
+pub fn meaning(
+    terms: &mut Terms,
+    state: &State,
+    frame_base: &[u8],
+    expression: &[u8],
+) -> Option<Meaning> {
+    if let Some(register) = plain_register(expression) {
+        return register_value(terms, state, register).map(Meaning::Value);
+    }
+    let mut stack: Vec<Term> = Vec::new();
+    for operation in operations(expression) {
+        let value = match operation?.0 {
+            Operation::StackValue => return stack.pop().map(Meaning::Value),
+            Operation::ImplicitValue { data } if data.len() <= 8 => {
+                let value = data
+                    .iter()
+                    .rev()
+                    .fold(0, |value, &byte| value << 8 | u64::from(byte));
+                return Some(Meaning::Value(terms.constant(value, 64)));
+            }
+            Operation::UnsignedConstant { value } => terms.constant(value, 64),
+            Operation::SignedConstant { value } => terms.constant(value as u64, 64),
+            Operation::CallFrameCFA => terms.leaf(Leaf::Frame),
+            Operation::RegisterOffset {
+                register,
+                offset,
+                base_type,
+            } if base_type.0 == 0 => {
+                let value = register_value(terms, state, register.0.try_into().ok()?)?;
+                terms.offset(value, offset)
+            }
+            Operation::FrameOffset { offset } => {
+                let (Meaning::Value(base) | Meaning::Memory(base)) =
+                    meaning(terms, state, &[], frame_base)?;
+                terms.offset(base, offset)
+            }
+            Operation::EntryValue { expression } => {
+                terms.leaf(Leaf::Entry(plain_register(expression.slice())?))
+            }
+            Operation::Deref {
+                size: size @ 1..=8,
+                base_type,
+                ..
+            } if base_type.0 == 0 => {
+                let place = Place::of(terms, stack.pop()?);
+                let value = state.read(terms, place, size)?;
+                terms.resize(value, 64)
+            }
+            Operation::PlusConstant { value } => terms.offset(stack.pop()?, value as i64),
+            Operation::Not => terms.not(stack.pop()?),
+            operation => {
+                let (right, left) = (stack.pop()?, stack.pop()?);
+                match operation {
+                    Operation::Plus => terms.add(left, right),
+                    Operation::Minus => terms.sub(left, right),
+                    Operation::Mul => terms.binary(Operator::Mul, left, right),
+                    Operation::And => terms.binary(Operator::And, left, right),
+                    Operation::Or => terms.binary(Operator::Or, left, right),
+                    Operation::Xor => terms.binary(Operator::Xor, left, right),
+                    Operation::Shl => terms.binary(Operator::Shl, left, right),
+                    _ => return None,
+                }
+            }
+        };
+        stack.push(value);
+    }
+    stack.pop().map(Meaning::Memory)
+}
+
+impl Meaning {
+    /// The value of `bytes` bytes, `skipped` bytes into the piece.
+    pub fn read(&self, terms: &mut Terms, state: &State, skipped: i64, bytes: u8) -> Option<Term> {
+        match *self {
+            Self::Value(value) => (skipped + i64::from(bytes) <= 8)
+                .then(|| terms.extract(value, skipped as u8 * 8, bytes * 8)),
+            Self::Memory(address) => {
+                let place = Place::of(terms, address).plus(skipped);
+                state.read(terms, place, bytes)
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What each operator computes.
+
+use super::{Leaf, Operator, Term, Terms, signed};
+
+/// `None` where the result is undefined. `width` is that of the first operand.
+pub(super) fn fold(operator: Operator, operands: &[u64], width: u8, bits: u8) -> Option<u64> {
+    use Operator::*;
+    let (a, b) = (operands[0], operands.get(1).copied().unwrap_or(0));
+    let (signed_a, signed_b) = (signed(a, width), signed(b, width));
+    let float = |value: u64| match width {
+        32 => f64::from(f32::from_bits(value as u32)),
+        _ => f64::from_bits(value),
+    };
+    // Rounding twice is exact for these operations: a double has over twice a float's precision.
+    let rounded = |value: f64| match bits {
+        _ if value.is_nan() => None,
+        32 => Some(u64::from((value as f32).to_bits())),
+        _ => Some(value.to_bits()),
+    };
+    let amount = (b < 64).then_some(b);
+    Some(match operator {
+        Mul => a.wrapping_mul(b),
+        And => a & b,
+        Or => a | b,
+        Xor => a ^ b,
+        Shl => a << amount?,
+        LShr => a >> amount?,
+        AShr => (signed_a >> amount?) as u64,
+        UDiv => a.checked_div(b)?,
+        SDiv => signed_a.checked_div(signed_b)? as u64,
+        URem => a.checked_rem(b)?,
+        SRem => signed_a.checked_rem(signed_b)? as u64,
+        IsZero => u64::from(a == 0),
+        ULess => u64::from(a < b),
+        SLess => u64::from(signed_a < signed_b),
+        Select => operands[if a == 0 { 2 } else { 1 }],
+        ZExt | Low => a,
+        SExt => signed_a as u64,
+        FAdd => rounded(float(a) + float(b))?,
+        FSub => rounded(float(a) - float(b))?,
+        FMul => rounded(float(a) * float(b))?,
+        FDiv => rounded(float(a) / float(b))?,
+        FLess => u64::from(float(a) < float(b)),
+        IntToFloat if bits == 32 => (signed_a as f32).to_bits().into(),
+        IntToFloat => (signed_a as f64).to_bits(),
+        FloatToInt => (float(a).abs() < 9e18).then_some(float(a) as i64 as u64)?,
+        FloatResize => rounded(float(a))?,
+        Load => return None,
+    })
+}
+
+impl Terms {
+    /// The term's value when each leaf is what `value_of` says.
+    pub fn evaluate(&mut self, term: Term, value_of: &impl Fn(Leaf) -> u64) -> Option<u64> {
+        let result = match self.as_leaf(term) {
+            Some(leaf) => self.constant(value_of(leaf), self.bits(term)),
+            None => self.map_operands(term, |terms, operand| {
+                let value = terms.evaluate(operand, value_of)?;
+                Some(terms.constant(value, terms.bits(operand)))
+            })?,
+        };
+        self.as_constant(result)
+    }
+}
