@@ -55,7 +55,6 @@ enum Outcome {
     /// Some of the work could not be done, and the command has said why.
     Failed,
     /// The exit status of a compiler that was run on the user's behalf.
-    #[allow(dead_code)]
     Compiler(u8),
 }
 
@@ -63,7 +62,8 @@ pub fn main() -> ExitCode {
     if let Some(status) = dbgkeep_pipeline::why::project::record_if_wrapper() {
         return status;
     }
-    let outcome = run(Cli::parse()).unwrap_or_else(|error| {
+    let words = cc::with_subcommand(std::env::args_os().collect());
+    let outcome = run(Cli::parse_from(words)).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return Outcome::Done;
         }

@@ -1,0 +1,109 @@
+//! Programs whose variables today's compilers lose, read in gdb and lldb.
+
+use dbgkeep_testkit::{Scratch, repository_path};
+
+use crate::DBGKEEP;
+
+/// The last value that gdb printed, or else all that it said.
+fn print(scratch: &Scratch, program: &str, place: &str, variable: &str) -> String {
+    let said = scratch.gdb(
+        program,
+        &[
+            &format!("break {place}"),
+            "run",
+            &format!("print {variable}"),
+        ],
+    );
+    said.rsplit_once("$1 = ")
+        .map_or(said.clone(), |it| it.1.lines().next().unwrap().to_owned())
+}
+
+#[test]
+fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
+    let table = std::fs::read_to_string(repository_path("tests/programs/cases.tsv")).unwrap();
+    let (mut failures, mut count) = (Vec::new(), 0);
+    for row in table.lines().skip(1) {
+        let [file, compiler, flags, line, variable, _, right, _, "yes"] =
+            row.split('\t').collect::<Vec<_>>()[..]
+        else {
+            continue;
+        };
+        if variable == "@caller" {
+            continue;
+        }
+        let (scratch, source) = (
+            Scratch::new(),
+            repository_path(&format!("tests/programs/{file}")),
+        );
+        let words = ["cc", "--strict", compiler]
+            .into_iter()
+            .chain(flags.split(' '))
+            .chain([source.to_str().unwrap(), "-o", "program"]);
+        scratch.run(DBGKEEP, &words.collect::<Vec<_>>());
+        let shown = print(&scratch, "program", &format!("{file}:{line}"), variable);
+        failures.extend(
+            (shown != right).then(|| format!("{file}: {variable} is {shown}, not {right}")),
+        );
+        count += 1;
+    }
+    assert_eq!((count, failures), (15, Vec::new()));
+}
+
+#[test]
+fn lldb_reads_formulas_and_entry_values_in_dwarf_4_and_5() {
+    for (file, line, variable, right) in [
+        ("reassoc_sum.c", 7, "net", 135),
+        ("deadarg_tag.c", 6, "channel", 9),
+    ] {
+        for version in ["-gdwarf-4", "-gdwarf-5"] {
+            let (scratch, source) = (
+                Scratch::new(),
+                repository_path(&format!("tests/programs/{file}")),
+            );
+            scratch.run(
+                DBGKEEP,
+                &[
+                    "cc",
+                    "--strict",
+                    "clang-22",
+                    "-O2",
+                    version,
+                    "-ffunction-sections",
+                    "-c",
+                    source.to_str().unwrap(),
+                    "-o",
+                    "a.o",
+                ],
+            );
+            scratch.run("llvm-dwarfdump-22", &["--verify", "a.o"]);
+            scratch.run("clang-22", &["a.o", "-o", "program"]);
+            let said = scratch.lldb(
+                "program",
+                &[
+                    &format!("b {file}:{line}"),
+                    "run",
+                    &format!("frame variable {variable}"),
+                ],
+            );
+            assert!(
+                said.contains(&format!("(int) {variable} = {right}")) && !said.contains("error"),
+                "{said}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_rust_parameter_is_read_from_its_call_site() {
+    let scratch = Scratch::new();
+    let source = "#[inline(never)]\nfn note(v: u64) { std::hint::black_box(v); }\n#[inline(never)]\nfn work(a: u64) {\n    note(a);\n    note(1);\n    note(2);\n}\nfn main() { work(42); work(43); }\n";
+    scratch.write("a.rs", source);
+    let flags = ["rustc", "-g", "-O", "-Ccodegen-units=1", "a.rs", "-o"];
+    scratch.run("rustc", &[&flags[1..], &["stock"]].concat());
+    scratch.run(
+        DBGKEEP,
+        &[&["cc", "--strict"], &flags[..], &["ours"]].concat(),
+    );
+    assert_eq!(print(&scratch, "stock", "a.rs:6", "a"), "<optimized out>");
+    assert_eq!(print(&scratch, "ours", "a.rs:6", "a"), "42");
+}

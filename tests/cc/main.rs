@@ -1,0 +1,8 @@
+//! `dbgkeep cc`, as a build and a debugger see it.
+
+mod cases;
+mod generate;
+mod launcher;
+mod wrong_values;
+
+const DBGKEEP: &str = env!("CARGO_BIN_EXE_dbgkeep");

@@ -1,0 +1,156 @@
+//! The test that admits each technique: generated programs, built stock, through `cc` and at -O0.
+//!
+//! DBGKEEP_CC_PROGRAMS sets their number, DBGKEEP_CC_FIRST_SEED the first seed, and DBGKEEP_CC_KEEP
+//! a folder that keeps the programs and their stock builds from one run to the next.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use dbgkeep_pipeline::validate::trace::Program;
+use dbgkeep_pipeline::validate::{Options, Validation, Verdict, validate};
+use dbgkeep_testkit::Scratch;
+
+use crate::{DBGKEEP, generate};
+
+const CSMITH: [&str; 5] = ["--no-argc", "--max-funcs", "6", "--max-array-dim", "2"];
+
+#[derive(Debug, Default)]
+struct Counts {
+    samples: usize,
+    gained: usize,
+    corrected: usize,
+    withdrawn: usize,
+    newly_wrong: usize,
+    newly_missing: usize,
+    stock_wrong: usize,
+    our_wrong: usize,
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+/// Odd seeds are csmith's, and even ones ours. Returns the -O0 build, the stock one and ours.
+fn build(scratch: &Scratch, folder: &Path, seed: u64) -> [PathBuf; 3] {
+    let [source, reference, stock, ours] =
+        ["c", "O0", "stock", "cc"].map(|it| folder.join(format!("{seed}.{it}")));
+    let compile = |launcher: &[&str], level, output: &Path| {
+        let words = [
+            "clang-22",
+            "-g",
+            "-w",
+            "-I/usr/include/csmith",
+            level,
+            source.to_str().unwrap(),
+            "-o",
+            output.to_str().unwrap(),
+        ];
+        let words = [launcher, &words].concat();
+        scratch.run(words[0], &words[1..]);
+    };
+    if !stock.exists() {
+        let csmith = || {
+            scratch.run(
+                "csmith",
+                &[&CSMITH[..], &["--seed", &seed.to_string()]].concat(),
+            )
+        };
+        std::fs::write(
+            &source,
+            if seed % 2 == 1 {
+                csmith()
+            } else {
+                generate::program(seed)
+            },
+        )
+        .unwrap();
+        compile(&[], "-O0", &reference);
+        compile(&[], "-O2", &stock);
+    }
+    compile(&[DBGKEEP, "cc", "--strict"], "-O2", &ours);
+    [reference, stock, ours]
+}
+
+fn judge(binary: &Path, reference: &Path) -> Validation {
+    let mut options = Options::default();
+    options.stops_per_line = 12.try_into().unwrap();
+    options.launch.timeout = Duration::from_secs(5);
+    validate(
+        &Program::open(binary).unwrap(),
+        &Program::open(reference).unwrap(),
+        &options,
+        |_| {},
+    )
+    .unwrap()
+}
+
+fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
+    let before: BTreeMap<_, _> = stock
+        .samples
+        .iter()
+        .map(|it| ((it.address, it.hit, it.frame, &it.variable), it.verdict))
+        .collect();
+    for sample in &ours.samples {
+        // A sample that only we have is one that the stock build could not show.
+        let was = before
+            .get(&(sample.address, sample.hit, sample.frame, &sample.variable))
+            .copied()
+            .unwrap_or(Verdict::Missing);
+        counts.samples += 1;
+        match (was, sample.verdict) {
+            (was, now) if was == now => {}
+            (Verdict::Wrong, Verdict::Missing) => counts.withdrawn += 1,
+            (Verdict::Wrong, _) => counts.corrected += 1,
+            (_, Verdict::Wrong) => {
+                counts.newly_wrong += 1;
+                let finding = ours.wrong.iter().find(|it| {
+                    it.address == sample.address && it.variable.contains(&*sample.variable)
+                });
+                let detail = finding.map(|it| (&it.function, it.line, &it.shown, &it.expected));
+                println!(
+                    "newly wrong: seed {seed}, {} at {:#x}, hit {}, was {was:?}: {detail:?}",
+                    sample.variable, sample.address, sample.hit
+                );
+            }
+            (was, now) if was < now => counts.gained += 1,
+            _ => {
+                counts.newly_missing += 1;
+                println!(
+                    "newly missing: seed {seed}, {} at {:#x}, hit {}",
+                    sample.variable, sample.address, sample.hit
+                );
+            }
+        }
+    }
+    let wrong = |run: &Validation| {
+        run.samples
+            .iter()
+            .filter(|it| it.verdict == Verdict::Wrong)
+            .count()
+    };
+    counts.stock_wrong += wrong(stock);
+    counts.our_wrong += wrong(ours);
+}
+
+#[test]
+fn generated_programs_gain_values_and_next_to_no_wrong_ones() {
+    let scratch = Scratch::new();
+    let folder = std::env::var_os("DBGKEEP_CC_KEEP").map_or(scratch.path(""), PathBuf::from);
+    let (first, mut counts) = (setting("DBGKEEP_CC_FIRST_SEED", 1), Counts::default());
+    for seed in first..first + setting("DBGKEEP_CC_PROGRAMS", 4) {
+        let [reference, stock, ours] = build(&scratch, &folder, seed);
+        compare(
+            seed,
+            &judge(&stock, &reference),
+            &judge(&ours, &reference),
+            &mut counts,
+        );
+        println!("up to seed {seed}: {counts:?}");
+    }
+    assert!(
+        counts.gained > 0 && counts.newly_wrong * 1000 <= counts.gained,
+        "{counts:?}"
+    );
+    assert!(counts.our_wrong <= counts.stock_wrong, "{counts:?}");
+}
