@@ -94,6 +94,22 @@ fn lldb_reads_formulas_and_entry_values_in_dwarf_4_and_5() {
 }
 
 #[test]
+fn a_slot_is_not_looked_for_before_the_prologue_has_made_it() {
+    let scratch = Scratch::new();
+    let source = "__attribute__((noinline)) void fill(long *p) { *(volatile long *)p = 5; }\n\
+        static inline void twice(long *p) {\n  fill(p);\n  fill(p + 1);\n}\n\
+        int main(void) {\n  long all[40];\n  twice(all);\n  return *(volatile long *)all != 5;\n}\n";
+    scratch.write("a.c", source);
+    scratch.run(
+        DBGKEEP,
+        &[
+            "cc", "--strict", "clang-22", "-O2", "-g", "a.c", "-o", "program",
+        ],
+    );
+    assert_eq!(print(&scratch, "program", "a.c:4", "*p"), "5");
+}
+
+#[test]
 fn a_rust_parameter_is_read_from_its_call_site() {
     let scratch = Scratch::new();
     let source = "#[inline(never)]\nfn note(v: u64) { std::hint::black_box(v); }\n#[inline(never)]\nfn work(a: u64) {\n    note(a);\n    note(1);\n    note(2);\n}\nfn main() { work(42); work(43); }\n";

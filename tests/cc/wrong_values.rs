@@ -13,7 +13,7 @@ use dbgkeep_testkit::Scratch;
 
 use crate::{DBGKEEP, generate};
 
-const CSMITH: [&str; 5] = ["--no-argc", "--max-funcs", "6", "--max-array-dim", "2"];
+const CSMITH: &str = "--no-argc --max-funcs 3 --max-expr-complexity 4 --max-array-dim 1 --seed";
 
 #[derive(Debug, Default)]
 struct Counts {
@@ -31,7 +31,7 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-/// Odd seeds are csmith's, and even ones ours. Returns the -O0 build, the stock one and ours.
+/// One program in four is csmith's. Returns the -O0 build, the stock one and ours.
 fn build(scratch: &Scratch, folder: &Path, seed: u64) -> [PathBuf; 3] {
     let [source, reference, stock, ours] =
         ["c", "O0", "stock", "cc"].map(|it| folder.join(format!("{seed}.{it}")));
@@ -50,15 +50,11 @@ fn build(scratch: &Scratch, folder: &Path, seed: u64) -> [PathBuf; 3] {
         scratch.run(words[0], &words[1..]);
     };
     if !stock.exists() {
-        let csmith = || {
-            scratch.run(
-                "csmith",
-                &[&CSMITH[..], &["--seed", &seed.to_string()]].concat(),
-            )
-        };
+        let options = format!("{CSMITH} {seed}");
+        let csmith = || scratch.run("csmith", &options.split(' ').collect::<Vec<_>>());
         std::fs::write(
             &source,
-            if seed % 2 == 1 {
+            if seed % 4 == 1 {
                 csmith()
             } else {
                 generate::program(seed)

@@ -10,6 +10,7 @@ use crate::machine::{self, Code, Hints, Link, Machine};
 use crate::position::{Line, Position, Positions};
 use crate::program::Program;
 use crate::source::{Call, Event, Nesting, Point, Source, View};
+use crate::stock;
 use crate::term::Terms;
 
 pub struct Analysis<'a> {
@@ -22,6 +23,7 @@ pub struct Analysis<'a> {
     pub source: Option<Source<'a>>,
     /// For each instruction, the place in the source that it stands for.
     pub sites: Vec<Option<Site>>,
+    has_frame: Vec<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,6 +47,8 @@ pub struct Moment<'a> {
     pub stock: Option<&'a Expression>,
     /// The variable is not assigned near here, so the order of the instructions does not matter.
     pub is_settled: bool,
+    /// The compiler's location is a stack slot, and the frame is not yet or no longer set up.
+    pub is_outside_frame: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -84,7 +88,9 @@ impl<'a> Analysis<'a> {
             positions,
             source,
             sites: Vec::new(),
+            has_frame: Vec::new(),
         };
+        analysis.has_frame = analysis.machine.has_frame(terms, &analysis.code);
         analysis.sites = analysis.find_sites(terms);
         Some(analysis)
     }
@@ -250,6 +256,10 @@ impl<'a> Analysis<'a> {
                 view,
                 stock,
                 is_settled: false,
+                is_outside_frame: !self.has_frame[index]
+                    && latest.is_some_and(|it| {
+                        it.0 == self.code.range && stock::is_relative(&it.1.bytes)
+                    }),
             });
         }
         moments.sort_by_key(|moment| moment.index);

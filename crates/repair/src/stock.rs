@@ -85,6 +85,16 @@ pub fn entry_registers(expression: &[u8]) -> impl Iterator<Item = u8> {
         })
 }
 
+/// Whether an expression counts from the frame base or from a register.
+pub fn is_relative(expression: &[u8]) -> bool {
+    operations(expression).map_while(|it| it).any(|it| {
+        matches!(
+            it.0,
+            Operation::FrameOffset { .. } | Operation::RegisterOffset { .. }
+        )
+    })
+}
+
 pub fn plain_register(expression: &[u8]) -> Option<u8> {
     match operations(expression).next()?? {
         (Operation::Register { register }, end) if end == expression.len() => {

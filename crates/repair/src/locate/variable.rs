@@ -173,7 +173,7 @@ impl Locator<'_, '_> {
 
     /// Weighs the compiler's location of a part against the source.
     fn review(&mut self, when: When, part: &Part, piece: &Piece) -> Option<(Expression, Change)> {
-        let moment = when.moment;
+        let moment = Some(when.moment).filter(|it| !it.is_outside_frame)?;
         let before = &self.analysis.machine.steps[moment.index].as_ref()?.before;
         let is_exact = (piece.offset, piece.bytes) == (part.offset, part.bytes.into());
         let ours = self.translate(when, part.value)?;

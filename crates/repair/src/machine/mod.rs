@@ -107,6 +107,35 @@ impl Machine {
         let flow = Flow::solve(&code.graph, terms, &mut executor, start)?;
         Some(executor.finish(flow))
     }
+
+    /// For each instruction, whether it lies between the prologue and the epilogue: the stack
+    /// pointer is as it is at a call, or in a function without calls at its lowest.
+    pub fn has_frame(&self, terms: &mut Terms, code: &Code) -> Vec<bool> {
+        let top = |step: &Option<Step>| register_value(terms, &step.as_ref()?.before, RSP);
+        let tops: Vec<_> = self.steps.iter().map(top).collect();
+        let at_calls = tops
+            .iter()
+            .zip(&code.instructions)
+            .filter(|it| it.1.is_call());
+        let mut complete: HashSet<Term> = at_calls.filter_map(|it| *it.0).collect();
+        if complete.is_empty() {
+            let depth = |top: &Term| {
+                let (base, offset) = terms.split_offset(*top);
+                (terms.as_leaf(base).is_some(), offset)
+            };
+            complete.extend(tops.iter().flatten().copied().min_by_key(depth));
+        }
+        let sets_frame_pointer = |index: usize| {
+            let decoded = &code.instructions[index].decoded;
+            (decoded.op0_register(), decoded.op1_register())
+                == (iced_x86::Register::RBP, iced_x86::Register::RSP)
+        };
+        (0..tops.len())
+            .map(|index| {
+                tops[index].is_some_and(|it| complete.contains(&it)) && !sets_frame_pointer(index)
+            })
+            .collect()
+    }
 }
 
 /// Decodes a function, and where it has several jump tables works out which jump uses which.

@@ -9,8 +9,8 @@ use crate::program::Passing;
 use crate::source::Event;
 use crate::term::{Leaf, Operator, Side, Term, Terms, inverse, signed};
 
-/// A count of turns that is this far from another is not related to it.
-const MAX_TURN_DISTANCE: i64 = 64;
+/// No loop is unrolled more often than this.
+const MAX_UNROLLING: i64 = 64;
 
 /// One instruction in the making of facts.
 pub(super) struct Witness<'r, 'a> {
@@ -90,8 +90,28 @@ impl Witness<'_, '_> {
             .has_leaf(value, |leaf| matches!(leaf, Leaf::Object(_)))
         {
             register_value(self.terms, &self.step.before, register)
-                .inspect(|&held| self.equate(value, held));
+                .inspect(|&held| self.insist(value, held));
         }
+    }
+
+    /// The code must be right about what it passes on, so facts that say otherwise are not.
+    fn insist(&mut self, source: Term, machine: Term) {
+        let machine = self.terms.resize(machine, self.terms.bits(source));
+        let difference = self
+            .translate(source)
+            .map(|known| self.terms.sub(known, machine));
+        if difference
+            .and_then(|it| self.terms.as_constant(it))
+            .is_some_and(|it| it != 0)
+        {
+            let terms = &*self.terms;
+            let is_involved = |leaf| {
+                !matches!(leaf, Leaf::Argument(_)) && terms.has_leaf(source, |it| it == leaf)
+            };
+            self.facts
+                .filter_map(|key, value| (!terms.has_leaf(key.term, is_involved)).then_some(value));
+        }
+        self.equate(source, machine);
     }
 
     fn events(&self) -> impl Iterator<Item = &Event> {
@@ -235,6 +255,11 @@ impl Witness<'_, '_> {
             Some(known)
                 if known == machine
                     || contradicts(self.terms, &self.step.before, known, machine) => {}
+            // A value that a loop changes is no second form of one that it does not.
+            Some(known)
+                if self.terms.has_leaf(machine, |leaf| {
+                    is_carried(leaf) && !self.terms.has_leaf(known, |it| it == leaf)
+                }) && self.terms.loops(source) == 0 => {}
             Some(_) => self.learn(source, machine, true),
         }
     }
@@ -264,7 +289,10 @@ impl Witness<'_, '_> {
             let whole = Key::new(self.terms, atom, false).term;
             return self.learn(whole, turns, false);
         }
-        if only_turns {
+        let is_count = |leaf| matches!(leaf, Leaf::Turns { .. });
+        if only_turns
+            || self.terms.as_leaf(atom).is_some_and(is_count) && self.terms.has_leaf(rest, is_count)
+        {
             return;
         }
         if factor % 2 == 0 {
@@ -300,7 +328,7 @@ impl Witness<'_, '_> {
             let (value, factor) = (signed(value, bits), signed(factor, bits));
             value
                 .checked_div(factor)
-                .filter(|it| it * factor == value && it.abs() <= MAX_TURN_DISTANCE)
+                .filter(|it| it * factor == value && it.abs() <= MAX_UNROLLING)
         };
         let (count, scale, distance) = (
             self.terms.leaf(leaf),
@@ -308,7 +336,10 @@ impl Witness<'_, '_> {
             divide(constant)?,
         );
         let scaled = self.terms.scale(count, scale as u64);
-        Some(self.terms.offset(scaled, distance))
+        // A greater distance more likely comes from a wrong location than from a peeled loop.
+        (0..=scale)
+            .contains(&distance)
+            .then(|| self.terms.offset(scaled, distance))
     }
 
     fn learn(&mut self, source: Term, machine: Term, is_second: bool) {
@@ -328,4 +359,15 @@ impl Witness<'_, '_> {
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.next().filter(|_| items.next().is_none())
+}
+
+fn is_carried(leaf: Leaf) -> bool {
+    matches!(
+        leaf,
+        Leaf::Turns { .. }
+            | Leaf::Join {
+                is_carried: true,
+                ..
+            }
+    )
 }

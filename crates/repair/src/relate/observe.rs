@@ -34,7 +34,8 @@ pub fn observations(
         .iter()
         .map(|_| Vec::new())
         .collect();
-    for moment in tracks.iter().flat_map(|track| &track.moments) {
+    let moments = tracks.iter().flat_map(|track| &track.moments);
+    for moment in moments.filter(|it| !it.is_outside_frame) {
         let (Some(view), Some(stock), Some(step)) = (
             &moment.view,
             moment.stock,
@@ -77,17 +78,20 @@ fn observe(
             &meaning,
             view.home.filter(|_| piece.bytes == view.size_bytes),
         ) {
-            let is_object = source.memory.object_at(terms, home.base).is_some();
+            let has_escaped = source
+                .memory
+                .object_at(terms, home.base)
+                .map(|it| it.has_escaped);
             let place = Place::of(terms, *machine);
             // Anything else on the stack is a slot that the variable is only spilled to.
-            let is_its_own = match is_object {
-                true => {
+            let is_its_own = match has_escaped {
+                Some(has_escaped) => {
                     is_in_frame(terms, *machine)
                         && (view.size_bytes > 8
                             || place.offset >= 0
-                            || analysis.machine.exposed.contains(&place))
+                            || has_escaped && analysis.machine.exposed.contains(&place))
                 }
-                false => !is_in_frame(terms, *machine),
+                None => !is_in_frame(terms, *machine),
             };
             found.extend(is_its_own.then(|| Observation {
                 source: home.address(terms),
@@ -154,7 +158,7 @@ pub fn given(terms: &mut Terms, analysis: &Analysis, source: &Source, tracks: &[
         let stock = track
             .moments
             .first()
-            .filter(|it| it.index == 0)
+            .filter(|it| it.index == 0 && !it.is_outside_frame)
             .and_then(|it| it.stock);
         let Some((view, stock)) = source
             .view(terms, declared, None, [point].into_iter())
