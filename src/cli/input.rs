@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use dbgkeep_ir::Module;
 use dbgkeep_ir::text::{self, LineIndex, MAX_INPUT_BYTES};
 use dbgkeep_mir::MirFile;
@@ -55,6 +55,10 @@ impl Source {
             read_file(path)
         };
         let mut text = text.with_context(|| format!("cannot read {name}"))?;
+        ensure!(
+            text.len() <= MAX_INPUT_BYTES,
+            "{name} is larger than the limit of 4 GiB"
+        );
         let was_bitcode = bitcode::is_bitcode(&text);
         if was_bitcode {
             text = Box::new(bitcode::disassemble(&text, &args.llvm_tools()).context(name.clone())?);
@@ -158,7 +162,7 @@ fn read_file(path: &Path) -> io::Result<Text> {
     Ok(Box::new(unsafe { memmap2::Mmap::map(&file) }?))
 }
 
-/// One byte past the limit is enough for the reader to refuse an endless stream.
+/// One byte past the limit is enough to refuse an endless stream.
 fn read_stream(stream: impl Read) -> io::Result<Text> {
     let mut bytes = Vec::new();
     stream

@@ -93,6 +93,23 @@ fn a_fault_is_quoted_and_leaves_the_output_alone() {
 }
 
 #[test]
+fn a_file_past_the_size_limit_is_refused_unread() {
+    let scratch = Scratch::new();
+    fs::File::create(scratch.path("huge.ll"))
+        .unwrap()
+        .set_len(5 << 30)
+        .unwrap();
+    let finished = dbgkeep(&scratch, &["opt", "huge.ll"]);
+    assert_eq!(
+        (finished.code, finished.stderr.as_str()),
+        (
+            Some(2),
+            "error: huge.ll is larger than the limit of 4 GiB\n"
+        )
+    );
+}
+
+#[test]
 fn writing_through_a_link_keeps_the_link_and_the_mode() {
     let scratch = Scratch::new();
     let file = scratch.write("real.ll", "define void @f() { ret void }");

@@ -82,6 +82,9 @@ impl Attributes {
     }
 
     pub fn set_parameter(&mut self, index: usize, set: AttrSetId) {
+        if self.parameter(index) == set {
+            return;
+        }
         if self.parameters.len() <= index {
             self.parameters.resize(index + 1, AttrSetId::EMPTY);
         }
@@ -140,17 +143,6 @@ impl Module {
             .attributes(set)
             .filter(|old| old.name() != Some(unwanted));
         self.attribute_sets.intern(others.cloned().collect())
-    }
-
-    /// Defines `#number`. A second definition adds to the first.
-    pub(crate) fn extend_attribute_group(&mut self, number: u32, mut set: AttrSetId) {
-        if let Some(&earlier) = self.attribute_groups.get(&number) {
-            let mut both: AttributeSet = self.attributes(earlier).cloned().collect();
-            both.retain(|old| self.attributes(set).all(|new| new.name() != old.name()));
-            both.extend(self.attributes(set).cloned());
-            set = self.attribute_sets.intern(both);
-        }
-        self.attribute_groups.insert(number, set);
     }
 
     pub(crate) fn attributes_as_written(&self, set: AttrSetId) -> &[Attribute] {

@@ -9,7 +9,6 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use dbgkeep_ir::text::LineIndex;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -119,11 +118,7 @@ fn check_file(path: &Path, args: &Args, is_last: bool) -> anyhow::Result<Checked
     let source = Source::open(path, &args.input)?;
     let options = args.rules.options_for(path)?;
     let findings = if source.is_mir() {
-        let file = dbgkeep_mir::read(source.bytes()).map_err(|error| {
-            let line = LineIndex::new(source.bytes()).line_range(error.position.line as usize);
-            let column = (error.position.column as usize).saturating_sub(1);
-            source.error_at(Some(line.end.min(line.start + column)), &error.message)
-        })?;
+        let file = source.read_mir()?;
         dbgkeep_lint::check_mir(&file, source.bytes(), &options)
     } else {
         let module = source.read_module()?;

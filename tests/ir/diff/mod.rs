@@ -140,6 +140,18 @@ fn code_that_stays_without_its_location_loses_a_line() {
 }
 
 #[test]
+fn a_line_rewritten_in_place_does_not_stand_for_one_that_was_deleted() {
+    let salvaged = "i32 %n, !20, !DIExpression(DW_OP_plus_uconst, 7, DW_OP_stack_value)";
+    let as_sums = "%twice = add i32 %n, %n, !dbg !35\n  %product = add i32 %twice, %n";
+    let report = edited(&[
+        DEAD_ADD,
+        (FIRST_RECORD, salvaged),
+        ("%product = mul i32 %n, 3", as_sums),
+    ]);
+    assert_eq!(changes(&report), [""; 0]);
+}
+
+#[test]
 fn inputs_with_undefined_behaviour_accuse_nobody() {
     let guarded = BASE.replace(
         "  ret i32",

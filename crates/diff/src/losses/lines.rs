@@ -23,11 +23,18 @@ impl Comparison<'_> {
     pub(super) fn lines(&mut self) {
         let (before, after) = (self.before.census(), self.after.census());
         let count = |census: &Census, key: &(Key, Line)| census.get(key).map_or(0, |entry| entry.0);
-        let grown: HashSet<Key> = after
+        // A line that also gave something up was rewritten in place, as a copy is into stores.
+        let shrunk = before
             .keys()
-            .filter(|key| count(&after, key) > count(&before, key))
-            .map(|key| key.0)
+            .filter(|key| count(&after, key) < count(&before, key));
+        let rewritten: HashSet<Line> = shrunk
+            .map(|key| key.1)
+            .filter(|&line| line != NO_LINE)
             .collect();
+        let has_grown = |key: &&(Key, Line)| {
+            count(&after, key) > count(&before, key) && !rewritten.contains(&key.1)
+        };
+        let grown: HashSet<Key> = after.keys().filter(has_grown).map(|key| key.0).collect();
         let lines_left: HashSet<Line> = after.keys().map(|key| key.1).collect();
 
         // For each line that lacks something: an instruction, and whether that lives on elsewhere.

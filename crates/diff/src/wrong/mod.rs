@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 use self::compare::Mismatch;
 use self::inputs::{CallSites, Inputs};
+use self::trace::Role;
 use crate::availability::Histories;
 use crate::interpret::{Halt, Machine};
 use crate::source::{Key, Source, file_name, function_name, variable_name};
@@ -91,19 +92,30 @@ fn search(modules: Pair<&Module>, entry: Pair<GlobalId>, call_sites: &CallSites)
     };
     let mut judged = HashSet::new();
     for (world, arguments) in (0..worlds).filter_map(|seed| inputs.choose(seed)) {
-        let run = |module, function, source| {
+        let run = |module, function, source, role| {
             trace::run(
                 Machine::new(module, world.clone(), steps),
                 function,
                 &arguments,
                 source,
+                role,
             )
         };
-        let before = run(modules.before, entry.before, &mut sources.before);
+        let before = run(
+            modules.before,
+            entry.before,
+            &mut sources.before,
+            Role::Truth,
+        );
         if before.end == Err(Halt::UndefinedBehaviour) {
             continue;
         }
-        let after = run(modules.after, entry.after, &mut sources.after);
+        let after = run(
+            modules.after,
+            entry.after,
+            &mut sources.after,
+            Role::Suspect,
+        );
         let (mismatches, compared) = compare::traces(&before, &after);
         search.values_compared += compared;
         for mismatch in mismatches.into_iter().filter(|mismatch| {

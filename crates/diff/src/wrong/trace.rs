@@ -11,6 +11,18 @@ use crate::source::{Key, Source, Variable, digest, operation};
 const MOST_HITS: usize = 8;
 const MOST_VALUES: usize = 256;
 
+/// Which module is run. Only the earlier one's `held` is needed, and only the later one's `given`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Truth,
+    Suspect,
+}
+
+struct Held {
+    role: Role,
+    values: HashMap<Key, Option<HashSet<Bytes>>>,
+}
+
 pub(super) struct Trace {
     pub end: Step<Option<u128>>,
     pub history: Key,
@@ -46,6 +58,7 @@ pub(super) fn run<'m>(
     function: GlobalId,
     arguments: &[Val],
     source: &mut Source<'m>,
+    role: Role,
 ) -> Trace {
     let mut tracer = Tracer {
         source,
@@ -54,7 +67,10 @@ pub(super) fn run<'m>(
         hits: HashMap::new(),
         owners: HashMap::new(),
         stops: Vec::new(),
-        held: HashMap::new(),
+        held: Held {
+            role,
+            values: HashMap::new(),
+        },
         given: Vec::new(),
     };
     let end = machine
@@ -74,7 +90,7 @@ pub(super) fn run<'m>(
         history: machine.history,
         has_read_undefined: machine.has_read_undefined,
         stops,
-        held,
+        held: held.values,
         given,
         inputs,
     }
@@ -89,7 +105,7 @@ struct Tracer<'s, 'm> {
     /// For an object in memory, the variables that may be read from it, by frame and index.
     owners: HashMap<u64, Vec<(usize, usize)>>,
     stops: Vec<Stop>,
-    held: HashMap<Key, Option<HashSet<Bytes>>>,
+    held: Held,
     given: Vec<Reading>,
 }
 
@@ -138,13 +154,16 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
             let owners = self.owners.entry(object).or_default();
             owners.extend((!owners.contains(&(depth, index))).then_some((depth, index)));
         }
-        let bytes = watched.read(&machine.memory);
-        // A slot that is still empty is not a value that the variable has.
-        if record.kind != RecordKind::Declare || bytes.iter().any(|byte| byte.undefined != u8::MAX)
+        self.held.add(variable, || {
+            let bytes = watched.read_latest(&machine.memory);
+            // A slot that is still empty is not a value that the variable has.
+            let is_empty = bytes.iter().all(|byte| byte.undefined == u8::MAX);
+            (record.kind != RecordKind::Declare || !is_empty).then_some(bytes)
+        });
+        if self.held.role == Role::Suspect
+            && record.kind == RecordKind::Value
+            && !traced.fresh.contains(&index)
         {
-            hold(&mut self.held, variable, bytes);
-        }
-        if record.kind == RecordKind::Value && !traced.fresh.contains(&index) {
             traced.fresh.push(index);
         }
     }
@@ -196,9 +215,10 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         let readings: Vec<Reading> = visible
             .map(|watched| reading(watched, watched.read(&machine.memory)))
             .collect();
-        readings
-            .iter()
-            .for_each(|reading| hold(&mut self.held, reading.variable, reading.bytes.clone()));
+        readings.iter().for_each(|reading| {
+            self.held
+                .add(reading.variable, || Some(reading.bytes.clone()))
+        });
         let operands = call
             .map_or(body.operands(inst), |call| call.arguments)
             .iter();
@@ -224,22 +244,27 @@ impl<'m> Tracer<'_, 'm> {
                     .get(depth)
                     .and_then(|traced| traced.variables.get(index))
                 {
-                    hold(
-                        &mut self.held,
-                        watched.variable,
-                        watched.read(&machine.memory),
-                    );
+                    self.held
+                        .add(watched.variable, || Some(watched.read(&machine.memory)));
                 }
             }
         }
     }
 }
 
-fn hold(held: &mut HashMap<Key, Option<HashSet<Bytes>>>, variable: Variable, bytes: Bytes) {
-    let values = held
-        .entry(variable.key)
-        .or_insert_with(|| Some(HashSet::new()));
-    values.take_if(|values| values.insert(bytes) && values.len() > MOST_VALUES);
+impl Held {
+    /// `read` is called only while the variable's values are still being kept.
+    fn add(&mut self, variable: Variable, read: impl FnOnce() -> Option<Bytes>) {
+        let is_kept =
+            self.role == Role::Truth && !matches!(self.values.get(&variable.key), Some(None));
+        if let Some(bytes) = is_kept.then(read).flatten() {
+            let values = self
+                .values
+                .entry(variable.key)
+                .or_insert_with(|| Some(HashSet::new()));
+            values.take_if(|values| values.insert(bytes) && values.len() > MOST_VALUES);
+        }
+    }
 }
 
 fn comparable(value: &Val) -> Option<u128> {

@@ -47,6 +47,13 @@ impl<'m> Watched<'m> {
         let module = machine.module;
         let expression = record.expression_in(module);
         let fragment = expression.and_then(Expression::fragment);
+        let Some(length) = self
+            .range_of(fragment)
+            .map(|range| range.len())
+            .filter(|&length| length > 0)
+        else {
+            return self.forget(fragment);
+        };
         let mut formula = |expression: Option<&'m Expression>, usage, operands: &[Value]| {
             let bytes = |&operand: &Value| {
                 let value = machine.value(frame, operand);
@@ -75,21 +82,25 @@ impl<'m> Watched<'m> {
                 &[assign.address],
             )
         });
-        let length = self.range_of(fragment).map_or(0, |range| range.len());
+
         let slot = slot.map(|slot| {
             let held = slot.read(&machine.memory, length);
             (slot, held)
         });
-        // Of a piece that is partly overwritten, a debugger keeps nothing.
-        self.pieces.retain(|old| {
-            old.fragment
-                .zip(fragment)
-                .is_some_and(|(old, new)| !old.overlaps(new))
-        });
+        self.forget(fragment);
         self.pieces.push(Piece {
             fragment,
             value,
             slot,
+        });
+    }
+
+    /// Of a piece that is partly overwritten, a debugger keeps nothing.
+    fn forget(&mut self, fragment: Option<Fragment>) {
+        self.pieces.retain(|old| {
+            old.fragment
+                .zip(fragment)
+                .is_some_and(|(old, new)| !old.overlaps(new))
         });
     }
 
@@ -103,9 +114,9 @@ impl<'m> Watched<'m> {
         self.read_pieces(memory, &self.pieces[self.pieces.len().saturating_sub(1)..])
     }
 
-    /// The objects in memory that the variable is read from.
+    /// The objects in memory that the latest record reads from.
     pub fn objects(&self) -> impl Iterator<Item = u64> {
-        let formulas = self.pieces.iter().flat_map(|piece| {
+        let formulas = self.pieces.last().into_iter().flat_map(|piece| {
             piece
                 .value
                 .iter()

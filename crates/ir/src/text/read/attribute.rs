@@ -27,7 +27,8 @@ impl Parser<'_> {
         self.expect(b'=')?;
         self.expect(b'{')?;
         let set = self.attribute_set(Place::Group)?;
-        self.module.extend_attribute_group(number, set);
+        // As in LLVM, a second definition replaces the first.
+        self.module.attribute_groups.insert(number, set);
         self.expect(b'}')
     }
 

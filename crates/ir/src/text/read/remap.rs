@@ -220,7 +220,9 @@ impl Remap {
             .as_vec_mut()
             .append(piece.globals.as_vec_mut());
         for (&number, &set) in &piece.attribute_groups {
-            module.extend_attribute_group(number, self.attribute_sets[set]);
+            module
+                .attribute_groups
+                .insert(number, self.attribute_sets[set]);
         }
         for mut order in take(&mut piece.use_list_orders) {
             match &mut order.subject {

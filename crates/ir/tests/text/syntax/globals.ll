@@ -48,6 +48,7 @@ define linkonce_odr fastcc void @everything() #1 section "text" comdat($group) a
 }
 
 attributes #0 = { "bss-section"="b" }
+attributes #0 = { "data-section"="d" }
 attributes #1 = { nounwind alignstack=16 memory(read, argmem: readwrite) uwtable(sync) vscale_range(1,16) "bare" }
 
 !\31st.list = !{!0, !4000000000}
