@@ -1,4 +1,4 @@
-//! Where a debugger stops for a line: once in each copy of it.
+//! Where a debugger stops for a line: at least once in each copy of it.
 
 use std::path::Path;
 
@@ -65,18 +65,20 @@ pub(super) fn find<'a>(
 pub(crate) fn stops_in<'a>(info: &'a DebugInfo, file: &Path, line: u32) -> Vec<Stop<'a>> {
     let at = |address| Stop::new(info, address, file, line);
     let breakpoints = info.breakpoints(file, line);
-    let mut stops: Vec<_> = match breakpoints.is_empty() {
-        false => breakpoints.into_iter().filter_map(at).collect(),
-        true => {
-            let mut addresses = code_of_line(info, file, line);
-            addresses.sort_unstable();
-            addresses
-                .into_iter()
-                .filter_map(|(address, _)| at(address))
-                .collect()
-        }
-    };
-    // gdb may stop once more in each inner block, which is no other copy.
+    if !breakpoints.is_empty() {
+        return breakpoints.into_iter().filter_map(at).collect();
+    }
+    let mut code = code_of_line(info, file, line);
+    code.sort_unstable();
+    one_for_each_copy(
+        code.into_iter()
+            .filter_map(|(address, _)| at(address))
+            .collect(),
+    )
+}
+
+/// gdb may stop once more in each inner block of a line, which is no other copy of it.
+pub(super) fn one_for_each_copy(mut stops: Vec<Stop>) -> Vec<Stop> {
     let mut copies = hashbrown::HashSet::new();
     stops.retain(|stop| copies.insert(stop.frames[0].function.id()));
     stops

@@ -28,11 +28,15 @@ pub(super) fn collect<'s, 'a>(
     let asked = inquiry.question.variable.as_deref();
     let path: Option<AccessPath> = asked.map(str::parse).transpose()?;
     let (mut symptoms, mut names) = (Vec::new(), Vec::new());
+    // A variable is judged at the first stop of each copy that has it in scope.
+    let mut judged = hashbrown::HashSet::new();
     for stop in stops {
         let source = locate(&inquiry.build.module, &stop.place);
         let mut in_scope = in_scope(stop, source.as_ref());
         names.extend(in_scope.iter().map(|entry| entry.0.clone()));
         in_scope.retain(|entry| path.as_ref().is_none_or(|path| path.variable == entry.0));
+        let copy = (&stop.place.functions, stop.frames[0].function.id());
+        in_scope.retain(|entry| judged.insert((copy, entry.0.clone())));
         for (name, declared_line) in in_scope {
             let mut symptom = Symptom::new(stop, asked.unwrap_or(&name), &name, declared_line);
             symptom.read_dwarf(path.as_ref())?;

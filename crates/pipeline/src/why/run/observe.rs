@@ -8,7 +8,7 @@ use super::Programs;
 use crate::validate::trace::{Ending, Launch, Program};
 use crate::validate::{self, Options, Validation, Verdict};
 use crate::why::findings::Status;
-use crate::why::stops::stops_in;
+use crate::why::stops::{one_for_each_copy, stops_in};
 use crate::why::symptom::{self, OPTIMIZED_OUT, Symptom};
 use crate::why::{Error, Inquiry};
 
@@ -188,7 +188,11 @@ pub(super) fn reference_values(
     reference: &Program,
     paths: &[&str],
 ) -> Result<Vec<Vec<Seen>>, Error> {
-    let stops = stops_in(&reference.info, &inquiry.file.path, inquiry.question.line);
+    let stops = one_for_each_copy(stops_in(
+        &reference.info,
+        &inquiry.file.path,
+        inquiry.question.line,
+    ));
     let (mut values, mut hits) = (vec![Vec::new(); paths.len()], 0);
     let launch = inquiry
         .programs
