@@ -257,9 +257,7 @@ impl<'a> Analysis<'a> {
                 stock,
                 is_settled: false,
                 is_outside_frame: !self.has_frame[index]
-                    && latest.is_some_and(|it| {
-                        it.0 == self.code.range && stock::is_relative(&it.1.bytes)
-                    }),
+                    && latest.is_some_and(|it| stock::is_relative(&it.1.bytes)),
             });
         }
         moments.sort_by_key(|moment| moment.index);

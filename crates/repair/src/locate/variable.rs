@@ -185,28 +185,38 @@ impl Locator<'_, '_> {
         )?;
         let is_memory = matches!(meaning, Meaning::Memory(_));
         let is_own_position = self.analysis.sites[moment.index].is_some_and(|site| site.is_own);
-        let is_wrong =
-            match meaning.read(self.terms, before, part.offset - piece.offset, part.bytes) {
-                _ if !is_exact && !is_memory => return None,
-                Some(theirs) if theirs == ours => {
-                    stock::entry_registers(piece.location).next()?;
-                    return self
-                        .locate(when, part.value, false)
-                        .filter(|_| is_exact)
-                        .map(|it| (it, Change::Improved));
-                }
-                Some(theirs) => contradicts(self.terms, before, ours, theirs),
-                None => self.is_store_removed(when, before, &meaning, part, piece),
-            };
+        let theirs = meaning.read(self.terms, before, part.offset - piece.offset, part.bytes);
+        let is_wrong = match theirs {
+            _ if !is_exact && !is_memory => return None,
+            Some(theirs) if theirs == ours => {
+                stock::entry_registers(piece.location).next()?;
+                return self
+                    .locate(when, part.value, false)
+                    .filter(|_| is_exact)
+                    .map(|it| (it, Change::Improved));
+            }
+            Some(theirs) => contradicts(self.terms, before, ours, theirs),
+            None => self.is_store_removed(when, before, &meaning, part, piece),
+        };
         // A variable in memory keeps its address, which a user may need, unless it is plainly stale.
         if !is_wrong || !moment.is_settled && (is_memory || !is_own_position) {
             return None;
         }
-        match self.locate(when, part.value, moment.is_settled) {
+        // Two formulas can differ because of a relation that we do not know. So a location gives way
+        // to an entry value, or to nothing, only if it is memory, a constant, or off by a constant.
+        let is_certain = moment.is_settled
+            && theirs.is_none_or(|theirs| {
+                let difference = self.terms.sub(ours, theirs);
+                is_memory
+                    || self
+                        .terms
+                        .as_constant(theirs)
+                        .or(self.terms.as_constant(difference))
+                        .is_some()
+            });
+        match self.locate(when, part.value, is_certain) {
             Some(location) => Some((location, Change::Corrected)),
-            None => moment
-                .is_settled
-                .then(|| (Expression::default(), Change::Withdrawn)),
+            None => is_certain.then(|| (Expression::default(), Change::Withdrawn)),
         }
     }
 

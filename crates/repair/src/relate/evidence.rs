@@ -3,7 +3,7 @@
 use super::facts::{Facts, Key};
 use super::{Observation, Relater, contradicts};
 use crate::analysis::Site;
-use crate::flow::Cell;
+use crate::flow::{Cell, Place};
 use crate::machine::{Access, Step, is_in_frame, register_value};
 use crate::program::Passing;
 use crate::source::Event;
@@ -233,9 +233,14 @@ impl Witness<'_, '_> {
         let is_joined = self.terms.has_leaf(source, |leaf| {
             matches!(leaf, Leaf::Join { .. } | Leaf::Turns { .. })
         });
-        let is_exact = self.relater.iterations.blurred(self.index) == 0
-            && self.relater.iterations.replicated & self.terms.loops(source) != 0;
+        let is_exact = self
+            .relater
+            .iterations
+            .is_call_in_replicated(self.index, self.terms.loops(source));
         if is_joined && self.terms.as_constant(machine).is_some() && !is_exact {
+            return;
+        }
+        if place.is_some_and(|place| self.may_lag(place, source)) {
             return;
         }
         let others = place.and_then(|place| self.relater.source.memory.stored.get(&place));
@@ -246,6 +251,22 @@ impl Witness<'_, '_> {
         {
             self.equate(source, machine);
         }
+    }
+
+    /// After `x++` the compiler's location can still be that of the old value, and nothing would show it.
+    fn may_lag(&mut self, place: Place, source: Term) -> bool {
+        let stored = self
+            .relater
+            .source
+            .memory
+            .stored
+            .get(&place)
+            .map_or(&[][..], Vec::as_slice);
+        let variable = self.terms.split_offset(source).0;
+        self.relater.analysis.source_call(self.index).is_none()
+            && stored.contains(&source)
+            && (stored.iter().take_while(|&&it| it != source))
+                .any(|&it| self.terms.split_offset(it).0 == variable)
     }
 
     fn equate(&mut self, source: Term, machine: Term) {
@@ -260,6 +281,12 @@ impl Witness<'_, '_> {
                 if self.terms.has_leaf(machine, |leaf| {
                     is_carried(leaf) && !self.terms.has_leaf(known, |it| it == leaf)
                 }) && self.terms.loops(source) == 0 => {}
+            // Nor is a value that depends on the path one of an argument.
+            Some(_)
+                if matches!(self.terms.as_leaf(source), Some(Leaf::Argument(_)))
+                    && self
+                        .terms
+                        .has_leaf(machine, |leaf| matches!(leaf, Leaf::Join { .. })) => {}
             Some(_) => self.learn(source, machine, true),
         }
     }

@@ -242,6 +242,12 @@ impl<'a> Iterations<'a> {
         }
     }
 
+    /// Whether the instruction is a call in a copy of one turn of some of `loops`.
+    pub fn is_call_in_replicated(&self, index: usize, loops: LoopSet) -> bool {
+        self.analysis.source_call(index).is_some()
+            && self.extents[index].is_some_and(|it| it.in_any & self.replicated & loops != 0)
+    }
+
     /// Everything that one turn of a loop of the code may cross.
     pub fn crossed_by_loop(&self, machine_loop: usize) -> LoopSet {
         let code = &self.analysis.code;
