@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use dbgkeep_pipeline::compile::{Compile, Source};
+use dbgkeep_pipeline::compile::{self, Compile, Source};
 use dbgkeep_pipeline::losses::{self, FileLosses, Ranking, Saved, Total};
 use dbgkeep_pipeline::replay::Cache;
 use dbgkeep_pipeline::why::{self, project};
@@ -110,15 +110,7 @@ fn measure(
     input: &InputArgs,
     files: &mut Vec<FileLosses>,
 ) -> anyhow::Result<Outcome> {
-    let sources: Vec<_> = (compiles.iter())
-        .flat_map(|compile| {
-            compile
-                .settings
-                .sources
-                .iter()
-                .map(move |source| (compile, source))
-        })
-        .collect();
+    let sources: Vec<_> = compile::sources_of(compiles).collect();
     if sources.is_empty() {
         bail!(why::Error::NoSource);
     }

@@ -241,3 +241,14 @@ fn locate(program: &OsStr, directory: &Path) -> OsString {
 
 #[cfg(test)]
 mod tests;
+
+/// Every source of a project, with the command that compiles it.
+pub fn sources_of(compiles: &[Compile]) -> impl Iterator<Item = (&Compile, &Source)> {
+    compiles.iter().flat_map(|compile| {
+        compile
+            .settings
+            .sources
+            .iter()
+            .map(move |source| (compile, source))
+    })
+}

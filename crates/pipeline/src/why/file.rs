@@ -8,7 +8,7 @@ use dbgkeep_dwarf::normalize;
 use dbgkeep_ir::{Field, Node, NodeKind};
 
 use super::{Error, Question};
-use crate::compile::Compile;
+use crate::compile::{self, Compile};
 use crate::replay::{self, Build};
 
 pub(super) struct SourceFile {
@@ -24,15 +24,7 @@ pub(super) fn find(
     question: &Question,
     compiles: &[Compile],
 ) -> Result<(Build, SourceFile), Error> {
-    let mut sources: Vec<_> = (compiles.iter())
-        .flat_map(|compile| {
-            compile
-                .settings
-                .sources
-                .iter()
-                .map(move |source| (compile, source))
-        })
-        .collect();
+    let mut sources: Vec<_> = compile::sources_of(compiles).collect();
     if sources.is_empty() {
         compiles.iter().try_for_each(replay::check_supported)?;
         return Err(Error::NoSource);
