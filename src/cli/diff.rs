@@ -10,6 +10,7 @@ use dbgkeep_ir::Module;
 use super::Outcome;
 use super::input::{InputArgs, Source};
 use super::output::{self, ERROR, Format, HEADING, Printable, WARNING};
+use super::rules::count;
 
 /// So many changes of one kind are printed; the JSON has them all.
 const MOST_OF_A_KIND: usize = 30;
@@ -94,11 +95,11 @@ pub(super) fn print_text(out: &mut impl Write, diff: &Diff, label: &str) -> io::
                 "... and {more} more; `dbgkeep diff --format json` lists them all\n"
             )?;
         }
-        totals.push(counted(changes.len(), noun));
+        totals.push(count(changes.len(), noun));
     }
     let (functions, values) = (
-        counted(diff.functions, "function"),
-        counted(diff.values_compared, "value"),
+        count(diff.functions, "function"),
+        count(diff.values_compared, "value"),
     );
     write!(
         out,
@@ -107,7 +108,7 @@ pub(super) fn print_text(out: &mut impl Write, diff: &Diff, label: &str) -> io::
     )?;
     match diff.deleted.len() {
         0 => writeln!(out, ")"),
-        count => writeln!(out, "; {count} deleted with their code)"),
+        deleted => writeln!(out, "; {deleted} deleted with their code)"),
     }
 }
 
@@ -133,8 +134,4 @@ fn print_change(out: &mut impl Write, kind_name: &str, change: &Change) -> io::R
         writeln!(out, "  = input: {}", Printable(&evidence.input))?;
     }
     writeln!(out)
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
