@@ -2,12 +2,15 @@
 
 mod cc;
 mod check;
+mod completions;
 mod coverage;
 mod diff;
+mod doctor;
 mod expr;
 mod fix;
 mod input;
 mod losses;
+mod man;
 mod opt;
 mod output;
 mod rules;
@@ -18,11 +21,23 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+use dbgkeep_pipeline::supervisor::{self, Role};
 
 /// Finds out why a debugger cannot show a variable of LLVM-compiled code, and repairs it.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  dbgkeep why parse.c:120 depth -- clang -g -O2 -c parse.c
+  dbgkeep cc clang -g -O2 -c parse.c
+  dbgkeep check program.ll
+
+Exit status: 0 when done, 1 when a gate has findings, 2 when the command could not run.
+Set NO_COLOR to print without colours."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -44,6 +59,9 @@ enum Command {
     Expr(expr::Args),
     Coverage(coverage::Args),
     Validate(validate::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 /// How a command that returned no error ended.
@@ -56,6 +74,8 @@ enum Outcome {
     Failed,
     /// The exit status of a compiler that was run on the user's behalf.
     Compiler(u8),
+    /// The exit status of the worker process, which ran the command.
+    Supervised(u8),
 }
 
 pub fn main() -> ExitCode {
@@ -74,11 +94,14 @@ pub fn main() -> ExitCode {
         Outcome::Done => 0,
         Outcome::Findings => 1,
         Outcome::Failed => 2,
-        Outcome::Compiler(status) => status,
+        Outcome::Compiler(status) | Outcome::Supervised(status) => status,
     })
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
+    if let Role::Finished(status) = supervisor::supervise().context("cannot start a process")? {
+        return Ok(Outcome::Supervised(status));
+    }
     rayon::ThreadPoolBuilder::new()
         .num_threads(cli.threads.map_or(0, NonZeroUsize::get))
         .use_current_thread()
@@ -95,6 +118,9 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
         Command::Expr(args) => expr::run(args),
         Command::Coverage(args) => coverage::run(args),
         Command::Validate(args) => validate::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::Man(args) => man::run(args, Cli::command()),
     }
 }
 

@@ -1,12 +1,12 @@
 //! Where results and messages go: standard output, standard error and files.
 
 use std::fmt::{self, Display};
-use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
+use dbgkeep_pipeline::scratch::replace_file;
 
 pub const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -75,24 +75,4 @@ pub fn write_file(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
         return Ok(out.flush()?);
     }
     replace_file(path, contents).with_context(|| format!("cannot write {}", path.display()))
-}
-
-fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
-    // Renaming onto a symbolic link would replace the link, not the file that it names.
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let existing = fs::metadata(&target).ok();
-    if existing.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe, such as /dev/null, cannot be replaced.
-        return fs::write(path, contents);
-    }
-    let folder = target.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new()
-        .prefix(".dbgkeep")
-        .make_in(folder, |name| fs::File::create_new(name))?;
-    if let Some(old) = existing {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file_mut().write_all(contents)?;
-    file.persist(target)?;
-    Ok(())
 }

@@ -5,8 +5,11 @@
 pub mod bitcode;
 pub mod cc;
 pub mod compile;
+pub mod doctor;
 pub mod llvm_tools;
 pub mod losses;
 pub mod replay;
+pub mod scratch;
+pub mod supervisor;
 pub mod validate;
 pub mod why;

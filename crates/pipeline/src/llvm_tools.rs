@@ -23,7 +23,7 @@ impl LlvmTools {
     pub fn releases(&self, name: &str) -> Vec<Tool> {
         let folders = match &self.folder {
             Some(folder) => vec![folder.clone()],
-            None => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
+            None => search_path(),
         };
         let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
         let mut tools: Vec<Tool> = entries
@@ -41,6 +41,16 @@ impl LlvmTools {
             .into_iter()
             .find(|tool| tool.major == major)
     }
+}
+
+/// The program that a shell would run for this name.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let mut candidates = search_path().into_iter().map(|folder| folder.join(name));
+    candidates.find(|path| path.is_file())
+}
+
+fn search_path() -> Vec<PathBuf> {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
 }
 
 fn identify(path: PathBuf, name: &str) -> Option<Tool> {

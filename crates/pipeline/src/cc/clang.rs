@@ -9,10 +9,10 @@ use dbgkeep_ir::{GlobalId, Module, RecordId, RecordKind, Value};
 use dbgkeep_lint::{Options, Safety};
 
 use super::{
-    Delivery, Refusal, Repaired, both, guarded, read_module, repair_object, replace,
-    replace_program,
+    Delivery, Refusal, Repaired, both, guarded, read_module, repair_object, replace_program,
 };
 use crate::compile::{self, Compile, Product, Role, Source, Stage};
+use crate::scratch;
 
 pub struct Shadow {
     /// As the front end made it.
@@ -171,7 +171,7 @@ pub fn deliver(
         let file = settings.output.clone().unwrap_or_else(beside);
         let result = guarded(|| {
             let (better, repaired) = shadow?.repair(compile, &fs::read(&file)?)?;
-            replace(&file, &better)?;
+            scratch::replace_file(&file, &better)?;
             Ok(repaired)
         });
         Delivery { file, result }

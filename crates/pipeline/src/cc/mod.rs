@@ -9,7 +9,7 @@ mod clang;
 mod rustc;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{env, fs, thread};
@@ -19,6 +19,7 @@ use dbgkeep_ir::Module;
 pub use dbgkeep_repair::Stats;
 
 use crate::compile::{Compile, CompileError, DebugLevel, Family, Stage};
+use crate::scratch;
 
 /// Why an output is as the compiler left it.
 #[derive(Debug, thiserror::Error)]
@@ -146,14 +147,14 @@ enum Work {
 }
 
 struct Shadows {
-    folder: tempfile::TempDir,
+    folder: scratch::TempDir,
     work: Work,
 }
 
 impl Shadows {
     fn build(compile: &Compile) -> Result<Self, Refusal> {
         obstacle(compile).map_or(Ok(()), |reason| Err(Refusal::Command(reason)))?;
-        let folder = tempfile::Builder::new().prefix("dbgkeep-cc").tempdir()?;
+        let folder = scratch::folder()?;
         let work = match compile.family {
             Family::Rustc => Work::Rustc(Box::new(rustc::Shadow::build(compile, folder.path())?)),
             _ => Work::Clang(clang::build(compile, folder.path())),
@@ -217,16 +218,7 @@ fn ensure_same_code(stock: &[u8], ours: &[u8]) -> Result<(), Refusal> {
 fn replace_program(output: &Path, relinked: &Path) -> Result<(), Refusal> {
     let ours = fs::read(relinked)?;
     ensure_same_code(&fs::read(output)?, &ours)?;
-    Ok(replace(output, &ours)?)
-}
-
-fn replace(output: &Path, contents: &[u8]) -> io::Result<()> {
-    let output = fs::canonicalize(output)?;
-    let mut file = tempfile::NamedTempFile::new_in(output.parent().unwrap_or(&output))?;
-    file.write_all(contents)?;
-    file.as_file()
-        .set_permissions(fs::metadata(&output)?.permissions())?;
-    file.persist(&output).map(drop).map_err(|error| error.error)
+    Ok(scratch::replace_file(output, &ours)?)
 }
 
 impl std::ops::AddAssign for Repaired {

@@ -9,10 +9,11 @@ use std::process::Command;
 use dbgkeep_ir::Module;
 
 use super::{
-    Delivery, Refusal, Repaired, archive, both, guarded, read_module, repair_object, replace,
+    Delivery, Refusal, Repaired, archive, both, guarded, read_module, repair_object,
     replace_program,
 };
 use crate::compile::{self, Compile, Product, Role, Stage};
+use crate::scratch;
 
 /// Every object that rustc makes for a crate ends so.
 const OBJECT_SUFFIX: &str = ".rcgu.o";
@@ -82,7 +83,7 @@ impl Shadow {
         let stock = fs::read(file)?;
         let Some(members) = archive::members(&stock) else {
             let (better, repaired) = repair_object(compile, &stock, &self.module)?;
-            replace(file, &better)?;
+            scratch::replace_file(file, &better)?;
             return Ok(repaired);
         };
         let own = members
@@ -99,7 +100,7 @@ impl Shadow {
                 }
                 other => other?,
             };
-        replace(
+        scratch::replace_file(
             file,
             &archive::replace(&stock, &members, own, &better)
                 .ok_or(Refusal::Command("the archive is too large"))?,

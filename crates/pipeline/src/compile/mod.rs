@@ -9,7 +9,7 @@ mod version;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,8 +32,12 @@ pub enum CompileError {
     ResponseFile { path: PathBuf, source: io::Error },
     #[error("cannot run `{program}`: {cause}")]
     Start { program: String, cause: io::Error },
-    #[error("`{program}` failed:\n{messages}")]
-    Failed { program: String, messages: String },
+    #[error("`{program}` failed ({status}):\n{messages}")]
+    Failed {
+        program: String,
+        status: ExitStatus,
+        messages: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

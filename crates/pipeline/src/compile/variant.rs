@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, ExitStatus, Output, Stdio};
 
 use super::{Compile, CompileError, Family, Role, Source};
 
@@ -129,7 +129,7 @@ pub fn run(command: &mut Command) -> Result<Output, CompileError> {
         .map_err(|cause| CompileError::start(command, cause))?;
     match output.status.success() {
         true => Ok(output),
-        false => Err(CompileError::failed(command, &output.stderr)),
+        false => Err(CompileError::failed(command, output.status, &output.stderr)),
     }
 }
 
@@ -139,11 +139,12 @@ impl CompileError {
         Self::Start { program, cause }
     }
 
-    pub(crate) fn failed(command: &Command, stderr: &[u8]) -> Self {
+    pub(crate) fn failed(command: &Command, status: ExitStatus, stderr: &[u8]) -> Self {
         let text = String::from_utf8_lossy(stderr);
         let lines: Vec<&str> = text.trim_end().lines().collect();
         Self::Failed {
             program: command.get_program().to_string_lossy().into_owned(),
+            status,
             messages: lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n"),
         }
     }

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, io};
 
-use tempfile::TempDir;
-
 use crate::compile::{Compile, Role, Source};
+use crate::scratch::{self, TempDir};
 
 /// The number is the version of the layout.
 const SUBFOLDER: &str = "replays-1";
@@ -53,7 +52,7 @@ impl Folder {
             .map(|root| Self::kept(&root.join(SUBFOLDER), &key))
         {
             Some(Ok(folder)) => Ok(folder),
-            _ => tempfile::tempdir().map(Self::Temporary),
+            _ => scratch::folder().map(Self::Temporary),
         }
     }
 

@@ -31,6 +31,7 @@ use crate::compile::{
     Compile, CompileError, DebugLevel, Family, Product, Source, Stage, Variant, Version,
 };
 use crate::llvm_tools::LlvmTools;
+use crate::scratch;
 
 /// The back end's passes on IR, which `-print-changed` passes over.
 #[rustfmt::skip]
@@ -281,7 +282,7 @@ impl Replay<'_> {
     fn dumps(&self, name: &str, product: Product, options: &[&str]) -> Result<Dumps, Error> {
         let path = self.folder.join(format!("{name}.dumps"));
         if !path.exists() {
-            let scratch = tempfile::tempdir_in(&self.folder)?;
+            let scratch = scratch::folder_in(&self.folder)?;
             let [output, messages] = ["output", "messages"].map(|name| scratch.path().join(name));
             let files = options
                 .contains(&"-print-after-all")
@@ -306,7 +307,7 @@ impl Replay<'_> {
                 .status()
                 .map_err(|cause| CompileError::start(&command, cause))?;
             if !status.success() {
-                return Err(CompileError::failed(&command, &fs::read(messages)?).into());
+                return Err(CompileError::failed(&command, status, &fs::read(messages)?).into());
             }
             if let Some(files) = files {
                 dumps::gather(&files, &messages)?;
@@ -343,7 +344,7 @@ pub(crate) fn stock_variant<'a>(compile: &'a Compile, source: &Source) -> Varian
 
 /// The file appears whole or not at all, even if we are interrupted.
 fn produce(variant: &Variant, product: Product, path: &Path) -> Result<(), Error> {
-    let scratch = tempfile::tempdir_in(path.parent().unwrap_or(path))?;
+    let scratch = scratch::folder_in(path.parent().unwrap_or(path))?;
     let partial = scratch.path().join("output");
     variant.run(product, &partial)?;
     Ok(fs::rename(partial, path)?)

@@ -13,6 +13,7 @@ use super::{Error, Inquiry};
 use crate::compile;
 use crate::replay::machine::MachineDump;
 use crate::replay::{Replay, without_unused_nodes};
+use crate::scratch;
 
 /// Pipeline names that are not the class's name in other spelling.
 const OTHER_NAMES: &[(&str, &str)] = &[
@@ -124,8 +125,9 @@ pub(super) fn write(
         }
     };
     fs::create_dir_all(folder)?;
-    fs::write(folder.join(name), input)?;
-    fs::write(folder.join("README.txt"), readme(name, &command, cause))?;
+    scratch::replace_file(&folder.join(name), input.as_ref())?;
+    let readme = readme(name, &command, cause);
+    scratch::replace_file(&folder.join("README.txt"), readme.as_bytes())?;
     cause.reproducer = Some(command);
     Ok(())
 }
@@ -167,7 +169,7 @@ fn confirmed_passes(
     let Some(opt) = major.and_then(|major| inquiry.question.tools.release("opt", major)) else {
         return Ok(None);
     };
-    let folder = tempfile::tempdir()?;
+    let folder = scratch::folder()?;
     let input = folder.path().join("before.ll");
     fs::write(&input, before)?;
     let outcome = |text: &[u8]| {

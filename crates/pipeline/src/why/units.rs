@@ -6,13 +6,14 @@ use dbgkeep_dwarf::DebugInfo;
 
 use crate::compile::{self, Role};
 use crate::replay::{Build, Error};
+use crate::scratch;
 
 const DEFAULT_UNITS: u32 = 16;
 
 pub(super) fn objects(build: &Build) -> Result<Vec<DebugInfo>, Error> {
     let folder = build.folder.path().join("units");
     if !folder.exists() {
-        let scratch = tempfile::tempdir_in(build.folder.path())?;
+        let scratch = scratch::folder_in(build.folder.path())?;
         let units = build
             .compile
             .settings

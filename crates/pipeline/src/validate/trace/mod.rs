@@ -116,13 +116,7 @@ impl Program {
         addresses: impl IntoIterator<Item = u64>,
         on_stop: impl FnMut(&Stop) -> ControlFlow<()>,
     ) -> Result<Ending, Error> {
-        let failed = |cause: io::Error| match cause.raw_os_error() {
-            Some(libc::EPERM | libc::ENOSYS) => Error::Forbidden(cause),
-            _ => Error::Run {
-                path: self.path.clone(),
-                cause,
-            },
-        };
+        let failed = |cause| Error::running(&self.path, cause);
         let process = Process::start(&self.path, launch).map_err(failed)?;
         let entry_point = self.info.entry_point().unwrap_or(0);
         let load_bias = (process.entry_point().map_err(failed)?).wrapping_sub(entry_point);
@@ -133,6 +127,28 @@ impl Program {
             return Ok(Ending::TimedOut(launch.timeout));
         }
         ending.map_err(failed)
+    }
+}
+
+/// Whether programs can be traced here. It tries with this program, which never gets to run.
+pub fn check_permitted() -> Result<(), Error> {
+    let this_program = std::env::current_exe().unwrap_or_default();
+    if !process::IS_SUPPORTED {
+        return Err(Error::Unsupported(this_program));
+    }
+    let started = Process::start(&this_program, &Launch::default());
+    (started.map(drop)).map_err(|cause| Error::running(&this_program, cause))
+}
+
+impl Error {
+    fn running(path: &Path, cause: io::Error) -> Self {
+        match cause.raw_os_error() {
+            Some(libc::EPERM | libc::ENOSYS) => Self::Forbidden(cause),
+            _ => Self::Run {
+                path: path.to_owned(),
+                cause,
+            },
+        }
     }
 }
 

@@ -5,10 +5,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use tempfile::TempDir;
-
 use crate::compile::{self, Compile, Family, Product, Role, Stage};
 use crate::replay::Build;
+use crate::scratch::{self, TempDir};
 use crate::validate::trace::Program;
 use crate::why::Error;
 
@@ -22,7 +21,7 @@ impl Programs {
     pub fn build(build: &Build) -> Result<Self, Error> {
         let compile = &build.compile;
         check_makes_program(compile)?;
-        let folder = tempfile::tempdir()?;
+        let folder = scratch::folder()?;
         let make = |name: &str, extra: &[&str]| {
             let path = folder.path().join(name).join("program");
             fs::create_dir(folder.path().join(name))?;
@@ -47,7 +46,7 @@ impl Programs {
         engine: &Compile,
         ir: &[u8],
     ) -> Result<Option<(Program, TempDir)>, Error> {
-        let folder = tempfile::tempdir_in(self.folder.path())?;
+        let folder = scratch::folder_in(self.folder.path())?;
         let [module, object, program] =
             ["snapshot.ll", "snapshot.o", "program"].map(|name| folder.path().join(name));
         fs::write(&module, ir)?;

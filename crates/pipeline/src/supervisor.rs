@@ -1,0 +1,137 @@
+//! Leaves no child process and no temporary file behind, however a run ends.
+//!
+//! The work is done in a forked worker, which a signal ends at once. The first process only waits
+//! and then tidies up, so nothing can start a compiler or write a file while it does.
+
+use std::collections::HashSet;
+use std::io::{self, PipeReader, Read};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions, WaitStatus};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+use crate::scratch;
+
+/// How long a compiler gets to remove its own partial output, before it is killed.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub enum Role {
+    /// Go on, and do the work.
+    Worker,
+    /// The work is over; exit with this status.
+    Finished(u8),
+}
+
+/// Returns twice. Call it before any thread is started.
+///
+/// If a signal ended the worker, the same signal ends this process, so that a shell or `make`
+/// sees an interrupt and stops too.
+pub fn supervise() -> io::Result<Role> {
+    scratch::choose_prefix();
+    // A shell that ran us with `exec` may have left us a `tee` of its own.
+    let inherited = children();
+    let (places, announcements) = io::pipe()?;
+    match fork()? {
+        None => {
+            scratch::announce_to(announcements);
+            #[cfg(target_os = "linux")]
+            process::set_parent_process_death_signal(Some(Signal::KILL))?;
+            // With a handler, a limit on file sizes is an error to report, like a full disk.
+            signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+            Ok(Role::Worker)
+        }
+        Some(worker) => {
+            drop(announcements);
+            watch(worker, places, &inherited).map(Role::Finished)
+        }
+    }
+}
+
+/// The child's id, or `None` in the child.
+#[expect(unsafe_code, reason = "the standard library cannot fork")]
+fn fork() -> io::Result<Option<Pid>> {
+    // SAFETY: `supervise` runs before any thread is started, so no lock is held in the child.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        id => Ok(Pid::from_raw(id)),
+    }
+}
+
+fn watch(worker: Pid, mut places: PipeReader, inherited: &[Pid]) -> io::Result<u8> {
+    // The worker's children become ours when it ends. An emulator may refuse that.
+    #[cfg(target_os = "linux")]
+    process::set_child_subreaper(Some(process::getpid())).ok();
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let forwarding = signals.handle();
+    let mut announced = Vec::new();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            for signal in signals.forever().filter_map(Signal::from_named_raw) {
+                process::kill_process(worker, signal).ok();
+            }
+        });
+        // The pipe closes when the worker ends. Its id is not reused until it is waited for.
+        let read = places.read_to_end(&mut announced);
+        forwarding.close();
+        read
+    })?;
+    let status = wait_for(worker)?;
+    if !matches!(status.exit_status(), Some(0 | 1)) {
+        end_orphans(inherited);
+        scratch::remove_leftovers(&announced);
+    }
+    if let Some(signal) = status.terminating_signal() {
+        signal_hook::low_level::emulate_default_handler(signal).ok();
+        return Ok(128 + signal as u8);
+    }
+    Ok(status.exit_status().unwrap_or(2) as u8)
+}
+
+fn wait_for(worker: Pid) -> io::Result<WaitStatus> {
+    let ended = rustix::io::retry_on_intr(|| process::waitpid(Some(worker), WaitOptions::empty()))?;
+    Ok(ended.expect("a blocking wait has a result").1)
+}
+
+/// Works down the tree: the children of each process that ends become ours in turn.
+fn end_orphans(inherited: &[Pid]) {
+    let start = Instant::now();
+    let mut asked = HashSet::new();
+    while start.elapsed() < 2 * GRACE {
+        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+        let mut orphans = children();
+        orphans.retain(|child| !inherited.contains(child));
+        if orphans.is_empty() {
+            break;
+        }
+        for orphan in orphans {
+            if start.elapsed() > GRACE {
+                process::kill_process(orphan, Signal::KILL).ok();
+            } else if asked.insert(orphan) {
+                process::kill_process(orphan, Signal::TERM).ok();
+            }
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Our children, but for those with a session of their own, such as a compiler cache's server.
+fn children() -> Vec<Pid> {
+    let look_only = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    if process::waitid(WaitId::All, look_only).is_err() {
+        return Vec::new();
+    }
+    let (us, our_session) = (process::getpid(), process::getsid(None));
+    let child = |entry: fs::DirEntry| {
+        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = fs::read(entry.path().join("stat")).ok()?;
+        // The state and the parent follow the program's name, which may hold any character.
+        let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
+        let parent = Pid::from_raw(after_name.split_whitespace().nth(1)?.parse().ok()?)?;
+        (parent == us && process::getsid(Some(id)) == our_session).then_some(id)
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(child).collect()
+}

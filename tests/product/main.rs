@@ -1,0 +1,38 @@
+//! What every command shares: help, colours, pipes, interruption, installation and the promises
+//! about the API and stored files.
+
+mod doctor;
+mod habits;
+mod interruption;
+
+use std::process::{Command, Stdio};
+
+use dbgkeep_testkit::{Scratch, repository_path};
+
+const DBGKEEP: &str = env!("CARGO_BIN_EXE_dbgkeep");
+
+/// The command, to be run in the scratch folder with a cache and a temporary folder of its own.
+fn dbgkeep(scratch: &Scratch, arguments: &str) -> Command {
+    std::fs::create_dir_all(scratch.path("tmp")).unwrap();
+    let mut command = Command::new(DBGKEEP);
+    command
+        .args(arguments.split_whitespace())
+        .current_dir(scratch.path(""))
+        .env("TMPDIR", scratch.path("tmp"))
+        .env("DBGKEEP_CACHE_DIR", scratch.path("cache"))
+        .stdin(Stdio::null());
+    command
+}
+
+/// Copies one of the repository's files into the scratch folder, under its own name.
+fn copy_in(scratch: &Scratch, path: &str) {
+    let name = path.rsplit('/').next().unwrap();
+    scratch.write(name, std::fs::read(repository_path(path)).unwrap());
+}
+
+/// Writes a shell script that stands in for a program.
+fn script(scratch: &Scratch, name: &str, body: &str) {
+    // A child writes it: a file that this process holds open while another test forks cannot run.
+    let source = scratch.write(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
+    scratch.run("install", &[source.to_str().unwrap(), name]);
+}
