@@ -8,12 +8,14 @@ mod diff;
 mod doctor;
 mod expr;
 mod fix;
+mod html;
 mod input;
 mod losses;
 mod man;
 mod opt;
 mod output;
 mod rules;
+mod source;
 mod validate;
 mod why;
 

@@ -13,6 +13,7 @@ use dbgkeep_dwarf::{DebugInfo, is_standard_library};
 
 use self::report::Report;
 use super::Outcome;
+use super::html::{self, HtmlArgs};
 use super::output::{self, Format};
 
 /// Measure in how much of its scope each variable can be read
@@ -46,6 +47,8 @@ pub struct Args {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    html: HtmlArgs,
 }
 
 #[derive(clap::Args)]
@@ -80,8 +83,13 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if let Some(path) = &args.save {
         baseline::save(path, &measured)?;
     }
+    let gates = html::coverage::Gates {
+        missed_threshold: report.missed_threshold(),
+        regressions: report.regressions.as_deref(),
+    };
+    (args.html).write(|| html::coverage::render(&args.binary, &info, &measured, &gates))?;
     match args.format {
-        _ if args.save.as_deref() == Some(Path::new("-")) => {}
+        _ if args.html.takes_stdout() || args.save.as_deref() == Some(Path::new("-")) => {}
         Format::Json => output::print_json(&report)?,
         Format::Text => text::print(&report, args.top)?,
     }

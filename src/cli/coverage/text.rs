@@ -1,6 +1,5 @@
 //! The coverage report for a terminal.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -8,9 +7,8 @@ use dbgkeep_dwarf::coverage::{LineCoverage, LineVariable, Regression};
 
 use super::report::{Listing, Report, Row};
 use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
+use crate::cli::source::{Source, listed_lines};
 
-/// A function whose lines lie further apart than this is listed without the lines between.
-const MAX_GAP_LINES: u32 = 40;
 const MAX_SOURCE_WIDTH: usize = 72;
 
 pub fn print(report: &Report, top: usize) -> io::Result<()> {
@@ -122,32 +120,28 @@ fn variable_name(name: &str) -> Printable<'_> {
 fn listing(out: &mut impl Write, listing: &Listing) -> io::Result<()> {
     let (name, file) = (Printable(listing.function), Printable(listing.file));
     writeln!(out, "\n{HEADING}{name}{HEADING:#}  {file}:{}", listing.line)?;
-    // The path comes from the binary, and could name a device.
-    let path = Path::new(listing.file);
-    let bytes = path.is_file().then(|| fs::read(path).ok()).flatten();
-    if bytes.is_none() {
+    let source = Source::read(Path::new(listing.file));
+    if source.is_none() {
         writeln!(out, "The source was not found at that path.")?;
     }
-    let text = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-    let source: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     let source_line = |number: u32| {
-        let line = source.get((number as usize).wrapping_sub(1));
-        line.map_or_else(String::new, |line| line.trim_end().replace('\t', "    "))
+        let line = source.as_ref().and_then(|source| source.line(number));
+        line.unwrap_or_default().replace('\t', "    ")
     };
     let widths = (listing.lines.iter()).map(|stop| source_line(stop.line).chars().count());
     let width = widths.max().unwrap_or(0).min(MAX_SOURCE_WIDTH);
-    let mut next = listing.line;
-    for stop in &listing.lines {
-        if !source.is_empty() && stop.line.saturating_sub(next) <= MAX_GAP_LINES {
-            for number in next..stop.line {
-                let line = format!("{number:5}  {}", Printable(&source_line(number)));
+    for line in listed_lines(listing.line, &listing.lines, source.is_some()) {
+        let (number, code) = (line.number, source_line(line.number));
+        match line.stop {
+            Some(stop) => {
+                write!(out, "{number:5}  {:width$}  |", Printable(&code))?;
+                line_variables(out, stop)?;
+            }
+            None => {
+                let line = format!("{number:5}  {}", Printable(&code));
                 writeln!(out, "{}", line.trim_end())?;
             }
         }
-        let code = source_line(stop.line);
-        write!(out, "{:5}  {:width$}  |", stop.line, Printable(&code))?;
-        line_variables(out, stop)?;
-        next = stop.line.saturating_add(1);
     }
     Ok(())
 }

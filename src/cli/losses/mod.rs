@@ -14,8 +14,10 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use super::Outcome;
+use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format, HEADING, Printable};
+use super::source::short_path;
 
 /// Rank a compile's passes by the variables and scope bytes that they cost
 #[derive(clap::Args)]
@@ -35,6 +37,8 @@ pub struct Args {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    html: HtmlArgs,
     #[command(flatten)]
     input: InputArgs,
     /// Take every command of the compile_commands.json in this folder, or of its cargo project
@@ -76,8 +80,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             })?,
         )?;
     }
+    args.html.write(|| html::losses::render(&ranking))?;
     match args.format {
-        _ if args.save.as_deref() == Some(Path::new("-")) => {}
+        _ if args.html.takes_stdout() || args.save.as_deref() == Some(Path::new("-")) => {}
         Format::Json => output::print_json(&ranking)?,
         Format::Text => print(&ranking)?,
     }
@@ -146,7 +151,6 @@ fn measure(
 
 fn print(ranking: &Ranking) -> io::Result<()> {
     let mut out = output::stdout();
-    let here = std::env::current_dir()?;
     let mut lost = Total::default();
     ranking.passes.iter().for_each(|row| lost.add(row.total));
     writeln!(
@@ -165,8 +169,7 @@ fn print(ranking: &Ranking) -> io::Result<()> {
             Printable(row.pass.as_deref().unwrap_or("(not attributed)"))
         )?;
         if let Some(example) = row.examples.first() {
-            let file = Path::new(&example.file);
-            let file = file.strip_prefix(&here).unwrap_or(file).display();
+            let file = short_path(&example.file);
             let question = format!(
                 "{file}:{} {} --function {}",
                 example.line, example.variable, example.function

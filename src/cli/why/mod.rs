@@ -14,6 +14,7 @@ use dbgkeep_pipeline::why::{self, Question, project};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::Outcome;
+use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format};
 
@@ -58,6 +59,8 @@ pub struct Args {
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    #[command(flatten)]
+    html: HtmlArgs,
     #[command(flatten)]
     input: InputArgs,
     /// Take the command from the compile_commands.json in this folder, or from its cargo project
@@ -107,7 +110,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             spinner.set_message(output::Printable(message).to_string())
         })?
     };
+    args.html.write(|| html::why::render(&answer, &question))?;
     match args.format {
+        _ if args.html.takes_stdout() => {}
         Format::Json => output::print_json(&answer)?,
         Format::Text => text::print(&answer, &question)?,
     }

@@ -9,7 +9,7 @@ mod sample;
 
 use rayon::prelude::*;
 
-pub use self::report::{Example, FileLosses, Ranking, Row, Saved, Total};
+pub use self::report::{Example, FileLosses, LostVariable, Ranking, Row, Saved, Total};
 use crate::compile::{Compile, Source};
 use crate::llvm_tools::LlvmTools;
 use crate::replay::{self, Build, Cache};

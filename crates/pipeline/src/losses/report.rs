@@ -29,6 +29,7 @@ pub struct FileLosses {
     pub options: Vec<String>,
     pub passes: Vec<Row>,
     pub unassigned: Total,
+    pub variables: Vec<LostVariable>,
 }
 
 /// The command's JSON.
@@ -40,6 +41,24 @@ pub struct Ranking {
     /// Where a variable has no location because it has no value yet, which is no loss.
     pub unassigned: Total,
     pub files: usize,
+    /// The most bytes first.
+    #[serde(skip)]
+    pub variables: Vec<LostVariable>,
+}
+
+/// What one pass cost one variable of the source, over all its copies.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LostVariable {
+    pub pass: Option<String>,
+    pub name: String,
+    /// The function that declares it.
+    pub function: String,
+    pub file: String,
+    pub declared_line: u32,
+    /// The line at which the most bytes are lost.
+    pub line: u32,
+    pub bytes: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -84,12 +103,12 @@ impl FileLosses {
         let mut by_culprit: BTreeMap<Culprit, Vec<&Sample>> = BTreeMap::new();
         blamed.for_each(|(sample, culprit)| by_culprit.entry(culprit).or_default().push(sample));
         let unassigned = Total::of(&by_culprit.remove(&Culprit::Unassigned).unwrap_or_default());
+        let lost = by_culprit.iter().flat_map(|(culprit, samples)| {
+            (samples.iter()).map(move |sample| LostVariable::new(pass_of(culprit), sample))
+        });
+        let variables = LostVariable::summed(lost.collect());
         let row = |(culprit, samples): (Culprit, Vec<&Sample>)| Row {
-            pass: if let Culprit::Pass(pass) = culprit {
-                Some(pass)
-            } else {
-                None
-            },
+            pass: pass_of(&culprit),
             total: Total::of(&samples),
             examples: examples(build, samples),
         };
@@ -107,7 +126,47 @@ impl FileLosses {
                 .collect(),
             passes: by_culprit.into_iter().map(row).collect(),
             unassigned,
+            variables,
         }
+    }
+}
+
+fn pass_of(culprit: &Culprit) -> Option<String> {
+    match culprit {
+        Culprit::Pass(pass) => Some(pass.clone()),
+        _ => None,
+    }
+}
+
+impl LostVariable {
+    fn new(pass: Option<String>, sample: &Sample) -> Self {
+        Self {
+            pass,
+            name: sample.subject.name.clone(),
+            function: sample.function.clone(),
+            file: sample.file.clone(),
+            declared_line: sample.subject.declared_line,
+            line: sample.subject.place.point.0,
+            bytes: sample.bytes,
+        }
+    }
+
+    /// One entry for each pass and variable, the most bytes first.
+    fn summed(mut all: Vec<Self>) -> Vec<Self> {
+        fn key(lost: &LostVariable) -> impl Ord {
+            let place = (&lost.file, lost.declared_line, &lost.function);
+            (&lost.pass, place, &lost.name)
+        }
+        all.sort_by(|a, b| key(a).cmp(&key(b)).then(b.bytes.cmp(&a.bytes)));
+        all.dedup_by(|copy, kept| {
+            let is_same = key(copy) == key(kept);
+            if is_same {
+                kept.bytes = kept.bytes.saturating_add(copy.bytes);
+            }
+            is_same
+        });
+        all.sort_by_key(|lost| Reverse(lost.bytes));
+        all
     }
 }
 
@@ -167,10 +226,12 @@ impl Ranking {
         }
         let mut passes: Vec<_> = rows.into_values().collect();
         passes.sort_by_key(|row| (row.pass.is_none(), Reverse(row.total.bytes)));
+        let variables = files.values().flat_map(|file| &file.variables);
         Self {
             passes,
             unassigned,
             files: files.len(),
+            variables: LostVariable::summed(variables.cloned().collect()),
         }
     }
 }

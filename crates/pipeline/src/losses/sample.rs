@@ -17,6 +17,8 @@ pub(super) struct Sample {
     pub variable: (u64, u64),
     pub bytes: u64,
     pub file: String,
+    /// The function of the source that declares the variable.
+    pub function: String,
 }
 
 /// A run of code with one source position, and which of its frames has the variable.
@@ -78,6 +80,7 @@ fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
                 variable: key,
                 bytes: run.bytes,
                 file: frames[0].position.file.to_owned(),
+                function: frames[0].function.qualified_name().into_owned(),
             }
         })
     });

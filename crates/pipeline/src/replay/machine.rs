@@ -11,6 +11,8 @@ pub(crate) type Point = (u32, u32);
 pub(crate) struct MachineDump<'t> {
     /// In layout order.
     pub blocks: Vec<Vec<Instruction<'t>>>,
+    /// The N of each block's `bb.N`.
+    pub block_numbers: Vec<u32>,
     pub successors: Vec<Vec<usize>>,
     /// The `debug-instr-number`s and `DBG_PHI` numbers that exist.
     pub numbers: HashSet<u32>,
@@ -30,6 +32,7 @@ impl<'t> MachineDump<'t> {
     pub fn parse(text: &'t str) -> Self {
         let mut dump = Self {
             blocks: Vec::new(),
+            block_numbers: Vec::new(),
             successors: Vec::new(),
             numbers: HashSet::new(),
             phi_numbers: Vec::new(),
@@ -39,6 +42,7 @@ impl<'t> MachineDump<'t> {
             if let Some(number) = line.strip_prefix("bb.").and_then(leading_number) {
                 positions.insert(number as usize, dump.blocks.len());
                 dump.blocks.push(Vec::new());
+                dump.block_numbers.push(number);
                 dump.successors.push(Vec::new());
             } else if line.starts_with("  ") && !dump.blocks.is_empty() {
                 dump.add_line(line.trim_start());

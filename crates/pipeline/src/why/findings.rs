@@ -1,8 +1,12 @@
 //! The answer to a question. Its serialised fields are the command's JSON.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
+
+use super::file::SourceFile;
+use crate::replay::Build;
 
 /// The `pass` of a fault that was there before LLVM's first pass.
 pub const FRONT_END: &str = "front-end";
@@ -14,6 +18,20 @@ pub struct Answer {
     pub line: LineFinding,
     /// What qualifies the answer.
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+/// What the answer is about, for a reader who did not ask the question.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Origin {
+    /// Where the file in question is on disk.
+    pub source: PathBuf,
+    /// The words of the compile that was replayed.
+    pub command: Vec<String>,
+    /// The compiler's name and version.
+    pub compiler: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -128,6 +146,22 @@ pub struct Step {
     pub stage: Stage,
     /// After the pass. `None` where that could not be judged. For a line, missing means lost.
     pub status: Option<Status>,
+}
+
+impl Origin {
+    pub(super) fn of(build: &Build, file: &SourceFile) -> Self {
+        let compile = &build.compile;
+        let arguments = compile
+            .arguments
+            .iter()
+            .flat_map(|argument| &argument.words);
+        let words = [&compile.program].into_iter().chain(arguments);
+        Self {
+            source: compile.directory.join(&file.path),
+            command: words.map(|word| word.to_string_lossy().into()).collect(),
+            compiler: build.version.description.clone(),
+        }
+    }
 }
 
 impl Cause {

@@ -12,6 +12,7 @@ mod findings;
 pub(crate) mod flow;
 pub(crate) mod ir;
 mod line;
+mod listing;
 pub(crate) mod machine;
 pub(crate) mod place;
 pub mod project;
@@ -32,8 +33,8 @@ use dbgkeep_dwarf::DebugInfo;
 pub use self::error::Error;
 use self::file::SourceFile;
 pub use self::findings::{
-    Answer, Cause, FRONT_END, InlinedCall, LineFinding, LineStatus, Overwrite, Stage, Status, Step,
-    VariableFinding,
+    Answer, Cause, FRONT_END, InlinedCall, LineFinding, LineStatus, Origin, Overwrite, Stage,
+    Status, Step, VariableFinding,
 };
 use self::run::Programs;
 use crate::compile::Compile;
@@ -111,5 +112,6 @@ pub fn why(
         variables,
         line,
         notes,
+        origin: Origin::of(&build, &file),
     })
 }

@@ -215,7 +215,7 @@ impl<'m> View<'m> {
         lines
     }
 
-    fn show_item(&self, text: &BodyText, item: Item) -> String {
+    pub fn show_item(&self, text: &BodyText, item: Item) -> String {
         let line = text.item(item);
         match item {
             Item::Inst(inst) => {

@@ -1,0 +1,195 @@
+//! The page of `why`: the source, and for each fault its passes and the guilty one's work.
+
+use dbgkeep_pipeline::why::{Answer, Cause, LineStatus, Question, Status, VariableFinding};
+use maud::{Markup, html};
+
+use super::strip::{badge, status_word, strip};
+use super::{code_line, command_line, comparison, page, prose};
+use crate::cli::output::Printable;
+use crate::cli::source::{Source, short_path};
+
+const LINES_BEFORE: u32 = 5;
+const LINES_AFTER: u32 = 3;
+/// The excerpt reaches back this far for a line that the answer names.
+const MAX_LINES_BEFORE: u32 = 40;
+
+pub fn render(answer: &Answer, question: &Question) -> Markup {
+    let line = &answer.line;
+    let place = format!("{}:{}", short_path(&line.file), line.number);
+    let only = match &answer.variables[..] {
+        [only] if line.status == LineStatus::Present => Some(only),
+        _ => None,
+    };
+    let title = match (only, line.status) {
+        (Some(only), _) => {
+            let status = status_word(Some(only.status));
+            format!("`{}` is {status} at {place}", only.name)
+        }
+        (None, LineStatus::Present) => format!("The variables at {place}"),
+        (None, LineStatus::Lost) => format!("The line {place} is lost"),
+        (None, LineStatus::NoCode) => format!("The line {place} has no code"),
+    };
+    let is_unchecked = |variable: &VariableFinding| {
+        question.launch.is_none() && variable.status == Status::Available
+    };
+    let body = html! {
+        (verdict(only.map_or(&line.cause, |only| &only.cause)))
+        div.beside {
+            (excerpt(answer))
+            @if let Some(only) = only { (facts(only)) } @else { (overview(answer)) }
+        }
+        @if let Some(only) = only {
+            (blame(&only.cause))
+        } @else {
+            (blame(&line.cause))
+            @for (index, variable) in answer.variables.iter().enumerate() {
+                @if is_fault(variable) { (fault(index, variable)) }
+            }
+        }
+        h2 { "The compile" }
+        pre.panel.wrapped { (command_line(answer.origin.command.iter().map(String::as_str))) }
+        ul.notes {
+            li { (Printable(&answer.origin.compiler)) }
+            @for note in &answer.notes { li { (prose(note)) } }
+            @if answer.variables.iter().any(is_unchecked) {
+                li { "The program was not run, so “available” means only that there is a location." }
+            }
+        }
+    };
+    page("why", &title, body)
+}
+
+fn is_fault(variable: &VariableFinding) -> bool {
+    variable.status <= Status::Missing
+}
+
+fn verdict(cause: &Cause) -> Markup {
+    html! {
+        @if let Some(explanation) = &cause.explanation { p.lead { (prose(explanation)) } }
+        @if let (None, Some(reason)) = (&cause.pass, &cause.reason) {
+            p.lead { "No pass is named: " (prose(reason)) "." }
+        }
+    }
+}
+
+fn excerpt(answer: &Answer) -> Markup {
+    let asked = answer.line.number;
+    let Some(source) = Source::read(&answer.origin.source) else {
+        return html! { p.panel.absent { "The source file was not found." } };
+    };
+    let mut remarks = vec![(asked, "asked about")];
+    if let [only] = &answer.variables[..] {
+        remarks.extend(only.last_readable_line.map(|line| (line, "last readable")));
+    }
+    remarks.retain(|&(line, _)| line.abs_diff(asked) <= MAX_LINES_BEFORE);
+    let first =
+        (remarks.iter().map(|remark| remark.0)).fold(asked.saturating_sub(LINES_BEFORE), u32::min);
+    let lines = (first..=asked.saturating_add(LINES_AFTER))
+        .filter_map(|number| Some((number, source.line(number)?)));
+    html! {
+        div.panel.source role="group" aria-label="Source" {
+            @for (number, text) in lines {
+                div.asked[number == asked] {
+                    span.number { (number) }
+                    code { (code_line(text)) }
+                    @if let Some((_, remark)) = remarks.iter().find(|remark| remark.0 == number) {
+                        span.remark { "← " (remark) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The function, and the calls that brought this copy of it.
+fn copy_name(variable: &VariableFinding) -> Markup {
+    html! {
+        code { (Printable(&variable.function)) }
+        @for call in &variable.inlined_at {
+            ", inlined into " code { (Printable(&call.function)) } " at line " (call.line)
+        }
+    }
+}
+
+fn facts(variable: &VariableFinding) -> Markup {
+    let hit = variable.hit.map(|hit| hit.to_string());
+    let rows = [
+        ("Part", &variable.part),
+        ("A debugger shows", &variable.shown),
+        ("The true value", &variable.expected),
+        ("At hit", &hit),
+        ("Location", &variable.location),
+        ("Pass", &variable.cause.pass),
+    ];
+    html! {
+        dl.facts {
+            dt { "Status" } dd { (badge(Some(variable.status))) }
+            @for (label, value) in rows {
+                @if let Some(value) = value { dt { (label) } dd { code { (Printable(value)) } } }
+            }
+            dt { "Function" } dd { (copy_name(variable)) }
+        }
+    }
+}
+
+/// Every variable, by copy of the line. A faulty one links to its section.
+fn overview(answer: &Answer) -> Markup {
+    let numbered: Vec<_> = answer.variables.iter().enumerate().collect();
+    let copies = numbered
+        .chunk_by(|(_, a), (_, b)| a.function == b.function && a.inlined_at == b.inlined_at);
+    html! {
+        @if !numbered.is_empty() {
+            table.overview {
+                @for copy in copies {
+                    tr { th colspan="3" { "In " (copy_name(copy[0].1)) } }
+                    @for (index, variable) in copy {
+                        @let name = html! { code { (Printable(&variable.name)) } };
+                        @let detail = [&variable.cause.pass, &variable.shown, &variable.location];
+                        tr {
+                            td { @if is_fault(variable) { a href={ "#fault-" (index) } { (name) } } @else { (name) } }
+                            td { (badge(Some(variable.status))) }
+                            td { @if let Some(detail) = detail.into_iter().flatten().next() { code { (code_line(detail)) } } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn fault(index: usize, variable: &VariableFinding) -> Markup {
+    html! {
+        section.fault id={ "fault-" (index) } {
+            h2 { code { (Printable(&variable.name)) } " is " (status_word(Some(variable.status))) }
+            (verdict(&variable.cause))
+            (facts(variable))
+            (blame_under(&variable.cause, |text| html! { h3 { (text) } }))
+        }
+    }
+}
+
+fn blame(cause: &Cause) -> Markup {
+    blame_under(cause, |text| html! { h2 { (text) } })
+}
+
+fn blame_under(cause: &Cause, heading: fn(&str) -> Markup) -> Markup {
+    html! {
+        @if !cause.history.is_empty() {
+            (heading("After each pass"))
+            (strip(cause))
+        }
+        @if !cause.before.is_empty() || !cause.after.is_empty() {
+            (heading("What the pass did"))
+            (comparison::render(cause))
+        }
+        @if !cause.advice.is_empty() || cause.reproducer.is_some() {
+            (heading("What to try"))
+            ul {
+                @for advice in &cause.advice { li { (prose(advice)) } }
+                @if let Some(command) = &cause.reproducer {
+                    li { "In the reproducer's folder, run " code { (Printable(command)) } }
+                }
+            }
+        }
+    }
+}
