@@ -13,6 +13,8 @@ use crate::cli::rules::count;
 
 /// The rows that are open on each side of one that the verdict rests on.
 const CONTEXT_ROWS: usize = 2;
+/// If the pass changed no more rows than this, all of them are open too.
+const FEW_CHANGES: usize = 16;
 /// Fewer rows than this take no more room than their fold.
 const MIN_FOLDED_ROWS: usize = 3;
 /// A longer stretch is left out, so that a huge function does not make a huge page.
@@ -35,9 +37,10 @@ pub fn render(cause: &Cause) -> Markup {
     let is_evidence = |row: &Row, side: usize| {
         row.sides[side].is_some_and(|line| evidence[side].iter().any(|ours| ours == line))
     };
+    let has_few_changes = rows.iter().filter(|row| row.is_changed).count() <= FEW_CHANGES;
     let mut is_open = vec![false; rows.len()];
     for (index, row) in rows.iter().enumerate() {
-        if is_evidence(row, 0) || is_evidence(row, 1) {
+        if is_evidence(row, 0) || is_evidence(row, 1) || row.is_changed && has_few_changes {
             let end = rows.len().min(index + CONTEXT_ROWS + 1);
             is_open[index.saturating_sub(CONTEXT_ROWS)..end].fill(true);
         }
@@ -46,7 +49,7 @@ pub fn render(cause: &Cause) -> Markup {
     let show = |rows: &[(Row, bool)]| {
         html! {
             @for (row, _) in rows {
-                div.pair { @for side in 0..2 { (half(row, side, is_evidence(row, side))) } }
+                div.pair { @for side in 0..2 { (half(row, side, listings.is_some() && is_evidence(row, side))) } }
             }
         }
     };
@@ -85,7 +88,7 @@ fn half(row: &Row, side: usize, is_evidence: bool) -> Markup {
     let text = html! {
         @if !code.ends_with(':') { "  " }
         @if is_evidence { strong { (code) } } @else { (code) }
-        @if !comment.is_empty() { small { (comment) } }
+        @if !comment.is_empty() { "  " small { (comment.trim_start()) } }
     };
     html! {
         @if !row.is_changed { div { (text) } }

@@ -20,7 +20,7 @@ const BAR_PIXELS: usize = 10;
 /// A function with more variables is cut into parts, each with lanes for its own.
 const MAX_LANES: usize = 20;
 /// Where more than that are in scope at once, a part still has room for this many others.
-const SPARE_LANES: usize = 8;
+const SPARE_LANES: usize = 5;
 const MAX_NAME_CHARS: usize = 24;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,11 +61,8 @@ pub fn listing(
     let label = |key: Key| {
         let name = clipped(key.1, MAX_NAME_CHARS);
         let name = if name.is_empty() { "(unnamed)" } else { &name };
-        match percents.get(&key) {
-            // Only a variable that is never missing gets to 100.
-            Some(percent) => format!("{name} {}%", percent.floor()),
-            None => name.to_owned(),
-        }
+        // A variable that every copy omits has no figures. Only one that is never missing gets 100.
+        format!("{name} {}%", percents.get(&key).unwrap_or(&0.0).floor())
     };
     let with_lane: BTreeSet<Key> = stops.iter().flat_map(keys).collect();
     let without_lane: Vec<String> = (percents.keys())

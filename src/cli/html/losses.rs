@@ -21,7 +21,7 @@ pub fn render(ranking: &Ranking) -> Markup {
             (thousands(ranking.unassigned.bytes)) " more they have no value yet, which is no loss."
         }
         @if lost_bytes > 0 {
-            div.ranking.losses {
+            div.ranking {
                 div.row.head { span { "Pass" } span { "Variables" } span { "Bytes lost" } span { "Share" } }
                 @for row in rows { (pass(ranking, row, lost_bytes)) }
             }

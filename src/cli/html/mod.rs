@@ -52,7 +52,7 @@ fn page(command: &str, title: &str, body: Markup) -> Markup {
                 title { (Printable(&title.replace('`', ""))) " · dbgkeep " (command) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body {
+            body class=(command) {
                 main {
                     p.command { "dbgkeep " (command) }
                     h1 { (prose(title)) }

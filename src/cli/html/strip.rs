@@ -31,7 +31,9 @@ pub fn strip(cause: &Cause) -> Markup {
         is_guilty: guilty == Some(range.start),
         is_fold: range.len() > 1,
     };
-    let cells: Vec<Cell> = folded(steps).into_iter().map(cell).collect();
+    let runs = steps.chunk_by(|a, b| (a.stage, a.status) == (b.stage, b.status));
+    let lengths: Vec<usize> = runs.map(<[Step]>::len).collect();
+    let cells: Vec<Cell> = folded(&lengths).into_iter().map(cell).collect();
     let mut statuses: Vec<_> = steps.iter().map(|step| step.status).collect();
     statuses.sort_by_key(|&status| std::cmp::Reverse(status));
     statuses.dedup();
@@ -73,17 +75,15 @@ fn guilty_step(cause: &Cause) -> Option<usize> {
     Some(first_bad + cause.history[first_bad..].iter().position(is_named)?)
 }
 
-/// The steps that each cell stands for. Both ends of every run keep a cell of their own.
-fn folded(steps: &[Step]) -> Vec<Range<usize>> {
-    let runs = steps.chunk_by(|a, b| (a.stage, a.status) == (b.stage, b.status));
-    let lengths: Vec<usize> = runs.map(<[Step]>::len).collect();
+/// The steps that each cell stands for, in runs of these lengths. The ends of a run are never folded.
+fn folded(lengths: &[usize]) -> Vec<Range<usize>> {
     let fits = |kept: &usize| {
         let cells = lengths.iter().map(|&length| length.min(2 * kept + 1));
         cells.sum::<usize>() <= MAX_CELLS
     };
     let kept = (1..=MAX_CELLS).rev().find(fits).unwrap_or(1);
     let (mut cells, mut start) = (Vec::new(), 0);
-    for length in lengths {
+    for &length in lengths {
         let (middle, end) = (start + kept, start + length);
         while start < end {
             let is_fold = start == middle && length > 2 * kept;
@@ -108,7 +108,7 @@ pub fn status_word(status: Option<Status>) -> &'static str {
         Some(Status::Missing) => "missing",
         Some(Status::Wrong) => "wrong",
         Some(Status::Unassigned) => "unassigned",
-        None => "unjudged",
+        None => "unexamined",
     }
 }
 
@@ -121,4 +121,20 @@ fn mark(status: Option<Status>) -> Markup {
 pub fn badge(status: Option<Status>) -> Markup {
     let word = status_word(status);
     html! { span.badge { span class={ "mark " (word) } aria-hidden="true" {} (word) } }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MAX_CELLS, folded};
+
+    #[test]
+    fn a_fold_hides_no_change_of_status() {
+        assert_eq!(folded(&[2, 1]), [0..1, 1..2, 2..3]);
+        let cells = folded(&[500, 1, 90]);
+        assert!(cells.len() <= MAX_CELLS);
+        assert!(cells.iter().cloned().flatten().eq(0..591));
+        for step in [0, 499, 500, 501, 590] {
+            assert!(cells.contains(&(step..step + 1)), "{cells:?}");
+        }
+    }
 }

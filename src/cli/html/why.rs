@@ -1,6 +1,6 @@
 //! The page of `why`: the source, and for each fault its passes and the guilty one's work.
 
-use dbgkeep_pipeline::why::{Answer, Cause, LineStatus, Question, Status, VariableFinding};
+use dbgkeep_pipeline::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
 use maud::{Markup, html};
 
 use super::strip::{badge, status_word, strip};
@@ -178,7 +178,10 @@ fn blame_under(cause: &Cause, heading: fn(&str) -> Markup) -> Markup {
             (heading("After each pass"))
             (strip(cause))
         }
-        @if !cause.before.is_empty() || !cause.after.is_empty() {
+        @if cause.stage == Some(Stage::FrontEnd) && !cause.after.is_empty() {
+            (heading("What the front end gave"))
+            pre.panel.wrapped { @for line in &cause.after { (code_line(line)) "\n" } }
+        } @else if !cause.before.is_empty() || !cause.after.is_empty() {
             (heading("What the pass did"))
             (comparison::render(cause))
         }
