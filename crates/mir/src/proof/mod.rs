@@ -6,6 +6,7 @@
 //! uses it.
 
 mod addresses;
+mod operands;
 mod ranges;
 mod search;
 mod statement;

@@ -6,12 +6,10 @@ use dbgkeep_ir::debug::expression::{Expression, Fragment, Op};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::addresses::add;
-use super::term::{Atom, ResultBits, Term};
+use super::operands::Operands;
+use super::term::Term;
 use super::{Point, Subject, translates};
-use crate::{DebugValue, Kind, Operand};
-
-const SUBSTITUTION_LIMIT: usize = 1024;
+use crate::{DebugValue, Kind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Computation {
@@ -64,18 +62,10 @@ impl Statements {
 
 pub(super) fn read_all(subject: &Subject, is_ours: bool) -> Statements {
     let function = subject.function;
-    let points = function
-        .blocks
-        .iter()
-        .enumerate()
-        .flat_map(|(block, it)| (0..it.instructions.len()).map(move |index| (block, index)));
-    let numbered = points
-        .filter_map(|point| Some((subject.number_of(subject.instruction(point))?, point)))
-        .collect();
     let mut reader = Reader {
         subject,
         is_ours,
-        numbered,
+        operands: Operands::new(subject),
         variables: HashMap::new(),
         computations: HashMap::new(),
     };
@@ -95,7 +85,7 @@ pub(super) fn read_all(subject: &Subject, is_ours: bool) -> Statements {
 struct Reader<'a> {
     subject: &'a Subject<'a>,
     is_ours: bool,
-    numbered: HashMap<u32, Point>,
+    operands: Operands<'a>,
     variables: HashMap<(MdId, Option<MdId>), u32>,
     computations: HashMap<Computation, u32>,
 }
@@ -191,7 +181,7 @@ impl Reader<'_> {
         while let Some(&op) = rest.split_off_first() {
             if let Op::Arg(index) = op {
                 let operand = *value.operands.get(usize::try_from(index).ok()?)?;
-                terms.push(self.term(point, operand, &mut rest, is_record)?);
+                terms.push(self.operands.term(point, operand, &mut rest, is_record)?);
             }
             kept.push(if matches!(op, Op::Arg(_)) {
                 Op::Arg(0)
@@ -202,7 +192,7 @@ impl Reader<'_> {
         let is_one_term = kept.len() == 1 && terms.len() == 1;
         if is_one_term
             && yields_address
-            && let Some(contents) = self.load(terms[0], u64::MAX)
+            && let Some(contents) = self.operands.load(terms[0], u64::MAX)
         {
             (terms[0], yields_address) = (contents, false);
         }
@@ -226,146 +216,6 @@ impl Reader<'_> {
         Some(Meaning {
             computation: *self.computations.entry(computation).or_insert(next),
             terms,
-        })
-    }
-
-    /// An operand, with those of the operators after it that only say where its value is.
-    fn term(
-        &self,
-        point: Point,
-        operand: Operand,
-        rest: &mut &[Op],
-        is_record: bool,
-    ) -> Option<Term> {
-        let mut term = Term {
-            atom: self.atom(point, operand, rest, is_record)?,
-            addend: 0,
-        };
-        loop {
-            let plus = |bytes: i64| match term.atom {
-                Atom::Address(address) => Term {
-                    atom: Atom::Address(add(address, bytes)),
-                    ..term
-                },
-                _ => Term {
-                    addend: term.addend.wrapping_add(bytes),
-                    ..term
-                },
-            };
-            let can_mask = term.addend == 0 && term.atom.size_bits().is_some();
-            let (next, used) = match **rest {
-                [Op::PlusUconst(bytes), ..] => (plus(bytes as i64), 1),
-                [Op::Constu(bytes), Op::Minus, ..] => (plus((bytes as i64).wrapping_neg()), 2),
-                [
-                    Op::Constu(mask @ (0xff | 0xffff | 0xffff_ffff)),
-                    Op::And,
-                    ..,
-                ] if can_mask => (
-                    Term {
-                        atom: term.atom.narrowed(mask.count_ones().into()),
-                        ..term
-                    },
-                    2,
-                ),
-                [Op::Deref, ..] if let Some(contents) = self.load(term, 64) => (contents, 1),
-                [Op::DerefSize(bytes @ ..=8), ..]
-                    if let Some(contents) = self.load(term, bytes * 8) =>
-                {
-                    (contents, 1)
-                }
-                _ => return Some(term),
-            };
-            (term, *rest) = (next, &rest[used..]);
-        }
-    }
-
-    fn load(&self, term: Term, size_bits: u64) -> Option<Term> {
-        let Atom::Address(address) = term.atom else {
-            return None;
-        };
-        let slot_bits = self
-            .subject
-            .addresses
-            .spill_slot_at(address)?
-            .saturating_mul(8);
-        Some(Term {
-            atom: Atom::Memory(address, u16::MAX).narrowed(slot_bits.min(size_bits)),
-            addend: 0,
-        })
-    }
-
-    fn atom(
-        &self,
-        point: Point,
-        operand: Operand,
-        rest: &mut &[Op],
-        is_record: bool,
-    ) -> Option<Atom> {
-        let Subject {
-            function,
-            decoder,
-            addresses,
-            ..
-        } = self.subject;
-        let register = match operand {
-            Operand::Immediate(_) | Operand::Other(_) => return Some(Atom::Constant(operand)),
-            Operand::Slot(slot) => return addresses.of_slot(function, slot).map(Atom::Address),
-            Operand::Reference {
-                instruction,
-                operand,
-            } => return self.result(instruction, operand).map(Atom::Result),
-            _ => decoder.register(operand)?,
-        };
-        if let [Op::EntryValue(_), after @ ..] = rest {
-            *rest = after;
-            return Some(Atom::Entry(register));
-        }
-        if is_record && Some(register.root) == decoder.target.zero {
-            return Some(Atom::Constant(Operand::Immediate(0)));
-        }
-        let from_index = addresses.in_record(register.root).filter(|_| is_record);
-        let address = from_index
-            .or_else(|| addresses.at(point, register.root))
-            .filter(|_| register.size_bits == 64);
-        Some(address.map_or(Atom::Register(register), Atom::Address))
-    }
-
-    fn result(&self, number: u32, operand: u32) -> Option<ResultBits> {
-        let Subject {
-            function, decoder, ..
-        } = self.subject;
-        let replacement = |of: (u32, u32)| {
-            let all = &function.substitutions;
-            all.get(all.partition_point(|it| it.from < of))
-                .filter(|it| it.from == of)
-        };
-        let chain =
-            std::iter::successors(replacement((number, operand)), |last| replacement(last.to));
-        let mut bits = ResultBits {
-            number,
-            operand,
-            offset_bits: 0,
-            size_bits: u16::MAX,
-        };
-        for link in chain.take(SUBSTITUTION_LIMIT) {
-            (bits.number, bits.operand) = link.to;
-            if link.sub_register != 0 {
-                let (offset, size) = decoder
-                    .target
-                    .sub_register(function.llvm_major, link.sub_register)?;
-                (bits.offset_bits, bits.size_bits) = (
-                    bits.offset_bits.checked_add(offset)?,
-                    bits.size_bits.min(size),
-                );
-            }
-        }
-        let place = self.subject.result(
-            self.subject.instruction(*self.numbered.get(&bits.number)?),
-            bits,
-        )?;
-        Some(ResultBits {
-            size_bits: place.size_bits()?,
-            ..bits
         })
     }
 }
