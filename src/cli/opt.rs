@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
-use dbgkeep_diff::Kind;
-use dbgkeep_ir::Module;
+use dbgkeep_diff::{Diff, Kind};
 use dbgkeep_mir::{MirFile, Refusal};
 use dbgkeep_passes::Pass;
 
@@ -91,17 +90,19 @@ fn transform_ir(
     check_each: bool,
 ) -> anyhow::Result<(Vec<u8>, Outcome)> {
     let mut module = source.read_module()?;
+    let (mut before, mut diffs) = (check_each.then(|| module.clone()), Vec::new());
+    let warnings = dbgkeep_passes::run_watched(&mut module, passes, |pass, after| {
+        if let Some(before) = &mut before {
+            diffs.push((pass, dbgkeep_diff::diff(before, after)));
+            before.clone_from(after);
+        }
+    });
+    for warning in warnings.map_err(|broken| source.broken(&broken))? {
+        output::report_warning(&format!("{}: {warning}", source.name()));
+    }
     let mut outcome = Outcome::Done;
-    for passes in passes.chunks(if check_each { 1 } else { usize::MAX }) {
-        let before = check_each.then(|| module.clone());
-        for warning in
-            dbgkeep_passes::run(&mut module, passes).map_err(|broken| source.broken(&broken))?
-        {
-            output::report_warning(&format!("{}: {warning}", source.name()));
-        }
-        if let Some(before) = before {
-            outcome = outcome.max(check_pass(passes[0], &before, &module)?);
-        }
+    for (pass, found) in &diffs {
+        outcome = outcome.max(judge_pass(*pass, found)?);
     }
     let text = dbgkeep_ir::text::write(&module);
     // The process ends here, and freeing a large module piece by piece takes a while.
@@ -110,9 +111,8 @@ fn transform_ir(
 }
 
 /// A pass may have to give up a variable or a line, so only a wrong value fails the run.
-fn check_pass(pass: Pass, before: &Module, after: &Module) -> anyhow::Result<Outcome> {
-    let found = dbgkeep_diff::diff(before, after);
-    diff::print_text(&mut anstream::stderr(), &found, &format!("{pass}: "))?;
+fn judge_pass(pass: Pass, found: &Diff) -> anyhow::Result<Outcome> {
+    diff::print_text(&mut anstream::stderr(), found, &format!("{pass}: "))?;
     let has_wrong = found
         .changes
         .iter()

@@ -26,6 +26,16 @@ pub use structure::check_structure;
 /// # Errors
 /// If a function is structurally broken. The module is then unchanged.
 pub fn run(module: &mut Module, passes: &[Pass]) -> Result<Vec<Warning>, BrokenIr> {
+    run_watched(module, passes, |_, _| {})
+}
+
+/// [`run`], showing the module to `watch` after each pass.
+#[doc(hidden)]
+pub fn run_watched(
+    module: &mut Module,
+    passes: &[Pass],
+    mut watch: impl FnMut(Pass, &Module),
+) -> Result<Vec<Warning>, BrokenIr> {
     let mut warnings = Vec::new();
     if !passes.is_empty() {
         check_structure(module)?;
@@ -36,6 +46,7 @@ pub fn run(module: &mut Module, passes: &[Pass]) -> Result<Vec<Warning>, BrokenI
                 warnings.push(warning);
             }
         }
+        watch(pass, module);
     }
     Ok(warnings)
 }
