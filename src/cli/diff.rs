@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 use dbgkeep_diff::{Change, Diff, Kind};
 use dbgkeep_ir::Module;
+use dbgkeep_lint::count;
 
 use super::Outcome;
 use super::input::{InputArgs, Source};
 use super::output::{self, ERROR, Format, HEADING, Printable, WARNING};
-use super::rules::count;
 
 /// So many changes of one kind are printed; the JSON has them all.
 const MOST_OF_A_KIND: usize = 30;
@@ -24,6 +24,7 @@ pub struct Args {
     before: PathBuf,
     /// The module after it
     after: PathBuf,
+    /// How to print the result
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]

@@ -85,11 +85,7 @@ impl Source {
 
     /// MIR is YAML, so its first line that is not a comment opens a document.
     pub fn is_mir(&self) -> bool {
-        let text = self
-            .text
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&self.text);
-        let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let mut lines = text::lines(text::without_bom(self.bytes())).map(<[u8]>::trim_ascii);
         let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#"));
         self.name.ends_with(".mir") || first.is_some_and(|line| line.starts_with(b"---"))
     }

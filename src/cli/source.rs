@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use dbgkeep_dwarf::coverage::LineCoverage;
+use dbgkeep_ir::text::without_bom;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// A function whose lines lie further apart than this is listed without the lines between.
@@ -26,7 +27,7 @@ impl Source {
         let mut file = File::open(path).ok()?.take(about.len());
         file.read_to_end(&mut bytes).ok()?;
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = without_bom(&*text).lines();
         Some(Self {
             lines: lines.map(|line| line.trim_end().to_owned()).collect(),
         })

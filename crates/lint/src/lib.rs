@@ -20,6 +20,8 @@ mod warnings;
 pub use check::check;
 #[doc(hidden)]
 pub use check::check_mir;
+#[doc(hidden)]
+pub use context::count;
 pub use finding::{Finding, Place, Related, Safety};
 pub use fix::{Fixed, fix};
 pub use options::{Options, UnknownRule};

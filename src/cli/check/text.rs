@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use dbgkeep_lint::{Finding, Safety, Severity};
+use dbgkeep_lint::{Finding, Safety, Severity, count};
 
 use super::Checked;
 use super::excerpt::{Excerpt, Located};
 use crate::cli::output::{self, HEADING, Printable};
-use crate::cli::rules::{count, style_of};
+use crate::cli::rules::style_of;
 
 /// How many findings of one rule are shown for one file.
 const SHOWN_PER_RULE: usize = 5;

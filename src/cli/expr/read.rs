@@ -3,13 +3,14 @@
 use anyhow::{anyhow, bail};
 use dbgkeep_ir::debug::expression::Expression;
 use dbgkeep_ir::debug::vocabulary::{Vocabulary, operator_code};
+use dbgkeep_ir::text::without_bom;
 
 const KEYWORD: &str = "DIExpression";
 
 /// Reads the one `!DIExpression(...)` in `text`, which may be a whole line of IR, or else a list
 /// of operators and operands.
 pub fn expression(text: &str) -> anyhow::Result<Expression> {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = without_bom(text);
     let starts: Vec<usize> = text
         .match_indices(KEYWORD)
         .map(|(start, _)| start)

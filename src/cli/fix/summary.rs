@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use dbgkeep_lint::{Finding, Fixed, Severity};
+use dbgkeep_lint::{Finding, Fixed, Severity, count};
 
 use crate::cli::input::Source;
 use crate::cli::output::{self, Printable};
-use crate::cli::rules::count;
 
 /// A rule with more repairs than this gets one line for them all.
 const LISTED_PER_RULE: usize = 5;

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use dbgkeep_lint::count;
 use dbgkeep_pipeline::why::{Cause, Stage};
 use maud::{Markup, html};
 use similar::Algorithm;
 
 use super::code_line;
 use crate::cli::output::Printable;
-use crate::cli::rules::count;
 
 /// The rows that are open on each side of one that the verdict rests on.
 const CONTEXT_ROWS: usize = 2;

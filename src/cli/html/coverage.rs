@@ -5,12 +5,12 @@ use std::path::Path;
 
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_dwarf::coverage::{self, Bytes, Coverage, FunctionCoverage, LineCoverage, Regression};
+use dbgkeep_lint::count;
 use maud::{Markup, html};
 use rayon::prelude::*;
 
 use super::{code_line, lanes, page, share, thousands};
 use crate::cli::output::Printable;
-use crate::cli::rules::count;
 use crate::cli::source::{Source, short_path};
 
 /// Only this many functions, those with the most unreadable bytes, are on the page.

@@ -1,11 +1,11 @@
 //! The page of `losses`: the passes ranked, each opening onto the variables that it lost.
 
+use dbgkeep_lint::count;
 use dbgkeep_pipeline::losses::{Example, LostVariable, Ranking, Row};
 use maud::{Markup, html};
 
 use super::{code_line, command_line, page, share, thousands};
 use crate::cli::output::Printable;
-use crate::cli::rules::count;
 use crate::cli::source::short_path;
 
 /// For each pass. The rest is summed up.

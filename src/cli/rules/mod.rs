@@ -142,8 +142,3 @@ pub fn safety_name(safety: Safety) -> &'static str {
         Safety::Unsafe => "unsafe",
     }
 }
-
-/// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}

@@ -1,8 +1,34 @@
 //! From byte offsets to the lines and columns that messages give.
 
-use std::ops::Range;
+use std::ops::{Index, Range, RangeFrom};
 
-use super::syntax::without_bom;
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// Bytes or a string without the byte-order mark that some editors put in front.
+pub fn without_bom<T>(text: &T) -> &T
+where
+    T: ?Sized + AsRef<[u8]> + Index<RangeFrom<usize>, Output = T>,
+{
+    match text.as_ref().starts_with(BYTE_ORDER_MARK.as_bytes()) {
+        true => &text[BYTE_ORDER_MARK.len()..],
+        false => text,
+    }
+}
+
+/// The lines of `text`, each with its ending: LF, CRLF or, as in LLVM and YAML, a lone CR.
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let end = line_ends(rest).next().unwrap_or(rest.len());
+        rest.split_off(..end).filter(|line| !line.is_empty())
+    })
+}
+
+#[inline]
+fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
+    let breaks = memchr::memchr2_iter(b'\n', b'\r', text);
+    (breaks.filter(|&at| !text[at..].starts_with(b"\r\n"))).map(|at| at + 1)
+}
 
 /// The lines of one text.
 #[derive(Clone, Debug)]
@@ -14,9 +40,8 @@ pub struct LineIndex {
 impl LineIndex {
     pub fn new(text: &[u8]) -> Self {
         let first = text.len() - without_bom(text).len();
-        let others = memchr::memchr_iter(b'\n', text).map(|newline| newline + 1);
         Self {
-            starts: std::iter::once(first).chain(others).collect(),
+            starts: std::iter::once(first).chain(line_ends(text)).collect(),
             length: text.len(),
         }
     }

@@ -8,6 +8,6 @@ mod read;
 mod syntax;
 mod write;
 
-pub use lines::LineIndex;
+pub use lines::{LineIndex, lines, without_bom};
 pub use read::{MAX_INPUT_BYTES, MAX_NESTING, ReadError, read, read_metadata};
 pub use write::{show, write};

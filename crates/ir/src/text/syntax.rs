@@ -18,10 +18,6 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
-pub(super) fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text)
-}
-
 /// Resolves `\\` and `\XX`. Any other backslash stands for itself.
 pub(super) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     if !text.contains(&b'\\') {

@@ -128,6 +128,10 @@ impl<'m> Function<'m> {
         self.described.iter().filter(is_value)
     }
 
+    pub fn value_records_with_operators(&self) -> impl Iterator<Item = &Described<'m>> {
+        self.value_records().filter(|it| !it.expression.is_empty())
+    }
+
     pub fn variable(&self, record: &Described<'_>) -> Node<'m> {
         self.module.node(record.record.variable)
     }

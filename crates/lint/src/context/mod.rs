@@ -14,10 +14,14 @@ use hashbrown::HashMap;
 
 pub(crate) use self::function::{Described, Function};
 pub(crate) use self::memory::Address;
-pub(crate) use self::words::{count, field_place, lossy};
+pub use self::words::count;
+pub(crate) use self::words::{field_place, lossy};
 use self::{chains::Chains, reach::Reach};
 use crate::finding::Report;
 use crate::{Finding, Options};
+
+/// Any number of nodes can share one list, so only so many of its faulty members are reported.
+pub(crate) const MOST_PER_LIST: usize = 16;
 
 pub(crate) struct Context<'m> {
     pub module: &'m Module,

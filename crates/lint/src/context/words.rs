@@ -1,5 +1,7 @@
 //! How messages name things: by their names in the source, and by what the IR calls them.
 
+use std::fmt::Display;
+
 use dbgkeep_ir::debug::vocabulary::Vocabulary;
 use dbgkeep_ir::text::show;
 use dbgkeep_ir::{Field, GlobalId, MdId, Name, Node, NodeKind, Operand, TypeId};
@@ -7,13 +9,17 @@ use dbgkeep_ir::{Field, GlobalId, MdId, Name, Node, NodeKind, Operand, TypeId};
 use super::Context;
 use crate::Place;
 
+/// Cut to a length that any number of findings can repeat.
 pub(crate) fn lossy(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
+    const MOST_BYTES: usize = 4096;
+    let (kept, cut) = bytes.split_at(bytes.len().min(MOST_BYTES));
+    String::from_utf8_lossy(kept).into_owned() + if cut.is_empty() { "" } else { "..." }
 }
 
 /// `1 bit`, `2 bits`.
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 pub(crate) fn field_place(node: Node<'_>, field: Field) -> Place {

@@ -37,7 +37,7 @@ fn check(cx: &Context<'_>, file: Node<'_>, report: &mut Report) {
     };
     let checksum = file.text(Field::Checksum).unwrap_or_default();
     let fault = if checksum.len() != digits {
-        format!("has {}", count(checksum.len() as u64, "digit"))
+        format!("has {}", count(checksum.len(), "digit"))
     } else if !checksum.iter().all(u8::is_ascii_hexdigit) {
         "is not hexadecimal".to_owned()
     } else {

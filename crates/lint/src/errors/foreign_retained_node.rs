@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::{Field, MdId, Module, Node, NodeKind};
 
-use crate::context::{Context, field_place, lossy};
+use crate::context::{Context, MOST_PER_LIST, field_place, lossy};
 use crate::finding::Report;
 use crate::rule::Check;
 use crate::{Rule, Safety};
@@ -30,21 +30,11 @@ The safe fix takes the node out of the list.
 "#;
 
 fn check(cx: &Context<'_>, subprogram: Node<'_>, report: &mut Report) {
-    let mut foreign = Vec::new();
-    let retained = subprogram.children(Field::RetainedNodes);
-    for node in retained.filter(|node| {
-        matches!(
-            node.kind(),
-            NodeKind::LocalVariable | NodeKind::Label | NodeKind::ImportedEntity
-        )
-    }) {
-        let scope = node.scope().filter(|scope| scope.kind().is_local_scope());
-        let owner = scope.and_then(|scope| cx.chains.owner(scope.id()));
-        if owner != Some(subprogram.id()) {
-            foreign.push((node, owner));
-        }
-    }
-    for (index, &(node, owner)) in foreign.iter().enumerate() {
+    let owner = |scope: Node<'_>| cx.chains.owner(scope.id());
+    let foreign = (subprogram.children(Field::RetainedNodes))
+        .filter(|&node| is_foreign(node, subprogram.id(), owner));
+    for (index, node) in foreign.take(MOST_PER_LIST).enumerate() {
+        let owner = local_scope(node).and_then(owner);
         let home = owner.map_or("no function".to_owned(), |owner| {
             cx.subject(cx.module.node(owner))
         });
@@ -58,12 +48,6 @@ fn check(cx: &Context<'_>, subprogram: Node<'_>, report: &mut Report) {
             .name()
             .filter(|_| node.kind() == NodeKind::LocalVariable)
             .map(lossy);
-        // The first finding's fix rebuilds the list for them all.
-        let unwanted: Vec<MdId> = foreign
-            .iter()
-            .take(if index == 0 { usize::MAX } else { 0 })
-            .map(|it| it.0.id())
-            .collect();
         let id = subprogram.id();
         finding
             .see(
@@ -71,17 +55,33 @@ fn check(cx: &Context<'_>, subprogram: Node<'_>, report: &mut Report) {
                 format!("its scope is not in `{}`", cx.reference(id)),
             )
             .help("take it out of the list, or correct its `scope:`")
-            .fix_module(Safety::Safe, move |module| release(module, id, unwanted));
+            .fix_module(Safety::Safe, move |module| {
+                // The first finding's fix rebuilds the list for them all.
+                if index == 0 {
+                    release(module, id);
+                }
+            });
     }
 }
 
-fn release(module: &mut Module, subprogram: MdId, mut unwanted: Vec<MdId>) {
-    let list = module.node(subprogram).child(Field::RetainedNodes);
-    let Some(list) = list.filter(|_| !unwanted.is_empty()) else {
+fn local_scope(node: Node<'_>) -> Option<Node<'_>> {
+    node.scope().filter(|scope| scope.kind().is_local_scope())
+}
+
+fn is_foreign(node: Node<'_>, subprogram: MdId, owner: impl Fn(Node<'_>) -> Option<MdId>) -> bool {
+    let is_local = matches!(
+        node.kind(),
+        NodeKind::LocalVariable | NodeKind::Label | NodeKind::ImportedEntity
+    );
+    is_local && local_scope(node).and_then(owner) != Some(subprogram)
+}
+
+fn release(module: &mut Module, subprogram: MdId) {
+    let Some(list) = module.node(subprogram).child(Field::RetainedNodes) else {
         return;
     };
-    unwanted.sort_unstable();
-    let is_unwanted = |id| unwanted.binary_search(&id).is_ok();
+    let owner = |scope: Node<'_>| Some(scope.subprogram()?.id());
+    let is_unwanted = |id| is_foreign(module.node(id), subprogram, owner);
     let kept: Vec<_> = list
         .members()
         .filter(|member| !member.as_node().is_some_and(is_unwanted))

@@ -5,7 +5,7 @@ use dbgkeep_ir::{Field, Module, Node, NodeKind, Operand};
 
 use super::has_fields;
 use crate::Rule;
-use crate::context::Context;
+use crate::context::{Context, MOST_PER_LIST};
 use crate::finding::Report;
 use crate::rule::Check;
 
@@ -117,6 +117,7 @@ fn check_field(
             .members()
             .enumerate()
             .filter(|it| !each.accepts(cx.module, it.1))
+            .take(MOST_PER_LIST)
         {
             let message = format!(
                 "member {} of the `{field}:` of {} is {}, but must be {}",

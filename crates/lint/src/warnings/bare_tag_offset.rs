@@ -30,10 +30,7 @@ The safe fix removes the tag offset.
 "#;
 
 fn check(function: &Function<'_>, report: &mut Report) {
-    for record in function
-        .value_records()
-        .filter(|it| !it.expression.is_empty())
-    {
+    for record in function.value_records_with_operators() {
         if let Some(slot) = record
             .record
             .single_value()

@@ -56,7 +56,7 @@ fn check(cx: &Context<'_>, report: &mut Report) {
                 "line:",
             ),
             (Some(bytes), _) => (
-                format!("that line has {}", count(bytes.into(), "character")),
+                format!("that line has {}", count(bytes, "character")),
                 "column:",
             ),
         };

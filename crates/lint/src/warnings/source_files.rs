@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use dbgkeep_ir::debug::vocabulary as dw;
+use dbgkeep_ir::text::without_bom;
 use dbgkeep_ir::{Field, Node, NodeKind};
 use md5::{Digest, Md5};
 use sha1::Sha1;
@@ -143,8 +144,7 @@ fn renumbering(file: Node<'_>, text: &[u8]) -> Option<(Vec<String>, u64)> {
 
 /// What follows `#line`, or the `#` of a preprocessor's `# 12 "file"`.
 fn line_directive(line: &[u8]) -> Option<&[u8]> {
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    let rest = line
+    let rest = without_bom(line)
         .trim_ascii_start()
         .strip_prefix(b"#")?
         .trim_ascii_start();

@@ -32,10 +32,7 @@ are too narrow to be addresses, and needs `--unsafe` otherwise.
 "#;
 
 fn check(function: &Function<'_>, report: &mut Report) {
-    for record in function
-        .value_records()
-        .filter(|it| !it.expression.is_empty())
-    {
+    for record in function.value_records_with_operators() {
         let expression = record.expression;
         if expression.meaning(Usage::Value) != Meaning::Address
             || expression.ends_in_deref()

@@ -3,6 +3,8 @@
 //! The IR and the bodies are block scalars, and nearly all of the bytes. Finding them by their
 //! indentation keeps them away from the YAML parser, and keeps their lines and columns.
 
+use dbgkeep_ir::text::without_bom;
+
 use super::scan::{indent_of, lines, offset_in};
 use super::sites::BY_POSITION_NOTE;
 use crate::model::EmbeddedText;
@@ -19,9 +21,8 @@ pub(super) struct Document<'t> {
 }
 
 pub(super) fn split(text: &[u8]) -> (Option<EmbeddedText>, Vec<Document<'_>>) {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let (mut embedded, mut functions) = (None, Vec::new());
-    for (first_line, text) in documents(text) {
+    for (first_line, text) in documents(without_bom(text)) {
         let Some((skipped, first)) = lines(text).enumerate().find(|(_, line)| !is_blank(line))
         else {
             continue;

@@ -2,14 +2,7 @@
 
 use std::str::FromStr;
 
-/// The lines of `text`, each with its line feed.
-pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
-        rest.split_off(..end).filter(|line| !line.is_empty())
-    })
-}
+pub(super) use dbgkeep_ir::text::lines;
 
 pub(super) fn indent_of(line: &[u8]) -> usize {
     line.iter().take_while(|&&byte| byte == b' ').count()

@@ -3,6 +3,7 @@
 
 use super::Parser;
 use crate::Origin;
+use crate::text::without_bom;
 
 /// The first words of the comments that the writer makes itself.
 const DERIVED: [&[&str]; 8] = [
@@ -64,8 +65,8 @@ impl<'t> Parser<'t> {
             0..0
         };
         let starts_line = matches!(
-            self.text[..range.start],
-            [] | [.., b'\n'] | [0xEF, 0xBB, 0xBF]
+            without_bom(&self.text[..range.start]),
+            [] | [.., b'\n' | b'\r']
         );
         let lines = self.text[range]
             .split(|&byte| byte == b'\n' || byte == b'\r')

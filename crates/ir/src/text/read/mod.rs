@@ -38,7 +38,7 @@ use rayon::prelude::*;
 use self::error::{Fault, Parsed};
 use self::link::{Fragment, LinkFault, Unresolved, link};
 use self::locals::Locals;
-use super::syntax::without_bom;
+use super::without_bom;
 use crate::{Body, MdId, Module, Name, TypeId};
 
 /// Offsets into the input are 32 bits.
