@@ -5,21 +5,44 @@ use std::path::Path;
 
 use super::{Argument, DebugLevel, Role, Settings, Source, Stage};
 
+#[rustfmt::skip]
 const SOURCE_EXTENSIONS: &[&str] = &[
-    "c", "i", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "ii", "cppm", "m", "mm", "ll",
-    "bc",
+    "c", "i", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "CXX", "C++", "ii", "cppm", "ccm",
+    "cxxm", "c++m", "iim", "m", "mi", "mm", "M", "mii", "ll", "bc",
+];
+
+/// Long spellings with their short ones. What follows an `=` is joined to the short one.
+#[rustfmt::skip]
+const LONG_SPELLINGS: &[(&str, &str)] = &[
+    ("--output", "-o"), ("--language", "-x"), ("--optimize", "-O"), ("--compile", "-c"),
+    ("--assemble", "-S"), ("--preprocess", "-E"), ("--dependencies", "-M"),
+    ("--user-dependencies", "-MM"), ("--write-dependencies", "-MD"),
+    ("--write-user-dependencies", "-MMD"), ("--verbose", "-v"), ("--shared", "-shared"),
 ];
 
 /// Options whose value is the next word.
 #[rustfmt::skip]
 const TAKE_A_VALUE: &[&str] = &[
-    "-o", "--output", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-F", "-T", "-u", "-z", "-e",
+    "-o", "-x", "-I", "-D", "-U", "-L", "-l", "-B", "-F", "-T", "-u", "-z", "-e",
     "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch", "-imacros", "-isystem", "-iquote",
     "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore", "-isysroot", "-iframework",
     "-ivfsoverlay", "-isystem-after", "-cxx-isystem", "--sysroot", "-target", "-arch", "-mllvm",
     "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-Xanalyzer", "--param", "--config",
     "-framework", "-rpath", "-resource-dir", "-serialize-diagnostics", "--serialize-diagnostics",
     "-fdebug-compilation-dir", "-working-directory", "-dumpdir", "-dumpbase", "-aux-info",
+    "-A", "-G", "-b", "-imultilib", "-iwithsysroot", "-iframeworkwithsysroot", "-iapinotes-modules",
+    "-stdlib++-isystem", "-vfsoverlay", "-specs", "-meabi", "-mmlir", "-mthread-model", "--std",
+    "--stdlib", "--rtlib", "--prefix", "--assert", "--define-macro", "--undefine-macro", "--include",
+    "--imacros", "--include-directory", "--include-directory-after", "--include-prefix",
+    "--include-with-prefix", "--include-with-prefix-after", "--include-with-prefix-before",
+    "--library-directory", "--for-linker", "--force-link", "--system-header-prefix",
+    "--no-system-header-prefix", "--analyzer-output", "-fnew-alignment", "-ftrapv-handler",
+    "-fmodule-implementation-of", "-fmodules-user-build-path", "-module-dependency-dir",
+    "-dependency-file", "-dependency-dot", "-gen-cdb-fragment-path", "-object-file-name",
+    "-ccc-gcc-name", "-ccc-install-dir", "-Xclangas", "-Xarch_host", "-Xarch_device",
+    "-Xcuda-fatbinary", "-Xcuda-ptxas", "-Xopenmp-target", "-Xoffload-linker", "-undefined",
+    "-install_name", "-dsym-dir", "-darwin-target-variant", "-darwin-target-variant-triple",
+    "-fexperimental-openacc-macro-override", "-hlsl-entry",
 ];
 
 #[rustfmt::skip]
@@ -29,27 +52,35 @@ const SIDE_EFFECT_PREFIXES: &[&str] = &[
     "--serialize-diagnostics", "-ftime-trace", "-ftime-report", "-fproc-stat-report",
     "-fsave-optimization-record", "-foptimization-record-", "-fstack-usage", "-ftest-coverage",
     "-fmodule-output", "-dumpdir", "-fcolor-diagnostics", "-fdiagnostics-color", "-Rpass",
+    "-dependency-file", "-dependency-dot", "-gen-cdb-fragment-path",
 ];
 
 #[rustfmt::skip]
 const LINK_PREFIXES: &[&str] = &[
     "-l", "-L", "-Wl,", "-Xlinker", "-fuse-ld", "--ld-path", "-shared", "-static", "-rdynamic",
     "-pie", "-no-pie", "-nostdlib", "-nostartfiles", "-nodefaultlibs", "-framework", "-rpath",
+    "--library-directory", "--for-linker", "--force-link",
 ];
+
+/// They start like options for the linker, but the preprocessor heeds them.
+const NOT_ONLY_FOR_LINKING: &[&str] = &["-nostdlibinc", "-static"];
 
 pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
     let mut settings = Settings::default();
-    let mut language = None;
+    let (mut language, mut are_options_over) = (None, false);
     let mut arguments = Vec::new();
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
-        let text = word.to_string_lossy().into_owned();
-        let value = TAKE_A_VALUE
-            .contains(&text.as_str())
+        let text = short_spelling(&word.to_string_lossy());
+        let is_input = are_options_over || text == "-" || !text.starts_with('-');
+        let value = (!is_input && TAKE_A_VALUE.contains(&text.as_str()))
             .then(|| words.next())
             .flatten();
-        let role = if text == "-" || !text.starts_with('-') {
+        let role = if is_input {
             input(&word, &language, &mut settings)
+        } else if text == "--" {
+            are_options_over = true;
+            Role::Language
         } else if let Some(joined) = text.strip_prefix("-x") {
             language = Some(value.clone().unwrap_or(joined.into())).filter(|name| name != "none");
             Role::Language
@@ -60,6 +91,16 @@ pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
         arguments.push(Argument { words, role });
     }
     (arguments, settings)
+}
+
+fn short_spelling(option: &str) -> String {
+    let (name, value) = option.split_once('=').unwrap_or((option, ""));
+    match LONG_SPELLINGS.iter().find(|(long, _)| *long == name) {
+        Some((_, short)) => [short, value].concat(),
+        // clang ignores the level.
+        None if name == "--debug" => "-g".to_owned(),
+        None => option.to_owned(),
+    }
 }
 
 fn input(word: &OsString, language: &Option<OsString>, settings: &mut Settings) -> Role {
@@ -87,17 +128,17 @@ fn option(text: &str, value: Option<OsString>, settings: &mut Settings) -> Role 
         settings.stage = settings.stage.min(stage);
         return Role::Output;
     }
-    let joined_output = text.strip_prefix("--output=").or(text
-        .strip_prefix("-o")
-        .filter(|_| !text.starts_with("-obj")));
-    if text == "--output" || joined_output.is_some() {
+    let joined_output = (text.strip_prefix("-o")).filter(|_| !text.starts_with("-obj"));
+    if joined_output.is_some() {
         settings.output = value.or(joined_output.map(OsString::from)).map(Into::into);
         return Role::Output;
     }
     if has_prefix(SIDE_EFFECT_PREFIXES) || text == "-v" {
         return Role::SideEffect;
     }
-    if has_prefix(LINK_PREFIXES) || ["-s", "-T", "-u", "-z", "-e"].contains(&text) {
+    let is_for_linking =
+        has_prefix(LINK_PREFIXES) || ["-s", "-T", "-u", "-z", "-e"].contains(&text);
+    if is_for_linking && !NOT_ONLY_FOR_LINKING.contains(&text) {
         return Role::Link;
     }
     note_setting(text, value, settings);
@@ -108,8 +149,8 @@ fn stage(text: &str) -> Option<Stage> {
     match text {
         "-c" => Some(Stage::Object),
         "-S" | "-emit-llvm" => Some(Stage::Listing),
-        "-E" | "-M" | "-MM" | "-fsyntax-only" | "--analyze" | "--precompile" | "-###"
-        | "--version" | "--help" | "-dumpversion" | "-dumpmachine" => Some(Stage::NoCode),
+        "-E" | "-M" | "-MM" | "-fsyntax-only" | "--analyze" | "--precompile" | "-emit-ast"
+        | "-###" | "--version" | "--help" | "-dumpversion" | "-dumpmachine" => Some(Stage::NoCode),
         _ => text
             .trim_start_matches('-')
             .starts_with("print-")
@@ -124,7 +165,8 @@ fn note_setting(text: &str, value: Option<OsString>, settings: &mut Settings) {
             settings.debug = DebugLevel::LineTables;
         }
         "-g" | "-g2" | "-g3" | "-ggdb" | "-ggdb2" | "-ggdb3" | "-glldb" | "-gfull" | "-gdwarf"
-        | "-gdwarf-2" | "-gdwarf-3" | "-gdwarf-4" | "-gdwarf-5" => {
+        | "-gdwarf-2" | "-gdwarf-3" | "-gdwarf-4" | "-gdwarf-5" | "-gdwarf-6" | "-gdwarf32"
+        | "-gdwarf64" | "-gsce" | "-gdbx" | "-gused" | "-gmodules" => {
             settings.debug = DebugLevel::Full
         }
         "-gsplit-dwarf" | "-gsplit-dwarf=split" | "-gsplit-dwarf=single" => {

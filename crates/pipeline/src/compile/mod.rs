@@ -73,7 +73,7 @@ pub enum Role {
     Source,
     /// An object, a library, an assembly file or an option for the linker.
     Link,
-    /// `-x LANGUAGE`.
+    /// `-x LANGUAGE` or `--`, which say how to take the words after them.
     Language,
     /// Says which outputs to write, or where.
     Output,

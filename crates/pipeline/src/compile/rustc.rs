@@ -17,6 +17,7 @@ const TAKE_A_VALUE: &[&str] = &[
 pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
     let mut settings = Settings::default();
     let mut arguments = Vec::new();
+    let (mut emitted, mut only_prints) = (None, false);
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy().into_owned();
@@ -31,12 +32,20 @@ pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
             });
             Role::Source
         } else {
-            let value = next.clone().or(joined.map(OsString::from));
-            option(name, value.unwrap_or_default(), &mut settings)
+            let value = (next.clone().or(joined.map(OsString::from))).unwrap_or_default();
+            if name == "--emit" {
+                emitted = emitted.max(value.to_string_lossy().split(',').map(stage).max());
+            }
+            only_prints |= ends_the_run(name, &value.to_string_lossy());
+            option(name, value, &mut settings)
         };
         let words = [word].into_iter().chain(next).collect();
         arguments.push(Argument { words, role });
     }
+    settings.stage = match only_prints {
+        true => Stage::NoCode,
+        false => emitted.unwrap_or(Stage::Link),
+    };
     (arguments, settings)
 }
 
@@ -56,10 +65,7 @@ fn option(name: &str, value: OsString, settings: &mut Settings) -> Role {
     match name {
         "-o" => settings.output = Some(value.clone().into()),
         "--out-dir" => settings.output_folder = Some(value.clone().into()),
-        "--emit" => settings.stage = text.split(',').map(stage).max().unwrap_or(Stage::Link),
-        "-V" | "-vV" | "--version" | "-h" | "--help" | "--print" | "--explain" => {
-            settings.stage = Stage::NoCode;
-        }
+        "-gO" | "-Og" => (settings.debug, settings.optimization) = (DebugLevel::Full, "3".into()),
         "-g" => settings.debug = DebugLevel::Full,
         "-O" => settings.optimization = "3".to_owned(),
         "--target" => settings.target = Some(text.into_owned()),
@@ -72,6 +78,14 @@ fn option(name: &str, value: OsString, settings: &mut Settings) -> Role {
         "-o" | "--out-dir" | "--emit" => Role::Output,
         "--error-format" | "--json" | "--color" | "--diagnostic-width" => Role::SideEffect,
         _ => Role::Other,
+    }
+}
+
+fn ends_the_run(name: &str, value: &str) -> bool {
+    match name {
+        // These two are printed while linking.
+        "--print" => !value.starts_with("link-args") && !value.starts_with("native-static-libs"),
+        _ => ["-V", "-vV", "-Vv", "--version", "-h", "--help", "--explain"].contains(&name),
     }
 }
 

@@ -75,6 +75,66 @@ fn response_files_nest_but_do_not_loop() {
 }
 
 #[test]
+fn response_files_are_not_shell_scripts() {
+    let scratch = Scratch::new();
+    scratch.write("flags", r#"#1.c -DA="a\b c" -DB='it\'s' -DC="open"#);
+    let compile = parse_in("clang @flags -install_name @rpath/a", &scratch.path("")).unwrap();
+    assert_eq!(source_names(&compile), ["#1.c"]);
+    assert_eq!(
+        compile.words(&[Role::Other]).collect::<Vec<_>>(),
+        [
+            "-DA=ab c",
+            "-DB=it's",
+            "-DC=open",
+            "-install_name",
+            "@rpath/a"
+        ]
+    );
+}
+
+#[test]
+fn long_spellings_mean_what_the_short_ones_do() {
+    let compile = parse(
+        "clang --compile --optimize=2 --debug=3 --write-dependencies --include x.c --output=out \
+         a.CXX --language c -- -b.txt",
+    );
+    assert_eq!(source_names(&compile), ["a.CXX", "-b.txt"]);
+    let settings = &compile.settings;
+    assert_eq!(
+        (settings.stage, settings.debug, &*settings.optimization),
+        (Stage::Object, DebugLevel::Full, "2")
+    );
+    assert_eq!(settings.output, Some("out".into()));
+    assert_eq!(
+        compile.words(&[Role::Other]).collect::<Vec<_>>(),
+        ["--optimize=2", "--debug=3", "--include", "x.c"]
+    );
+}
+
+#[test]
+fn variants_keep_what_the_preprocessor_heeds() {
+    let compile = parse("clang -nostdlib -nostdlibinc -static -static-libgcc -gdwarf64 a.c");
+    assert_eq!(
+        compile.words(&[Role::Other]).collect::<Vec<_>>(),
+        ["-nostdlibinc", "-static", "-gdwarf64"]
+    );
+    assert_eq!(compile.settings.debug, DebugLevel::Full);
+}
+
+#[test]
+fn rustcs_outputs_add_up() {
+    for (flags, stage) in [
+        ("--emit=obj --emit=dep-info", Stage::Object),
+        ("--print link-args", Stage::Link),
+        ("--print=cfg --emit=link", Stage::NoCode),
+    ] {
+        let compile = parse(&format!("rustc -gO a.rs {flags}"));
+        assert_eq!(compile.settings.stage, stage, "{flags}");
+        assert!(compile.is_optimized() && compile.settings.debug == DebugLevel::Full);
+    }
+}
+
+#[test]
 fn variants_write_nothing_beside_the_sources() {
     let (project, ours) = (Scratch::new(), Scratch::new());
     project.write("a.c", "int main(void) { return 0; }");
