@@ -8,7 +8,9 @@ use gimli::{DebugTypeSignature, Dwarf, DwarfPackage, UnitHeader, UnitRef, UnitTy
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
+use crate::allowance::Allowance;
 use crate::entry::Entry;
+use crate::error::UnitError;
 use crate::file::{Architecture, Bytes, ElfFile, Files, Symbol};
 use crate::source::{CallGraph, LineTable, Tree};
 use crate::state::Unwinder;
@@ -18,6 +20,8 @@ use crate::{Error, Reader};
 pub struct DebugInfo {
     cell: Cell,
     caches: Vec<UnitCache>,
+    /// For all that is cached.
+    allowance: Allowance,
     unit_ranges: OnceLock<Vec<(Range<u64>, usize)>>,
     symbols: OnceLock<Vec<Symbol>>,
     pub(crate) unwinder: Unwinder,
@@ -49,7 +53,7 @@ struct ParsedUnit<'a> {
 
 #[derive(Default)]
 struct UnitCache {
-    tree: OnceLock<Result<Tree, gimli::Error>>,
+    tree: OnceLock<Result<Tree, UnitError>>,
     lines: OnceLock<LineTable>,
     files: OnceLock<Vec<String>>,
 }
@@ -72,11 +76,13 @@ impl DebugInfo {
     }
 
     fn new(files: Files) -> Result<Self, Error> {
-        let cell = Cell::try_new(files, |files| Units::parse(files))?;
+        let allowance = files.allowance();
+        let cell = Cell::try_new(files, |files| Units::parse(files, &allowance))?;
         let units = &cell.borrow_dependent().list;
         Ok(Self {
             caches: units.iter().map(|_| UnitCache::default()).collect(),
             cell,
+            allowance,
             unit_ranges: OnceLock::new(),
             symbols: OnceLock::new(),
             unwinder: Unwinder::default(),
@@ -123,7 +129,9 @@ impl DebugInfo {
             let mut all = Vec::new();
             for unit in self.units() {
                 let ranges = unit.with_lines().unit_ranges().unwrap_or_default();
-                let live = (ranges.map_while(Result::ok)).filter(|range| self.is_code(range.begin));
+                let live = (ranges.map_while(Result::ok))
+                    .take_while(|_| self.allowance.spend(size_of::<Range<u64>>()).is_ok())
+                    .filter(|range| self.is_code(range.begin));
                 all.extend(live.map(|range| (range.begin..range.end, unit.index)));
             }
             sorted_by_start(all)
@@ -166,7 +174,10 @@ impl<'a> Unit<'a> {
     }
 
     pub fn tree(self) -> Result<&'a Tree, Error> {
-        let tree = self.cache().tree.get_or_init(|| Tree::read(self));
+        let tree = self
+            .cache()
+            .tree
+            .get_or_init(|| Tree::read(self, &self.info.allowance));
         tree.as_ref().map_err(|&cause| self.damaged(cause))
     }
 
@@ -183,8 +194,8 @@ impl<'a> Unit<'a> {
         self.files().get(index as usize).map_or("", String::as_str)
     }
 
-    pub fn damaged(self, cause: gimli::Error) -> Error {
-        damaged(self.parsed().in_binary().header.offset().0, cause)
+    pub fn damaged(self, cause: impl Into<UnitError>) -> Error {
+        cause.into().at(self.parsed().in_binary().header.offset().0)
     }
 
     fn parsed(self) -> &'a ParsedUnit<'a> {
@@ -197,7 +208,7 @@ impl<'a> Unit<'a> {
 }
 
 impl<'a> Units<'a> {
-    fn parse(files: &'a Files) -> Result<Self, Error> {
+    fn parse(files: &'a Files, allowance: &Allowance) -> Result<Self, Error> {
         let mut main = files.dwarf();
         main.populate_abbreviations_cache(gimli::AbbreviationsCacheStrategy::Duplicates);
         let main = Arc::new(main);
@@ -208,9 +219,14 @@ impl<'a> Units<'a> {
             headers.push(header.map_err(|cause| damaged(headers.last().map_or(0, end), cause))?);
         }
         let parsed: Vec<_> = (headers.into_par_iter())
-            .map(|header| ParsedUnit::parse(files, &main, package.as_ref(), header))
+            .map(|header| {
+                allowance.spend(0)?;
+                let parsed = ParsedUnit::parse(files, &main, package.as_ref(), header)?;
+                allowance.spend(parsed.file_table_bytes())?;
+                Ok(parsed)
+            })
             .collect();
-        let mut list = parsed.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let mut list = parsed.into_iter().collect::<Result<Vec<_>, Error>>()?;
         let main_count = list.len();
         let split = list.iter().filter(|unit| unit.skeleton.is_some());
         let mut extra: Vec<_> = split.flat_map(|unit| type_units(&unit.dwarf)).collect();
@@ -264,6 +280,13 @@ impl<'a> ParsedUnit<'a> {
             dwarf: Arc::clone(dwarf),
             skeleton: None,
         })
+    }
+
+    /// Each compile unit keeps a copy. Type units share their compile unit's table by design.
+    fn file_table_bytes(&self) -> usize {
+        let program = (self.in_binary().line_program.as_ref())
+            .filter(|_| described_type(&self.unit.header).is_none());
+        program.map_or(0, |program| size_of_val(program.header().file_names()))
     }
 
     fn in_binary(&self) -> &gimli::Unit<Reader<'a>> {

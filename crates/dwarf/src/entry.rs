@@ -3,11 +3,13 @@
 //! A damaged attribute reads as an absent one: a debugger shows nothing for it either.
 
 use std::borrow::Cow;
+use std::fmt::{self, Write};
 
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
 use crate::Reader;
 use crate::debug_info::Unit;
+use crate::state::little_endian;
 
 /// Real chains have three links (concrete, abstract, declaration); damaged ones can be cycles.
 const MAX_ORIGINS: usize = 8;
@@ -50,6 +52,16 @@ impl<'a> Entry<'a> {
 
     pub fn number(self, name: DwAt) -> Option<u64> {
         number(self.attribute(name)?)
+    }
+
+    /// A constant of up to 128 bits. One that is not unsigned by its form is sign-extended.
+    pub fn wide_number(self, name: DwAt) -> Option<u128> {
+        match self.attribute(name)? {
+            AttributeValue::Data16(wide) => Some(wide),
+            AttributeValue::Block(bytes) => (bytes.len() <= 16).then(|| little_endian(&bytes)),
+            AttributeValue::Sdata(signed) => Some(i128::from(signed) as u128),
+            other => number(other).map(u128::from),
+        }
     }
 
     pub fn string(self, name: DwAt) -> Option<&'a [u8]> {
@@ -160,12 +172,29 @@ pub(crate) fn number(value: Value) -> Option<u64> {
 }
 
 fn demangle(symbol: &[u8]) -> Option<String> {
+    let mut name = ShortName::default();
     if let Ok(rust) = rustc_demangle::try_demangle(str::from_utf8(symbol).ok()?) {
-        return Some(format!("{rust:#}"));
+        write!(name, "{rust:#}").ok()?;
+    } else {
+        // Without the prefix, a C function named `f` would be read as the type `float`.
+        symbol.starts_with(b"_Z").then_some(())?;
+        let options = cpp_demangle::DemangleOptions::new()
+            .no_params()
+            .no_return_type();
+        let symbol = cpp_demangle::Symbol::new(symbol).ok()?;
+        symbol.structured_demangle(&mut name, &options).ok()?;
     }
-    // Without the prefix, a C function named `f` would be read as the type `float`.
-    symbol.starts_with(b"_Z").then_some(())?;
-    let options = cpp_demangle::DemangleOptions::new();
-    let symbol = cpp_demangle::Symbol::new(symbol).ok()?;
-    (symbol.demangle_with_options(&options.no_params().no_return_type())).ok()
+    Some(name.0)
+}
+
+/// Refuses to grow without end: each back-reference in a symbol can double its name.
+#[derive(Default)]
+struct ShortName(String);
+
+impl Write for ShortName {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        const MOST_BYTES: usize = 64 << 10;
+        self.0.push_str(text);
+        (self.0.len() <= MOST_BYTES).then_some(()).ok_or(fmt::Error)
+    }
 }

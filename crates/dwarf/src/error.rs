@@ -1,6 +1,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::allowance::Exceeded;
+
 /// Why a file's debug info cannot be read. The caller names the file.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -42,6 +44,42 @@ pub enum Error {
         unit_offset: usize,
         cause: gimli::Error,
     },
+    #[error("damaged file: its sections, lists or names add up to far more than its size allows")]
+    OutOfProportion,
+}
+
+/// Why one unit cannot be read.
+#[derive(Clone, Copy)]
+pub(crate) enum UnitError {
+    Dwarf(gimli::Error),
+    OutOfProportion,
+}
+
+impl UnitError {
+    pub fn at(self, unit_offset: usize) -> Error {
+        match self {
+            Self::Dwarf(cause) => Error::Dwarf { unit_offset, cause },
+            Self::OutOfProportion => Error::OutOfProportion,
+        }
+    }
+}
+
+impl From<gimli::Error> for UnitError {
+    fn from(cause: gimli::Error) -> Self {
+        Self::Dwarf(cause)
+    }
+}
+
+impl From<Exceeded> for UnitError {
+    fn from(_: Exceeded) -> Self {
+        Self::OutOfProportion
+    }
+}
+
+impl From<Exceeded> for Error {
+    fn from(_: Exceeded) -> Self {
+        Self::OutOfProportion
+    }
 }
 
 impl From<object::Error> for Error {

@@ -13,6 +13,7 @@
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
+mod allowance;
 pub mod coverage;
 mod debug_info;
 pub mod edit;

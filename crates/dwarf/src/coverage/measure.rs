@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry as Slot;
 use rayon::prelude::*;
 
 use super::{Bytes, Coverage, FunctionCoverage, Totals, VariableCoverage};
+use crate::allowance::{Allowance, Meter};
 use crate::debug_info::Unit;
 use crate::entry::{Entry, EntryId};
-use crate::source::{FunctionKey, Locations, RegisterSet, Tree, entry_registers};
+use crate::error::UnitError;
+use crate::source::{Form, FunctionKey, Locations, RegisterSet, Tree};
 use crate::{DebugInfo, Error};
 
 /// A unit's variables are measured in runs of this many, so that one large unit uses all cores.
@@ -35,8 +38,9 @@ type Supplied = Vec<(FunctionKey, RegisterSet)>;
 
 pub fn measure(info: &DebugInfo) -> Result<Coverage, Error> {
     let units: Vec<Unit> = info.units().collect();
+    let allowance = info.files().allowance();
     let results: Vec<_> = (units.into_par_iter())
-        .map(|unit| measure_unit(unit).map_err(|cause| unit.damaged(cause)))
+        .map(|unit| measure_unit(unit, &allowance).map_err(|cause| unit.damaged(cause)))
         .collect();
     let mut supplied: HashMap<FunctionKey, RegisterSet> = HashMap::new();
     let mut runs = Vec::new();
@@ -63,15 +67,15 @@ pub fn measure(info: &DebugInfo) -> Result<Coverage, Error> {
     Ok(coverage)
 }
 
-fn measure_unit(unit: Unit) -> gimli::Result<(Vec<Measured>, Supplied)> {
+fn measure_unit(unit: Unit, allowance: &Allowance) -> Result<(Vec<Measured>, Supplied), UnitError> {
     // Not the cached tree: a large binary's would all stay in memory.
-    let tree = Tree::read(unit)?;
+    let tree = Tree::read(unit, allowance)?;
     let starts = (0..tree.variables.len())
         .into_par_iter()
         .step_by(RUN_LENGTH);
     let run = |start: usize| {
         let end = tree.variables.len().min(start + RUN_LENGTH);
-        measure_run(unit, &tree, start..end)
+        measure_run(unit, &tree, start..end, &mut allowance.meter())
     };
     let (runs, supplied): (Vec<_>, _) = rayon::join(
         || starts.map(run).collect(),
@@ -80,7 +84,12 @@ fn measure_unit(unit: Unit) -> gimli::Result<(Vec<Measured>, Supplied)> {
     Ok((runs.into_iter().collect::<Result<_, _>>()?, supplied))
 }
 
-fn measure_run(unit: Unit, tree: &Tree, variables: Range<usize>) -> gimli::Result<Measured> {
+fn measure_run(
+    unit: Unit,
+    tree: &Tree,
+    variables: Range<usize>,
+    meter: &mut Meter,
+) -> Result<Measured, UnitError> {
     let mut measured = Measured::default();
     let mut function_slots: HashMap<EntryId, usize> = HashMap::new();
     let mut variable_slots: HashMap<(usize, EntryId), usize> = HashMap::new();
@@ -94,35 +103,48 @@ fn measure_run(unit: Unit, tree: &Tree, variables: Range<usize>) -> gimli::Resul
             continue;
         }
         let start = tree.ranges(scope.function).first();
-        let function = start
+        let origin = start
             .is_some_and(|at| unit.info.is_code(at.start))
-            .then(|| {
-                let origin = scope_entry(scope.frame).abstract_origin();
-                *(function_slots.entry(origin.id()))
-                    .or_insert_with(|| measured.add_function(origin))
-            });
+            .then(|| scope_entry(scope.frame).abstract_origin());
+        let function = match origin.map(|origin| (origin, function_slots.entry(origin.id()))) {
+            Some((_, Slot::Occupied(slot))) => Some(*slot.get()),
+            Some((origin, Slot::Vacant(slot))) => {
+                Some(*slot.insert(measured.add_function(origin, meter)?))
+            }
+            None => None,
+        };
         for node in siblings {
             let entry = unit.entry(node.offset);
             entry_values.clear();
-            let bytes = measure_variable(entry, ranges, scope_bytes, &mut entry_values)?;
+            let bytes = measure_variable(entry, ranges, scope_bytes, &mut entry_values, meter)?;
             let Some(function) = function else {
                 measured.discarded.add(node.is_parameter, bytes);
                 continue;
             };
             let origin = entry.abstract_origin();
-            let variable = *(variable_slots.entry((function, origin.id())))
-                .or_insert_with(|| measured.add_variable(function, origin, node.is_parameter));
+            let variable = match variable_slots.entry((function, origin.id())) {
+                Slot::Occupied(slot) => *slot.get(),
+                Slot::Vacant(slot) => *slot.insert(measured.add_variable(
+                    function,
+                    origin,
+                    node.is_parameter,
+                    meter,
+                )?),
+            };
             measured.functions[function].variables[variable].bytes += bytes;
-            let conditional = entry_values.iter().filter_map(|&(registers, bytes)| {
-                Some(Conditional {
-                    callee: FunctionKey::of(scope_entry(scope.function))?,
+            let callee =
+                (!entry_values.is_empty()).then(|| FunctionKey::of(scope_entry(scope.function)));
+            if let Some(callee) = callee.flatten() {
+                meter.spend(callee.name_bytes() + entry_values.len() * size_of::<Conditional>())?;
+                let conditional = entry_values.iter().map(|&(registers, bytes)| Conditional {
+                    callee: callee.clone(),
                     registers,
                     bytes,
                     function,
                     variable,
-                })
-            });
-            measured.conditional.extend(conditional);
+                });
+                measured.conditional.extend(conditional);
+            }
         }
     }
     Ok(measured)
@@ -142,15 +164,20 @@ fn measure_variable(
     scope: &[Range<u64>],
     scope_bytes: u64,
     entry_values: &mut Vec<(RegisterSet, u64)>,
-) -> gimli::Result<Bytes> {
+    meter: &mut Meter,
+) -> Result<Bytes, UnitError> {
     let mut bytes = Bytes {
         scope_bytes,
         ..Bytes::default()
     };
-    let encoding = variable.unit.gimli().encoding();
-    let mut count = |covered: u64, registers: RegisterSet| {
+    let mut count = |covered: u64, form| {
+        let unit = variable.unit;
+        let location = crate::Location { unit, form };
+        let registers = location.entry_registers();
         bytes.covered_bytes = bytes.covered_bytes.saturating_add(covered);
         match entry_values.last_mut() {
+            // LLVM counts it as a location, but it is DWARF's way to say "optimised out".
+            _ if location.is_empty() => {}
             _ if registers.is_empty() => {
                 bytes.readable_bytes = bytes.readable_bytes.saturating_add(covered);
             }
@@ -160,49 +187,64 @@ fn measure_variable(
     };
     match Locations::of_variable(variable)? {
         Locations::None => {}
-        Locations::Everywhere(form) => {
-            let unit = variable.unit;
-            let registers = crate::Location { unit, form }.entry_registers();
-            count(scope_bytes, registers);
-        }
+        Locations::Everywhere(form) => count(scope_bytes, form),
         Locations::List(mut list) => {
             while let Some(entry) = list.next()? {
-                let covered = overlap(scope, entry.range.begin..entry.range.end);
-                count(covered, entry_registers(entry.data, encoding));
+                let range = entry.range.begin..entry.range.end;
+                let touched = touching(scope, &range);
+                meter.spend(size_of_val(&range) + entry.data.0.len() + touched.len())?;
+                count(overlap(touched, range), Form::Expression(entry.data));
             }
         }
     }
     Ok(bytes)
 }
 
-fn overlap(sorted: &[Range<u64>], range: Range<u64>) -> u64 {
-    let first = sorted.partition_point(|scope| scope.end <= range.start);
-    (sorted[first..].iter())
+/// The ranges of `sorted` that may overlap `range`.
+fn touching<'a>(sorted: &'a [Range<u64>], range: &Range<u64>) -> &'a [Range<u64>] {
+    let rest = &sorted[sorted.partition_point(|scope| scope.end <= range.start)..];
+    &rest[..rest
+        .iter()
         .take_while(|scope| scope.start < range.end)
+        .count()]
+}
+
+fn overlap(ranges: &[Range<u64>], range: Range<u64>) -> u64 {
+    (ranges.iter())
         .map(|scope| (scope.end.min(range.end)).saturating_sub(scope.start.max(range.start)))
         .fold(0, u64::saturating_add)
 }
 
 impl Measured {
-    fn add_function(&mut self, origin: Entry) -> usize {
+    fn add_function(&mut self, origin: Entry, meter: &mut Meter) -> Result<usize, UnitError> {
+        let (name, file) = (origin.qualified_name(), origin.declared_file());
+        meter.spend(name.len() + file.len())?;
         self.functions.push(FunctionCoverage {
-            name: origin.qualified_name().into_owned(),
-            file: origin.declared_file().to_owned(),
+            name: name.into_owned(),
+            file: file.to_owned(),
             line: origin.declared_line(),
             variables: Vec::new(),
         });
-        self.functions.len() - 1
+        Ok(self.functions.len() - 1)
     }
 
-    fn add_variable(&mut self, function: usize, origin: Entry, is_parameter: bool) -> usize {
+    fn add_variable(
+        &mut self,
+        function: usize,
+        origin: Entry,
+        is_parameter: bool,
+        meter: &mut Meter,
+    ) -> Result<usize, UnitError> {
+        let name = origin.name().unwrap_or_default();
+        meter.spend(name.len())?;
         let variables = &mut self.functions[function].variables;
         variables.push(VariableCoverage {
-            name: origin.name().unwrap_or_default().into_owned(),
+            name: name.into_owned(),
             line: origin.declared_line(),
             is_parameter,
             bytes: Bytes::default(),
         });
-        variables.len() - 1
+        Ok(variables.len() - 1)
     }
 }
 

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use object::Object;
 
 use super::ElfFile;
+use crate::allowance::Allowance;
 use crate::{Error, Reader};
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
@@ -49,6 +50,13 @@ impl Files {
     /// The file that has the DWARF and the full symbol table.
     pub fn debug(&self) -> &ElfFile {
         self.separate.as_ref().unwrap_or(&self.binary)
+    }
+
+    /// A fresh allowance for one pass over all the DWARF.
+    pub fn allowance(&self) -> Allowance {
+        let split = self.split.values().filter_map(|(_, file)| file.as_ref());
+        let files = split.chain(&self.package).chain([self.debug()]);
+        Allowance::for_input(files.map(ElfFile::debug_bytes).sum())
     }
 
     pub fn dwarf(&self) -> Dwarf<Reader<'_>> {

@@ -10,10 +10,8 @@ use hashbrown::HashMap;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::relocate::Placement;
+use crate::allowance::Allowance;
 use crate::{Error, Reader};
-
-/// zlib cannot expand data further than this, and debug sections under zstd come nowhere near.
-const MAX_COMPRESSION_RATIO: u64 = 1100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -63,12 +61,13 @@ impl ElfFile {
 
     pub fn parse(bytes: Bytes) -> Result<Self, Error> {
         let object = parse_object(&bytes)?;
+        check_proportions(&object, bytes.len())?;
         let placement = Placement::of(&object)?;
         let mut sections = HashMap::new();
         let mut loaded = Vec::new();
         for section in object.sections() {
             let name = String::from_utf8_lossy(section.name_bytes()?).replace(".zdebug", ".debug");
-            if name.starts_with(".debug_") || name == ".eh_frame" {
+            if is_read(name.as_bytes()) {
                 add_section(&mut sections, &name, &section, &object, &placement, &bytes)?;
             }
             if let Some(start) = placement.load_address(&section) {
@@ -104,6 +103,14 @@ impl ElfFile {
         Reader::new(data, gimli::LittleEndian)
     }
 
+    /// The size of the debug sections once decompressed.
+    pub fn debug_bytes(&self) -> usize {
+        self.sections
+            .keys()
+            .map(|name| self.section(name).len())
+            .sum()
+    }
+
     pub fn section_at(&self, address: u64) -> Option<&LoadedSection> {
         let after = (self.loaded).partition_point(|section| section.addresses.start <= address);
         let section = self.loaded[..after].last()?;
@@ -122,7 +129,13 @@ impl ElfFile {
         };
         let functions = (object.symbols())
             .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
+        let allowance = Allowance::for_input(self.bytes.len());
         let mut symbols: Vec<Symbol> = functions
+            .take_while(|symbol| {
+                allowance
+                    .spend(symbol.name_bytes().map_or(0, <[u8]>::len))
+                    .is_ok()
+            })
             .map(|symbol| {
                 let start = placement.symbol_address(&symbol);
                 Symbol {
@@ -150,6 +163,25 @@ fn parse_object(bytes: &[u8]) -> Result<object::File<'_>, Error> {
     Ok(object)
 }
 
+fn is_read(section: &[u8]) -> bool {
+    section.starts_with(b".debug_") || section.starts_with(b".zdebug_") || section == b".eh_frame"
+}
+
+/// Refuses sections that overlap, or that claim to decompress, to many times the file's size.
+fn check_proportions(object: &object::File, file_bytes: usize) -> Result<(), Error> {
+    let allowance = Allowance::for_input(file_bytes);
+    for section in object.sections() {
+        let name = section.name_bytes()?;
+        allowance.spend(name.len())?;
+        if is_read(name) {
+            allowance.spend(section.compressed_file_range()?.uncompressed_size as usize)?;
+            let mut meter = allowance.meter();
+            (section.relocations()).try_for_each(|_| meter.spend(size_of::<u64>()))?;
+        }
+    }
+    Ok(())
+}
+
 /// A separate debug file keeps the flags of its code sections but not their kind.
 fn is_code(section: &object::Section) -> bool {
     section.kind() == SectionKind::Text
@@ -165,11 +197,7 @@ fn add_section(
     placement: &Placement,
     file: &[u8],
 ) -> Result<(), Error> {
-    let stored = section.compressed_data()?;
-    if stored.uncompressed_size / MAX_COMPRESSION_RATIO > stored.data.len() as u64 {
-        return Err(Error::Elf(format!("{name} claims an impossible size")));
-    }
-    let mut data = stored.decompress()?;
+    let mut data = section.uncompressed_data()?;
     placement.relocate(object, section, &mut data)?;
     let joined = match (sections.remove(name), data, section.file_range()) {
         (None, Cow::Borrowed(data), Some((start, _))) if !data.is_empty() => {

@@ -1,6 +1,6 @@
 //! Call sites, which supply the values that registers had when a function was entered.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use gimli::{Register, UnitOffset};
 use hashbrown::{HashMap, HashSet};
@@ -16,7 +16,7 @@ pub(crate) struct CallSite<'a>(pub Entry<'a>);
 /// Names a function the same way in its definition and in other units' declarations.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FunctionKey {
-    name: Box<[u8]>,
+    name: Arc<[u8]>,
     /// The unit, for a function that others cannot see.
     private_to: Option<usize>,
 }
@@ -77,6 +77,10 @@ impl FunctionKey {
             name: name.into(),
             private_to: (!is_public).then_some(declaration.unit.index),
         })
+    }
+
+    pub fn name_bytes(&self) -> usize {
+        self.name.len()
     }
 }
 

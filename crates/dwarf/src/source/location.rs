@@ -59,13 +59,18 @@ impl<'a> Locations<'a> {
             Self::None => return None,
             Self::Everywhere(form) => form,
             Self::List(list) => {
-                let mut entries = list.map_while(Result::ok);
-                let entry = entries.find(|at| (at.range.begin..at.range.end).contains(&address))?;
-                Form::Expression(entry.data)
+                // DWARF 5's default entry holds only where no other does, wherever it stands.
+                let mut default = None;
+                let mut entries = list.map_while(Result::ok).filter(|entry| {
+                    let is_default = (entry.range.begin, entry.range.end) == (0, u64::MAX);
+                    default = is_default.then_some(*entry).or(default);
+                    !is_default
+                });
+                let entry = entries.find(|at| (at.range.begin..at.range.end).contains(&address));
+                Form::Expression(entry.or(default)?.data)
             }
         };
-        let is_empty = matches!(form, Form::Expression(expression) if expression.0.is_empty());
-        (!is_empty).then_some(Location { unit, form })
+        Some(Location { unit, form }).filter(|location| !location.is_empty())
     }
 }
 
@@ -97,6 +102,11 @@ impl<'a> Location<'a> {
         }
     }
 
+    /// An empty expression says that the value is nowhere.
+    pub(crate) fn is_empty(self) -> bool {
+        self.expression().is_some_and(<[u8]>::is_empty)
+    }
+
     /// The offset from the frame base, for a location that starts from there.
     pub fn frame_offset(self) -> Option<i64> {
         match self.operations().next()? {
@@ -122,6 +132,7 @@ impl<'a> Location<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn entry_registers(self) -> RegisterSet {
         match self.form {
             Form::Expression(expression) => {
@@ -201,10 +212,7 @@ impl crate::Architecture {
 
 /// The registers whose values on entry to the function an expression needs.
 #[inline]
-pub(crate) fn entry_registers(
-    expression: Expression<Reader>,
-    encoding: gimli::Encoding,
-) -> RegisterSet {
+fn entry_registers(expression: Expression<Reader>, encoding: gimli::Encoding) -> RegisterSet {
     let mut registers = RegisterSet::default();
     let opcodes = [gimli::DW_OP_entry_value.0, gimli::DW_OP_GNU_entry_value.0];
     // Few expressions hold either byte, and the rest need no parsing.

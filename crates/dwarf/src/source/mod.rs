@@ -13,7 +13,7 @@ pub(crate) use calls::{CallGraph, FunctionKey, RegisterSet};
 pub(crate) use lines::LineTable;
 pub use lines::{LineRow, SourcePosition};
 pub use location::Location;
-pub(crate) use location::{Form, Locations, entry_registers};
+pub(crate) use location::{Form, Locations};
 pub(crate) use paths::file_paths;
 pub use paths::{is_standard_library, normalize};
 pub use scope::{Frame, Scope};

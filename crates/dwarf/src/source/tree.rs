@@ -5,7 +5,9 @@ use std::ops::Range;
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset, UnitRef};
 
 use crate::Reader;
+use crate::allowance::Allowance;
 use crate::debug_info::{Unit, find_range, sorted_by_start};
+use crate::error::UnitError;
 
 /// Walks up a chain of scopes are bounded by this.
 const MAX_DEPTH: usize = 2048;
@@ -64,8 +66,8 @@ enum Parent {
 }
 
 impl Tree {
-    pub fn read(unit: Unit) -> gimli::Result<Self> {
-        let mut tree = Self::default();
+    pub fn read(unit: Unit, allowance: &Allowance) -> Result<Self, UnitError> {
+        let (mut tree, mut meter) = (Self::default(), allowance.meter());
         let mut raw = unit.gimli().unit.entries_raw(None)?;
         let mut open: Vec<Parent> = Vec::new();
         while !raw.is_empty() {
@@ -80,12 +82,16 @@ impl Tree {
                 Some(&(Parent::Scope(scope) | Parent::Within(scope))) => Some(scope),
                 _ => None,
             };
+            let earlier_ranges = tree.ranges.len();
             let parent = tree.add(unit.gimli(), &mut raw, abbreviation, offset, scope)?;
+            // An attribute can take no room in the entry.
+            meter.spend(abbreviation.attributes().len())?;
+            meter.spend(size_of_val(&tree.ranges[earlier_ranges..]))?;
             if abbreviation.has_children() {
                 open.push(parent);
             }
             if open.len() > MAX_DEPTH {
-                return Err(gimli::Error::StackFull);
+                return Err(gimli::Error::StackFull.into());
             }
         }
         tree.variables.sort_by_key(|variable| variable.scope);

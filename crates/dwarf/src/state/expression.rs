@@ -200,6 +200,8 @@ impl<'a> Evaluation<'a, '_> {
                 Number::generic(frame.base(self.effort)?.wrapping_add_signed(offset))
             }
             Operation::CallFrameCFA => Number::generic(known(frame.canonical_address())?),
+            // Our targets have one address space, and gdb refuses to name another.
+            Operation::Deref { space: true, .. } => return Err(Failure::Unavailable),
             Operation::Deref {
                 base_type, size, ..
             } => {
@@ -270,6 +272,6 @@ pub(super) fn known<T>(value: Option<T>) -> Result<T, Failure> {
     value.ok_or(Failure::Unavailable)
 }
 
-pub(super) fn little_endian(bytes: &[u8]) -> u128 {
+pub(crate) fn little_endian(bytes: &[u8]) -> u128 {
     (bytes.iter().rev()).fold(0, |value, &byte| value << 8 | u128::from(byte))
 }

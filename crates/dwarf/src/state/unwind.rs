@@ -31,8 +31,9 @@ struct Rule {
     base: Register,
     offset: i64,
     return_address: Register,
-    /// Registers on the stack, with their offsets from the canonical frame address.
-    saved: Vec<(Register, i64)>,
+    /// Registers on the stack, with their offsets from the canonical frame address. `None` if one
+    /// is kept in another way, or is lost, as the return address of the outermost frame is.
+    saved: Option<Vec<(Register, i64)>>,
 }
 
 impl MachineFrame<'_> {
@@ -49,7 +50,7 @@ impl MachineFrame<'_> {
             base: OnceCell::new(),
             ..*self
         };
-        for &(register, offset) in &rule.saved {
+        for &(register, offset) in rule.saved.as_ref()? {
             if let Some(slot) = caller.restored.get_mut(usize::from(register.0)) {
                 *slot = Some(self.word(canonical.wrapping_add_signed(offset))?);
             }
@@ -120,11 +121,14 @@ fn find_rule<'a, S: UnwindSection<Reader<'a>>>(
         RegisterRule::Offset(offset) => Some((*register, *offset)),
         _ => None,
     };
+    let changed = row.registers().filter(|(register, rule)| {
+        usize::from(register.0) < SAVED_REGISTERS && *rule != RegisterRule::SameValue
+    });
     Some(Rule {
         base: register,
         offset,
         return_address: fde.cie().return_address_register(),
-        saved: row.registers().filter_map(on_stack).collect(),
+        saved: changed.map(on_stack).collect(),
     })
 }
 

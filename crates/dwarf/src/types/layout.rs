@@ -158,7 +158,7 @@ impl Builder {
         let variants: Vec<(Option<u128>, Member)> = (variant_part.children())
             .filter(|child| child.tag() == gimli::DW_TAG_variant)
             .filter_map(|variant| {
-                let tag = variant.number(gimli::DW_AT_discr_value).map(u128::from);
+                let tag = variant.wide_number(gimli::DW_AT_discr_value);
                 Some((tag, Member::all_of(variant).next()?))
             })
             .collect();
@@ -211,8 +211,7 @@ fn base_kind(ty: Type) -> Option<PartKind> {
 
 fn enumeration_kind(ty: Type) -> PartKind {
     let enumerator = |child: Entry| {
-        // Sign-extended, so that it is right at any width.
-        let value = child.number(gimli::DW_AT_const_value)? as i64 as u128;
+        let value = child.wide_number(gimli::DW_AT_const_value)?;
         Some((Some(value), child.name()?.into_owned()))
     };
     PartKind::Enumeration {

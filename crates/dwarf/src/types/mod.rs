@@ -4,13 +4,13 @@ mod layout;
 mod part;
 mod path;
 
-use gimli::{AttributeValue, DwAte};
+use gimli::{AttributeValue, DwAte, Operation};
 
 pub use layout::Layout;
 pub use part::{Part, PartKind};
 pub use path::{AccessPath, PathError, Selection};
 
-use crate::entry::{Entry, number};
+use crate::entry::{Entry, Value, number};
 
 /// Types nest far less than this; damaged ones can be cycles.
 const MAX_DEPTH: usize = 32;
@@ -105,6 +105,9 @@ impl<'a> Type<'a> {
                     | gimli::DW_TAG_volatile_type
                     | gimli::DW_TAG_restrict_type
                     | gimli::DW_TAG_atomic_type
+                    | gimli::DW_TAG_immutable_type
+                    | gimli::DW_TAG_packed_type
+                    | gimli::DW_TAG_shared_type
                     | gimli::DW_TAG_template_alias
             )
         })
@@ -126,8 +129,16 @@ impl<'a> Type<'a> {
         let subranges =
             (self.entry.children()).filter(|child| child.tag() == gimli::DW_TAG_subrange_type);
         subranges.skip(self.indexed).map(|subrange| {
-            let from_bound = || subrange.number(gimli::DW_AT_upper_bound)?.checked_add(1);
-            subrange.number(gimli::DW_AT_count).or_else(from_bound)
+            let from_bounds = || {
+                let lower = subrange
+                    .attribute(gimli::DW_AT_lower_bound)
+                    .map_or(Some(0), number)?;
+                subrange
+                    .number(gimli::DW_AT_upper_bound)?
+                    .wrapping_sub(lower)
+                    .checked_add(1)
+            };
+            subrange.number(gimli::DW_AT_count).or_else(from_bounds)
         })
     }
 
@@ -158,7 +169,7 @@ impl<'a> Member<'a> {
         let ty = Type::of(entry)?;
         let size_bits = entry.number(gimli::DW_AT_bit_size);
         let mut offset_bits = match entry.attribute(gimli::DW_AT_data_member_location) {
-            Some(offset) => number(offset)?.checked_mul(8)?,
+            Some(offset) => member_offset_bytes(entry, offset)?.checked_mul(8)?,
             None => entry.number(gimli::DW_AT_data_bit_offset).unwrap_or(0),
         };
         // The older form counts from the most significant bit of a storage unit.
@@ -181,5 +192,16 @@ impl<'a> Member<'a> {
         let index = (name.strip_prefix("__"))
             .filter(|index| index.parse::<u32>().is_ok() && self.entry.unit.is_rust());
         Some(index.unwrap_or(&name).to_owned())
+    }
+}
+
+/// A constant or, as in DWARF 2, an expression that adds one to the structure's address.
+fn member_offset_bytes(member: Entry, location: Value) -> Option<u64> {
+    let Some(mut expression) = location.exprloc_value() else {
+        return number(location);
+    };
+    match Operation::parse(&mut expression.0, member.unit.gimli().encoding()) {
+        Ok(Operation::PlusConstant { value }) if expression.0.is_empty() => Some(value),
+        _ => None,
     }
 }
