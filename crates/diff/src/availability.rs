@@ -15,6 +15,9 @@ use smallvec::SmallVec;
 
 use crate::source::{Key, Source, Variable};
 
+/// A write to a slot is noted for so many of its variables. The others are never reported as lost.
+const MOST_OWNERS: usize = 64;
+
 /// The records of one function, sorted by variable.
 pub(crate) struct Histories<'m> {
     body: &'m Body,
@@ -97,11 +100,14 @@ impl<'m> Histories<'m> {
                     };
                     let history = &mut histories.variables[index];
                     let slot = declared_slot(body, record);
-                    history.is_declared |=
-                        record.kind == RecordKind::Declare && !record.is_unavailable(module);
+                    let is_declare =
+                        matches!(record.kind, RecordKind::Declare | RecordKind::DeclareValue);
+                    history.is_declared |= is_declare && !record.is_unavailable(module);
                     history.has_slot |= slot.is_some();
-                    match slot {
-                        Some(slot) => slots.entry(slot).or_default().push(index),
+                    match slot.map(|slot| slots.entry(slot).or_default()) {
+                        Some(owners) if owners.contains(&index) => {}
+                        Some(owners) if owners.len() < MOST_OWNERS => owners.push(index),
+                        Some(_) => history.is_declared = true,
                         None => history.events.push(event_of(module, record, written)),
                     }
                 }

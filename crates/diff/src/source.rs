@@ -32,6 +32,8 @@ pub(crate) struct Source<'m> {
     variables: HashMap<(MdId, Option<MdId>), Variable>,
     /// For a location, its scopes from the innermost outwards, through the inlined calls.
     scopes: HashMap<MdId, Rc<[Key]>>,
+    /// For a location that is inlined at, the key of the calls from there outwards.
+    calls: HashMap<Option<MdId>, Key>,
 }
 
 impl<'m> Source<'m> {
@@ -40,6 +42,7 @@ impl<'m> Source<'m> {
             module,
             variables: HashMap::new(),
             scopes: HashMap::new(),
+            calls: HashMap::new(),
         }
     }
 
@@ -101,8 +104,10 @@ impl<'m> Source<'m> {
         self.scopes.entry(location).or_insert_with(|| {
             let frames = module.node(location).inlined_frames().take(MOST_LEVELS);
             let caller = |frame: Node<'_>| frame.as_location().and_then(|at| at.inlined_at);
+            let mut calls =
+                |call| *(self.calls.entry(call)).or_insert_with(|| calls_key(module, call));
             frames
-                .flat_map(|frame| scope_keys(frame, calls_key(module, caller(frame))))
+                .flat_map(|frame| scope_keys(frame, calls(caller(frame))))
                 .collect()
         })
     }

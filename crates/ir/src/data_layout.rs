@@ -13,6 +13,8 @@ pub struct DataLayout {
     rules: Rules,
     /// The layouts of structs and arrays met so far. Nested ones would cost exponential time.
     aggregates: RwLock<HashMap<TypeId, Option<TypeLayout>>>,
+    /// The offsets in wide structs, which would be summed anew for each access.
+    wide_structs: RwLock<HashMap<TypeId, Option<Vec<u64>>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -106,6 +108,7 @@ impl Default for DataLayout {
             text: None,
             rules,
             aggregates: RwLock::default(),
+            wide_structs: RwLock::default(),
         }
     }
 }
@@ -116,6 +119,7 @@ impl Clone for DataLayout {
             text: self.text,
             rules: self.rules.clone(),
             aggregates: RwLock::default(),
+            wide_structs: RwLock::default(),
         }
     }
 }
@@ -261,6 +265,19 @@ impl Module {
         let body = self.struct_body(ty)?;
         let fields = body.fields.iter().map(|&field| self.layout_of(field));
         Some(place_fields(fields, body.packed)?.0)
+    }
+
+    /// One of [`Self::field_offsets`].
+    #[doc(hidden)]
+    pub fn field_offset(&self, ty: TypeId, field: usize) -> Option<u64> {
+        const WIDE: usize = 64;
+        if self.struct_body(ty)?.fields.len() < WIDE {
+            return self.field_offsets(ty)?.get(field).copied();
+        }
+        let cache = &self.data_layout.wide_structs;
+        let mut cache = cache.write().expect("no holder of the lock panics");
+        let offsets = cache.entry(ty).or_insert_with(|| self.field_offsets(ty));
+        offsets.as_ref()?.get(field).copied()
     }
 
     fn scalar_layout(&self, ty: TypeId) -> Option<TypeLayout> {

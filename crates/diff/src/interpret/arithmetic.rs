@@ -129,6 +129,8 @@ fn insert(module: &Module, ty: TypeId, whole: &Val, part: &Val, path: &[Typed]) 
 fn scalar(module: &Module, op: Op, flags: Flags, ty: TypeId, operands: &[Typed]) -> Step<Val> {
     let first_width = operands.first().and_then(|first| width(module, first.0));
     Ok(match (op, operands, first_width) {
+        // With a fast-math flag the optimiser may change the result.
+        _ if !(flags & Flags::FAST).is_empty() => Val::Unknown,
         (Op::Select, [(_, condition), (_, yes), (_, no)], _) => condition
             .known()
             .map_or(Val::Unknown, |bit| if bit != 0 { yes } else { no }.clone()),
@@ -143,7 +145,7 @@ fn scalar(module: &Module, op: Op, flags: Flags, ty: TypeId, operands: &[Typed])
             value.known().map(|bits| bits ^ 1 << (width - 1)).into()
         }
         (Op::Binary(op), [left, right], Some(_)) if matches!(module.ty(ty), Type::Float(_)) => {
-            float_binary(op, flags, left, right).into()
+            float_binary(op, left, right).into()
         }
         (Op::Binary(op), [(_, left), (_, right)], Some(width)) => {
             return integer_binary(op, flags, left, right, width);
@@ -156,7 +158,6 @@ fn scalar(module: &Module, op: Op, flags: Flags, ty: TypeId, operands: &[Typed])
             .into(),
         (Op::FCmp(predicate), [left, right], _) => float(left)
             .zip(float(right))
-            .filter(|_| (flags & Flags::FAST).is_empty())
             .map(|(left, right)| float_compare(predicate, left, right).into())
             .into(),
         _ => Val::Unknown,
@@ -172,7 +173,7 @@ fn address(module: &Module, source: TypeId, base: &Val, indices: &[Typed]) -> Op
         })?;
         address = address.wrapping_add(
             match inside.filter(|&aggregate| module.struct_body(aggregate).is_some()) {
-                Some(structure) => *module.field_offsets(structure)?.get(index as usize)?,
+                Some(structure) => module.field_offset(structure, index as usize)?,
                 None => module.layout_of(element)?.alloc_bytes.wrapping_mul(index),
             },
         );
@@ -348,10 +349,9 @@ pub(super) fn float_bits(ty: TypeId, number: f64) -> Option<u128> {
     }
 }
 
-/// With a fast-math flag the optimiser may change the result. An `f64` has bits enough that
-/// rounding its result to `f32` gives what `f32` arithmetic would.
-fn float_binary(op: BinaryOp, flags: Flags, left: &Typed, right: &Typed) -> Option<u128> {
-    let (a, b) = float(left).zip(float(right)).filter(|_| flags.is_empty())?;
+/// An `f64` has bits enough that rounding its result to `f32` gives what `f32` arithmetic would.
+fn float_binary(op: BinaryOp, left: &Typed, right: &Typed) -> Option<u128> {
+    let (a, b) = float(left).zip(float(right))?;
     let result = match op {
         BinaryOp::FAdd => a + b,
         BinaryOp::FSub => a - b,

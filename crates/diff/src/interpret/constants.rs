@@ -14,6 +14,17 @@ const MOST_LEVELS: usize = 16;
 
 impl Machine<'_> {
     pub(super) fn constant(&mut self, id: ConstId) -> Val {
+        if let Some(known) = self.constants.get(&id) {
+            return known.clone();
+        }
+        let value = self.build_constant(id);
+        if let Val::Members(_) = value {
+            self.constants.insert(id, value.clone());
+        }
+        value
+    }
+
+    fn build_constant(&mut self, id: ConstId) -> Val {
         let module = self.module;
         let ty = module.constant(id).ty;
         match module.constant(id).kind {
@@ -29,6 +40,11 @@ impl Machine<'_> {
             ConstantKind::Zero => self.size_of(ty).map_or(Val::Unknown, |size| {
                 decode(module, ty, &vec![Byte::ZERO; size], 0)
             }),
+            ConstantKind::Bytes(_) | ConstantKind::Aggregate(_)
+                if member_count(module, ty).is_none() =>
+            {
+                Val::Unknown
+            }
             ConstantKind::Bytes(text) => Val::Members(
                 module
                     .text(text)
@@ -93,6 +109,8 @@ impl Machine<'_> {
 
     pub(super) fn write(&mut self, address: u64, bytes: &[Byte]) -> Step<()> {
         self.prepare(address, bytes.len() as u64)?;
+        let skipped_bytes = self.memory.bytes_skipped(address);
+        self.spend(skipped_bytes / 512)?;
         self.memory.write(address, bytes);
         Ok(())
     }

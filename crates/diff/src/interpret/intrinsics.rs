@@ -18,7 +18,9 @@ impl Machine<'_> {
                 let bytes = self.read(known(from)?, known(length)?)?;
                 self.write(known(to)?, &bytes)?;
             }
-            ([b"memset", ..], [(_, to), (_, byte), (_, length), _]) => {
+            ([b"memset", variant @ ..], [(_, to), (_, byte), (_, length), _])
+                if !matches!(variant, [b"pattern", ..]) =>
+            {
                 self.spend(known(length)? as usize / 8)?;
                 self.write(
                     known(to)?,
@@ -31,13 +33,15 @@ impl Machine<'_> {
             }
             (
                 [
-                    b"assume" | b"experimental" | b"invariant" | b"stackrestore" | b"prefetch"
-                    | b"objectsize",
+                    b"assume" | b"invariant" | b"stackrestore" | b"prefetch" | b"objectsize",
                     ..,
-                ],
+                ]
+                | [b"experimental", b"noalias", ..],
                 _,
             ) => {}
-            ([b"trap" | b"ubsantrap"], _) => return Err(Halt::GaveUp),
+            ([b"trap" | b"ubsantrap"] | [b"experimental", b"guard" | b"deoptimize", ..], _) => {
+                return Err(Halt::GaveUp);
+            }
             ([b"expect" | b"threadlocal" | b"launder", ..], [(_, value), ..]) => {
                 return Ok(value.clone());
             }

@@ -193,6 +193,14 @@ impl Memory {
             .collect()
     }
 
+    /// How far an object must grow before it reaches `address`.
+    pub(super) fn bytes_skipped(&mut self, address: u64) -> usize {
+        let object = self.object_mut(address);
+        object.map_or(0, |object| {
+            offset_of(address).saturating_sub(object.bytes.len())
+        })
+    }
+
     pub(super) fn write(&mut self, address: u64, bytes: &[Byte]) {
         let Some(object) = self.object_mut(address).filter(|_| !bytes.is_empty()) else {
             return self.outside.extend(

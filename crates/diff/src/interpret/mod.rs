@@ -13,8 +13,8 @@ mod value;
 mod world;
 
 use dbgkeep_ir::{
-    Attachment, BlockId, Body, GlobalId, Id, IdMap, InstId, Item, Module, Op, Operand, RecordId,
-    Value,
+    Attachment, BlockId, Body, ConstId, GlobalId, Id, IdMap, InstId, Item, Module, Op, Operand,
+    RecordId, Value,
 };
 use hashbrown::HashMap;
 
@@ -34,13 +34,23 @@ pub(crate) enum Halt {
 
 pub(crate) type Step<T> = Result<T, Halt>;
 
-/// Is told what a run does.
+/// Is told what a run does, and can end it.
 pub(crate) trait Observer<'m> {
     fn enter(&mut self, frame: &Frame<'m>);
     fn leave(&mut self);
-    fn record(&mut self, machine: &mut Machine<'m>, frame: &Frame<'m>, record: RecordId);
+    fn record(
+        &mut self,
+        machine: &mut Machine<'m>,
+        frame: &Frame<'m>,
+        record: RecordId,
+    ) -> Step<()>;
     /// Just before `inst` runs. A phi is not reported.
-    fn instruction(&mut self, machine: &mut Machine<'m>, frame: &Frame<'m>, inst: InstId);
+    fn instruction(
+        &mut self,
+        machine: &mut Machine<'m>,
+        frame: &Frame<'m>,
+        inst: InstId,
+    ) -> Step<()>;
 }
 
 pub(crate) struct Machine<'m> {
@@ -52,7 +62,9 @@ pub(crate) struct Machine<'m> {
     /// An uninitialised value was used, for which the optimiser may have chosen any.
     pub has_read_undefined: bool,
     globals: HashMap<GlobalId, u64>,
-    steps_left: usize,
+    /// The aggregates met so far, which a loop would build again and again.
+    constants: HashMap<ConstId, Val>,
+    pub steps_left: usize,
     depth: usize,
 }
 
@@ -80,6 +92,7 @@ impl<'m> Machine<'m> {
             history: 0,
             has_read_undefined: false,
             globals: HashMap::new(),
+            constants: HashMap::new(),
             steps_left: steps,
             depth: 0,
         }
@@ -140,12 +153,12 @@ impl<'m> Machine<'m> {
                     Item::Inst(inst) if body[inst].op == Op::Phi => continue,
                     Item::Inst(inst) => inst,
                     Item::Record(record) => {
-                        observer.record(self, frame, record);
+                        observer.record(self, frame, record)?;
                         continue;
                     }
                 };
                 self.spend(1)?;
-                observer.instruction(self, frame, inst);
+                observer.instruction(self, frame, inst)?;
                 match self.execute(frame, inst, observer)? {
                     Flow::Next(result) => frame.results[inst] = result,
                     Flow::Return(result) => return Ok(result),
@@ -191,6 +204,8 @@ impl<'m> Machine<'m> {
     ) -> Step<Flow> {
         let (module, body) = (self.module, frame.body);
         let (inst, operands) = (&body[id], body.operands(id));
+        let members = arithmetic::member_count(module, inst.ty).unwrap_or(0);
+        self.spend(operands.len() / 16 + members / 4)?;
         if let Some(call) = body.call(module, id) {
             let result = self.call(frame, inst, &call, observer)?;
             return Ok(match call.targets.first() {
@@ -216,7 +231,6 @@ impl<'m> Machine<'m> {
             ),
             (Op::Switch, [(_, chosen)]) => {
                 let chosen = Some(known(chosen)?);
-                self.spend(operands.len() / 16)?;
                 let case = operands
                     .chunks_exact(2)
                     .skip(1)
@@ -290,9 +304,13 @@ impl<'m> Machine<'m> {
     }
 
     fn spend(&mut self, steps: usize) -> Step<()> {
-        self.steps_left = self.steps_left.checked_sub(steps).ok_or(Halt::GaveUp)?;
-        Ok(())
+        spend(&mut self.steps_left, steps)
     }
+}
+
+pub(crate) fn spend(budget: &mut usize, cost: usize) -> Step<()> {
+    *budget = budget.checked_sub(cost).ok_or(Halt::GaveUp)?;
+    Ok(())
 }
 
 /// After a call such as `exit`, which is taken to return, the program has simply ended.

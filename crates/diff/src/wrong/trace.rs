@@ -4,12 +4,14 @@ use dbgkeep_ir::{Flags, GlobalId, InstId, Op, RecordId, RecordKind};
 use hashbrown::{HashMap, HashSet};
 
 use super::view::{Bytes, Watched};
-use crate::interpret::{Frame, Machine, Observer, Step, Val, is_private};
+use crate::interpret::{Frame, Machine, Observer, Step, Val, is_private, spend};
 use crate::source::{Key, Source, Variable, digest, operation};
 
 /// Variables are read at so many hits of one place, and a variable's values are kept up to so many.
 const MOST_HITS: usize = 8;
 const MOST_VALUES: usize = 256;
+/// For each step that a run may take, so many records may be passed or variables looked at.
+const LOOKS_PER_STEP: usize = 32;
 
 /// Which module is run. Only the earlier one's `held` is needed, and only the later one's `given`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,6 +64,7 @@ pub(super) fn run<'m>(
 ) -> Trace {
     let mut tracer = Tracer {
         source,
+        looks_left: machine.steps_left * LOOKS_PER_STEP,
         frames: Vec::new(),
         last_site: 0,
         hits: HashMap::new(),
@@ -98,6 +101,7 @@ pub(super) fn run<'m>(
 
 struct Tracer<'s, 'm> {
     source: &'s mut Source<'m>,
+    looks_left: usize,
     frames: Vec<TracedFrame<'m>>,
     /// The site of the last call, which is how the next frame was reached.
     last_site: Key,
@@ -134,11 +138,21 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         self.frames.pop();
     }
 
-    fn record(&mut self, machine: &mut Machine<'m>, frame: &Frame<'m>, record: RecordId) {
-        self.note_writes(machine);
+    fn record(
+        &mut self,
+        machine: &mut Machine<'m>,
+        frame: &Frame<'m>,
+        record: RecordId,
+    ) -> Step<()> {
+        self.note_writes(machine)?;
         let (record, depth) = (&frame.body[record], self.frames.len() - 1);
+        let expression = record.expression_in(machine.module);
+        spend(
+            &mut self.looks_left,
+            1 + expression.map_or(0, |it| it.elements().len() / 8),
+        )?;
         let Some(variable) = self.source.variable(record) else {
-            return;
+            return Ok(());
         };
         let traced = &mut self.frames[depth];
         let index = *traced
@@ -152,6 +166,7 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         watched.pass_record(machine, frame, record);
         for object in watched.objects() {
             let owners = self.owners.entry(object).or_default();
+            spend(&mut self.looks_left, owners.len() / 64)?;
             owners.extend((!owners.contains(&(depth, index))).then_some((depth, index)));
         }
         self.held.add(variable, || {
@@ -162,14 +177,20 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         });
         if self.held.role == Role::Suspect
             && record.kind == RecordKind::Value
-            && !traced.fresh.contains(&index)
+            && !std::mem::replace(&mut watched.is_fresh, true)
         {
             traced.fresh.push(index);
         }
+        Ok(())
     }
 
-    fn instruction(&mut self, machine: &mut Machine<'m>, frame: &Frame<'m>, inst: InstId) {
-        self.note_writes(machine);
+    fn instruction(
+        &mut self,
+        machine: &mut Machine<'m>,
+        frame: &Frame<'m>,
+        inst: InstId,
+    ) -> Step<()> {
+        self.note_writes(machine)?;
         let (module, body) = (machine.module, frame.body);
         let call = body.call(module, inst);
         let is_stop = match call {
@@ -189,7 +210,7 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         let (Some(site), Some(location), Some(traced)) =
             (site, body[inst].location, self.frames.last_mut())
         else {
-            return;
+            return Ok(());
         };
         let reading = |watched: &Watched<'m>, bytes| Reading {
             function: frame.function,
@@ -197,24 +218,31 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
             variable: watched.variable,
             bytes,
         };
-        for watched in traced.fresh.drain(..).map(|index| &traced.variables[index]) {
+        for index in traced.fresh.drain(..) {
+            let watched = &mut traced.variables[index];
+            watched.is_fresh = false;
             if self.source.is_in_scope(watched.variable, location) {
                 self.given
                     .push(reading(watched, watched.read_latest(&machine.memory)));
             }
         }
         if !is_stop {
-            return;
+            return Ok(());
         }
         let place = digest((traced.path, site));
         let hits = self.hits.entry(place).or_default();
         *hits += 1;
-        let visible = traced.variables.iter().filter(|watched| {
-            *hits <= MOST_HITS && self.source.is_in_scope(watched.variable, location)
-        });
+        let candidates = if *hits <= MOST_HITS {
+            &traced.variables[..]
+        } else {
+            &[]
+        };
+        let visible = (candidates.iter())
+            .filter(|watched| self.source.is_in_scope(watched.variable, location));
         let readings: Vec<Reading> = visible
             .map(|watched| reading(watched, watched.read(&machine.memory)))
             .collect();
+        spend(&mut self.looks_left, readings.len() + candidates.len() / 8)?;
         readings.iter().for_each(|reading| {
             self.held
                 .add(reading.variable, || Some(reading.bytes.clone()))
@@ -231,14 +259,16 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
             operands,
             readings,
         });
+        Ok(())
     }
 }
 
 impl<'m> Tracer<'_, 'm> {
     /// A write to memory gives the variables that live there a new value, in whichever frame.
-    fn note_writes(&mut self, machine: &mut Machine<'m>) {
+    fn note_writes(&mut self, machine: &mut Machine<'m>) -> Step<()> {
         while let Some(object) = machine.memory.written.pop() {
             for &(depth, index) in self.owners.get(&object).into_iter().flatten() {
+                spend(&mut self.looks_left, 1)?;
                 if let Some(watched) = self
                     .frames
                     .get(depth)
@@ -249,6 +279,7 @@ impl<'m> Tracer<'_, 'm> {
                 }
             }
         }
+        Ok(())
     }
 }
 

@@ -9,12 +9,16 @@ use crate::source::Variable;
 
 /// Only so much of a variable is looked at.
 const MOST_BYTES: u64 = 256;
+/// A longer expression is not run. LLVM gives up salvaging at half of this.
+const MOST_ELEMENTS: usize = 256;
 
 pub(super) type Bytes = Vec<Byte>;
 
 /// A variable in one frame.
 pub(super) struct Watched<'m> {
     pub variable: Variable,
+    /// It got a value since the last instruction with a line.
+    pub is_fresh: bool,
     size_bytes: usize,
     pieces: SmallVec<[Piece<'m>; 1]>,
 }
@@ -38,6 +42,7 @@ impl<'m> Watched<'m> {
         let size_bits = machine.module.node(variable.node).size_bits().unwrap_or(0);
         Self {
             variable,
+            is_fresh: false,
             size_bytes: size_bits.div_ceil(8).min(MOST_BYTES) as usize,
             pieces: SmallVec::new(),
         }
@@ -60,7 +65,7 @@ impl<'m> Watched<'m> {
                 machine.bytes_for_debugger(frame.body.type_of(module, operand), &value)
             };
             Some(Formula {
-                expression: expression?,
+                expression: expression.filter(|it| it.elements().len() <= MOST_ELEMENTS)?,
                 usage,
                 operands: operands.iter().map(bytes).collect(),
             })

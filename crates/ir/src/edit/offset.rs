@@ -32,7 +32,7 @@ impl Body {
             let constant = module.as_signed(index);
             let bytes = if position > 0 && module.struct_body(ty).is_some() {
                 let field = usize::try_from(constant?).ok()?;
-                let bytes = *module.field_offsets(ty)?.get(field)?;
+                let bytes = module.field_offset(ty, field)?;
                 ty = module.element_type(ty, field as u64)?;
                 i128::from(bytes)
             } else {

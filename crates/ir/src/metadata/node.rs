@@ -235,7 +235,10 @@ impl<'m> Node<'m> {
 
     /// The size of a variable or a type, as LLVM finds it: the first along [`Self::base_types`].
     pub fn size_bits(self) -> Option<u64> {
+        // It is asked of every variable, so an endless row of typedefs must not be walked each time.
+        const MOST_TYPES: usize = 256;
         self.base_types()
+            .take(MOST_TYPES)
             .find_map(|ty| ty.unsigned(Field::Size).filter(|&bits| bits != 0))
     }
 }

@@ -29,13 +29,13 @@ pub(crate) fn run(editor: &mut Editor<'_>) {
 /// Returns the blocks that deserve another look.
 fn bypass_empty_blocks(editor: &mut Editor<'_>, mut targets: Vec<BlockId>) -> Vec<BlockId> {
     let mut seen = hashbrown::HashSet::new();
+    targets.retain(|&block| seen.insert(block));
     let beyond: Vec<BlockId> = (targets.iter())
         .filter_map(|&block| forwards_to(editor, block))
         .collect();
-    targets.extend(beyond);
-    targets.retain(|&block| seen.insert(block));
+    targets.extend(beyond.into_iter().filter(|&block| seen.insert(block)));
     // A chain of empty blocks is taken from its end, so that each edge moves once.
-    targets.sort_by_key(|&block| forwards_to(editor, block).is_some());
+    targets.sort_by_cached_key(|&block| forwards_to(editor, block).is_some());
     let mut touched = Vec::new();
     for target in targets {
         if editor.contains_block(target) {

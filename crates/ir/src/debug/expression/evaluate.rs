@@ -87,9 +87,9 @@ impl Expression {
             lacks_operand: false,
             holds_address: usage == Usage::Declare,
         };
-        if self.is_entry_value() {
-            // The operand's present value is not needed, and is often gone.
-            ops.retain(|op| !matches!(op, Op::Arg(_)));
+        if matches!(self.after_operand().next(), Some(Op::EntryValue(_))) {
+            // It takes the place of the operand's present value, which is often gone.
+            ops.drain(..usize::from(ops[0] == Op::Arg(0)));
         } else if !self.is_variadic() {
             // A global's constant, for one, has no operand and needs none.
             machine

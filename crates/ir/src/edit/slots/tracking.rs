@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::VariableKey;
 use crate::debug::expression::{Expression, Fragment, Op};
@@ -30,6 +30,7 @@ impl SlotRecords {
         pointers: &[(InstId, i64)],
         writers: &[InstId],
     ) {
+        give_up_surplus(editor, pointers, pointers.len() + writers.len());
         let mut ties: BTreeMap<VariableKey, Vec<Tie>> = BTreeMap::new();
         for &(pointer, offset_bytes) in pointers {
             for id in editor.debug_users(pointer) {
@@ -68,6 +69,30 @@ impl SlotRecords {
             counts
         });
         counts.get(&variable).copied().unwrap_or(0)
+    }
+}
+
+/// Each variable in a slot gets a record for each piece or store. Where there are very many of both,
+/// the later variables are given up.
+fn give_up_surplus(editor: &mut Editor<'_>, pointers: &[(InstId, i64)], copies: usize) {
+    const ALWAYS_KEPT: usize = 64;
+    const MOST_RECORDS: usize = 1 << 16;
+    if copies <= ALWAYS_KEPT {
+        return;
+    }
+    let (most, mut kept) = (ALWAYS_KEPT.max(MOST_RECORDS / copies), HashSet::new());
+    for &(pointer, _) in pointers {
+        for id in editor.debug_users(pointer) {
+            let variable = editor[id].variable_key(editor.module());
+            if kept.len() < most {
+                kept.insert(variable);
+            } else if !kept.contains(&variable) {
+                editor.update_record(id, |it| {
+                    (it.kind, it.assignment) = (RecordKind::Value, None)
+                });
+                editor.mark_unavailable(id);
+            }
+        }
     }
 }
 
