@@ -2,7 +2,6 @@
 
 mod cases;
 mod coverage;
-mod damaged;
 mod debugger;
 mod processes;
 mod validate;

@@ -1,0 +1,3 @@
+#![no_main]
+
+dbgkeep_fuzz::text_target!(mir, mir);
