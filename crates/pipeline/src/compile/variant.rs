@@ -62,6 +62,14 @@ impl Variant<'_> {
         }
     }
 
+    /// Keeps warnings out of the messages. clang's variants have none anyway.
+    pub fn without_warnings(self) -> Self {
+        match self.compile.family {
+            Family::Rustc => self.args(["-Awarnings"]),
+            Family::Clang | Family::Gcc => self,
+        }
+    }
+
     /// `output` is absolute. rustc puts its temporary files beside it, so give each run a folder.
     pub fn command(&self, product: Product, output: &Path) -> Command {
         let mut command = self.compile.bare_command();

@@ -7,8 +7,6 @@ mod attribute;
 mod report;
 mod sample;
 
-use rayon::prelude::*;
-
 pub use self::report::{Example, FileLosses, LostVariable, Ranking, Row, Saved, Total};
 use crate::compile::{Compile, Source};
 use crate::llvm_tools::LlvmTools;
@@ -33,13 +31,7 @@ pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<
         || attribute::BackEnd::replay(&build),
         || sample::collect(&build.object),
     );
-    let back_end = back_end?.ok_or_else(no_clang)?;
-    let attribute = |samples: &Vec<_>| attribute::function(&build, &back_end, samples);
-    let culprits: Vec<_> = functions
-        .par_iter()
-        .with_max_len(1)
-        .map(attribute)
-        .collect::<Result<_, _>>()?;
+    let culprits = back_end?.ok_or_else(no_clang)?.attribute(&functions)?;
     let blamed = functions
         .iter()
         .flatten()

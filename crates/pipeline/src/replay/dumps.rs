@@ -1,7 +1,7 @@
 //! Cuts what LLVM prints after its passes into one dump for each.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,8 @@ const MACHINE_START: &[u8] = b"# Machine code for function ";
 pub(crate) struct Dump {
     /// The class of an optimiser pass, or the short name of one in the back end.
     pub pass: String,
+    /// Whether it was printed in front of the pass.
+    pub is_before: bool,
     /// The function, if this is machine code.
     pub machine_function: Option<String>,
     bytes: Range<u64>,
@@ -49,10 +51,11 @@ impl<R: BufRead> DumpReader<R> {
             while self.read_line()? && !is_banner(&self.line) {
                 text.extend_from_slice(&self.line);
             }
-            if let Some(pass) = pass {
+            if let Some((pass, is_before)) = pass {
                 let bytes = start..start + text.len() as u64;
                 return Ok(Some(Dump {
                     pass,
+                    is_before,
                     machine_function: machine_function(text),
                     bytes,
                 }));
@@ -91,81 +94,47 @@ impl Dumps {
             .filter(move |dump| dump.machine_function.as_deref() == Some(name))
     }
 
-    pub fn string(&self, dump: &Dump) -> io::Result<String> {
-        Ok(String::from_utf8_lossy(&self.text(dump)?).into_owned())
-    }
-
     pub fn text(&self, dump: &Dump) -> io::Result<Vec<u8>> {
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(dump.bytes.start))?;
         let mut text = Vec::new();
         file.take(dump.bytes.end - dump.bytes.start)
             .read_to_end(&mut text)?;
-        // A module can follow a remark such as `(function: f)`.
-        let remark = memchr::memmem::find(&text[..text.len().min(4096)], b"; ModuleID");
-        text.drain(..remark.unwrap_or(0));
-        Ok(text)
+        Ok(without_heading(text))
     }
 }
 
-/// Joins the numbered files of `-ir-dump-directory`, leaving out those that repeat the one before.
-pub(super) fn gather(folder: &Path, output: &Path) -> io::Result<()> {
-    let numbered = |entry: fs::DirEntry| {
-        let number: u64 = entry
-            .file_name()
-            .to_str()?
-            .split('-')
-            .next()?
-            .parse()
-            .ok()?;
-        Some((number, entry.path()))
-    };
-    // LLVM makes the folder with its first dump.
-    let mut files: Vec<_> = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(numbered)
-        .collect();
-    files.sort();
-    let (mut output, mut previous) = (File::create(output)?, Vec::new());
-    let module_start = |dump: &[u8]| memchr::memchr(b'\n', dump).unwrap_or(dump.len());
-    for (_, path) in files {
-        let dump = fs::read(path)?;
-        if dump[module_start(&dump)..] != previous[module_start(&previous)..] {
-            output.write_all(&dump)?;
-            previous = dump;
-        }
-    }
-    Ok(())
+/// A module can follow a banner, or a remark such as `(function: f)`.
+pub(super) fn without_heading(mut text: Vec<u8>) -> Vec<u8> {
+    let start = memchr::memmem::find(&text[..text.len().min(1 << 16)], b"; ModuleID");
+    text.drain(..start.unwrap_or(0));
+    text
 }
 
-fn is_banner(line: &[u8]) -> bool {
+pub(super) fn is_banner(line: &[u8]) -> bool {
     let marked = line.strip_prefix(b"; ").or(line.strip_prefix(b"# "));
     marked.unwrap_or(line).starts_with(BANNER)
 }
 
 /// From `*** IR Dump After SROAPass on f ***` or `... After Loop Strength Reduction (loop-reduce) ***`.
-fn pass_name(banner: &[u8]) -> Option<String> {
+/// Also says whether the banner has `Before` instead.
+fn pass_name(banner: &[u8]) -> Option<(String, bool)> {
     let banner = String::from_utf8_lossy(banner);
-    let rest = banner
-        .split_once("*** IR Dump After ")?
-        .1
-        .split_once(" ***")?
+    let (when, rest) = banner.split_once("*** IR Dump ")?.1.split_once(' ')?;
+    let rest = rest
+        .split_once(" ***")
+        .filter(|_| ["Before", "After"].contains(&when))?
         .0;
     let first_word = rest.split([' ', '<']).next()?;
     let is_class = [" on ", "<"]
         .iter()
         .any(|next| rest[first_word.len()..].starts_with(next));
     let short_name = || rest.rsplit_once(" (")?.1.split(')').next();
-    Some(
-        if is_class {
-            first_word
-        } else {
-            short_name().unwrap_or(first_word)
-        }
-        .to_owned(),
-    )
+    let name = match is_class {
+        true => first_word,
+        false => short_name().unwrap_or(first_word),
+    };
+    Some((name.to_owned(), when == "Before"))
 }
 
 fn machine_function(text: &[u8]) -> Option<String> {

@@ -10,7 +10,7 @@ use crate::compile::{Compile, Role, Source};
 use crate::scratch::{self, TempDir};
 
 /// The number is the version of the layout.
-const SUBFOLDER: &str = "replays-1";
+const SUBFOLDER: &str = "replays-2";
 const KEPT_BUILDS: usize = 8;
 const LOCK: &str = "lock";
 

@@ -3,7 +3,7 @@
 //! A dump is not MIR: it has no metadata, but spells out each location and variable name. One run
 //! gives a dump for every pass, where MIR would take a run for each.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 /// A line and a column.
 pub(crate) type Point = (u32, u32);
@@ -14,8 +14,8 @@ pub(crate) struct MachineDump<'t> {
     /// The N of each block's `bb.N`.
     pub block_numbers: Vec<u32>,
     pub successors: Vec<Vec<usize>>,
-    /// The `debug-instr-number`s and `DBG_PHI` numbers that exist.
-    pub numbers: HashSet<u32>,
+    /// The `debug-instr-number`s and `DBG_PHI` numbers that exist, each with its block and index.
+    pub numbers: HashMap<u32, (usize, usize)>,
     /// Those among them that belong to a `PHI`.
     pub phi_numbers: Vec<u32>,
 }
@@ -34,7 +34,7 @@ impl<'t> MachineDump<'t> {
             blocks: Vec::new(),
             block_numbers: Vec::new(),
             successors: Vec::new(),
-            numbers: HashSet::new(),
+            numbers: HashMap::new(),
             phi_numbers: Vec::new(),
         };
         let mut positions = HashMap::new();
@@ -69,7 +69,8 @@ impl<'t> MachineDump<'t> {
         {
             let instruction = Instruction::parse(line);
             if let Some(number) = instruction.number() {
-                self.numbers.insert(number);
+                self.numbers
+                    .insert(number, (block, self.blocks[block].len()));
                 self.phi_numbers
                     .extend((instruction.opcode() == "PHI").then_some(number));
             }

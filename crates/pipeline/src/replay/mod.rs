@@ -8,42 +8,34 @@ mod code;
 mod dumps;
 mod folder;
 pub(crate) mod machine;
+mod machine_steps;
+mod passes;
+mod runs;
 mod slice;
 mod thin;
+mod timeline;
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::{fs, io};
 
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{Module, text};
 
 pub(crate) use self::code::function_code;
-pub(crate) use self::dumps::{Dump, Dumps};
 pub use self::folder::Cache;
 use self::folder::Folder;
 pub(crate) use self::folder::fingerprint;
+pub(crate) use self::machine_steps::{LIVE_DEBUG_VALUES, MachineStep, MachineSteps};
+pub(crate) use self::runs::Replay;
 pub(crate) use self::slice::{Wanted, callees, slice};
 pub(crate) use self::thin::{thin, without_unused_nodes};
+pub(crate) use self::timeline::{Timeline, can_choose_snapshots};
 use crate::compile::{
     Compile, CompileError, DebugLevel, Family, Product, Source, Stage, Variant, Version,
 };
 use crate::llvm_tools::LlvmTools;
 use crate::scratch;
-
-/// The back end's passes on IR, which `-print-changed` passes over.
-#[rustfmt::skip]
-const BACK_END_IR_PASSES: &[&str] = &[
-    "pre-isel-intrinsic-lowering", "atomic-expand", "canon-freeze", "loop-reduce", "mergeicmps",
-    "expand-memcmp", "unreachableblockelim", "consthoist", "partially-inline-libcalls",
-    "select-optimize", "interleaved-access", "indirectbr-expand", "type-promotion",
-    "codegenprepare", "dwarf-eh-prepare", "safe-stack", "stack-protector",
-];
-
-/// LLVM 19 has `-ir-dump-directory` too, but crashes with it.
-const FIRST_THAT_DUMPS_TO_FILES: u32 = 22;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -89,17 +81,6 @@ pub struct Build {
     pub(crate) folder: Folder,
 }
 
-/// One way through the passes, with some functions watched.
-pub(crate) struct Replay<'a> {
-    variant: Variant<'a>,
-    /// The IR from which the passes start.
-    input: PathBuf,
-    folder: PathBuf,
-    filter: String,
-    family: Family,
-    can_dump_to_files: bool,
-}
-
 impl Build {
     pub fn new(
         compile: &Compile,
@@ -110,12 +91,16 @@ impl Build {
         check_supported(compile)?;
         let folder = Folder::open(cache, compile, source)?;
         let stock = stock_variant(compile, source);
-        let [ir, object] = ["front-end.ll", "stock.o"].map(|name| folder.path().join(name));
+        let [ir, fresh, object] =
+            ["front-end.ll", "fresh.ll", "stock.o"].map(|name| folder.path().join(name));
         let earlier = fs::read(&ir).ok().filter(|_| object.exists());
+        // The IR is written last, and vouches for all other files.
+        if earlier.is_none() {
+            folder.clear()?;
+        }
         let make_object = || produce(&stock, Product::Object, &object);
         let (front_end, stock_result) = rayon::join(
             || {
-                let fresh = folder.path().join("fresh.ll");
                 produce(&stock, Product::UnoptimizedIr, &fresh)?;
                 Ok::<_, Error>((fs::read(&fresh)?, compile.version()?))
             },
@@ -134,10 +119,13 @@ impl Build {
         }
         // The IR names the compiler and holds every header, so it tells whether anything changed.
         if earlier.is_some_and(|earlier| earlier != ir_text) {
+            fs::remove_file(&ir)?;
             folder.clear()?;
             make_object()?;
+            scratch::replace_file(&ir, &ir_text)?;
+        } else {
+            fs::rename(fresh, &ir)?;
         }
-        fs::write(&ir, &ir_text)?;
         Ok(Self {
             engine: engine(compile, &version, tools),
             module: text::read(&ir_text)?,
@@ -157,12 +145,11 @@ impl Build {
     /// The user's own compiler on the source itself.
     pub(crate) fn replay_whole(&self, watched: &[String]) -> Result<Replay<'_>, Error> {
         Ok(Replay {
+            build: self,
             variant: stock_variant(&self.compile, &self.source),
             input: self.folder.path().join("front-end.ll"),
             folder: self.folder.subfolder(fingerprint(&watched))?,
-            filter: watched.join(","),
-            family: self.compile.family,
-            can_dump_to_files: self.can_dump_to_files(),
+            watched: watched.to_vec(),
         })
     }
 
@@ -179,12 +166,11 @@ impl Build {
         let input = folder.join("input.ll");
         fs::write(&input, ir)?;
         Ok(Some(Replay {
+            build: self,
             variant: stock_variant(engine, &self.source).reading_ir(&input),
             input,
             folder,
-            filter: watched.join(","),
-            family: engine.family,
-            can_dump_to_files: self.can_dump_to_files(),
+            watched: watched.to_vec(),
         }))
     }
 
@@ -203,119 +189,6 @@ impl Build {
             variant: replay.variant.args(["-Xclang", "-disable-llvm-passes"]),
             ..replay
         }))
-    }
-
-    /// rustc splits LLVM's options at spaces.
-    fn can_dump_to_files(&self) -> bool {
-        self.version.llvm_major >= Some(FIRST_THAT_DUMPS_TO_FILES)
-            && !self
-                .folder
-                .path()
-                .to_string_lossy()
-                .contains(char::is_whitespace)
-    }
-}
-
-impl Replay<'_> {
-    /// Frees the disk space of its dumps.
-    pub fn discard(&self) -> io::Result<()> {
-        fs::remove_dir_all(&self.folder)
-    }
-
-    pub fn input(&self) -> io::Result<Vec<u8>> {
-        fs::read(&self.input)
-    }
-
-    /// The whole module after each of the optimiser's passes on a watched function, where it
-    /// differs from the one before.
-    pub fn optimizer_dumps(&self) -> Result<Dumps, Error> {
-        // Printing each module once into a file takes half as long as having LLVM compare them.
-        let when = match self.can_dump_to_files {
-            true => "-print-after-all",
-            false => "-print-changed=quiet",
-        };
-        self.dumps(
-            "optimizer",
-            Product::Bitcode,
-            &[when, "-print-module-scope"],
-        )
-    }
-
-    /// The same for the back end's passes on IR, changed or not.
-    pub fn back_end_ir_dumps(&self) -> Result<Dumps, Error> {
-        let passes = format!("-print-after={}", BACK_END_IR_PASSES.join(","));
-        self.dumps(
-            "back-end-ir",
-            Product::Object,
-            &[&passes, "-print-module-scope"],
-        )
-    }
-
-    /// The watched functions after each machine pass that changed them.
-    pub fn machine_dumps(&self) -> Result<Dumps, Error> {
-        self.dumps(
-            "machine",
-            Product::Object,
-            &["-print-changed=quiet", "-print-regmask-num-regs=-1"],
-        )
-    }
-
-    /// What the run for [`Self::machine_dumps`] made.
-    pub fn object_path(&self) -> PathBuf {
-        self.folder.join("machine.out")
-    }
-
-    /// The MIR file in front of a machine pass: `NAME`, or `NAME,N` for its later runs.
-    pub fn mir_before(&self, pass: &str) -> Result<Vec<u8>, Error> {
-        let path = self.folder.join(format!("before-{pass}.mir"));
-        if !path.exists() {
-            let variant = self.variant.clone();
-            produce(
-                &variant.llvm_option(&format!("-stop-before={pass}")),
-                Product::Object,
-                &path,
-            )?;
-        }
-        Ok(fs::read(path)?)
-    }
-
-    fn dumps(&self, name: &str, product: Product, options: &[&str]) -> Result<Dumps, Error> {
-        let path = self.folder.join(format!("{name}.dumps"));
-        if !path.exists() {
-            let scratch = scratch::folder_in(&self.folder)?;
-            let [output, messages] = ["output", "messages"].map(|name| scratch.path().join(name));
-            let files = options
-                .contains(&"-print-after-all")
-                .then(|| scratch.path().join("files"));
-            let filter =
-                (!self.filter.is_empty()).then(|| format!("-filter-print-funcs={}", self.filter));
-            let to_files = files
-                .as_ref()
-                .map(|files| format!("-ir-dump-directory={}", files.display()));
-            let options = options
-                .iter()
-                .copied()
-                .chain(filter.as_deref())
-                .chain(to_files.as_deref());
-            let mut variant = options.fold(self.variant.clone(), Variant::llvm_option);
-            if self.family == Family::Rustc {
-                variant = variant.args(["-Awarnings"]);
-            }
-            let mut command = variant.command(product, &output);
-            let status = (command.stdout(Stdio::null()))
-                .stderr(File::create(&messages)?)
-                .status()
-                .map_err(|cause| CompileError::start(&command, cause))?;
-            if !status.success() {
-                return Err(CompileError::failed(&command, status, &fs::read(messages)?).into());
-            }
-            if let Some(files) = files {
-                dumps::gather(&files, &messages)?;
-            }
-            fs::rename(output, self.folder.join(format!("{name}.out")))?;
-            fs::rename(messages, &path)?;
-        }
-        Ok(Dumps::index(&path)?)
     }
 }
 

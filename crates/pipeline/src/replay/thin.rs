@@ -3,7 +3,7 @@
 use dbgkeep_ir::debug::vocabulary::{
     DW_TAG_array_type, DW_TAG_pointer_type, DW_TAG_reference_type, DW_TAG_rvalue_reference_type,
 };
-use dbgkeep_ir::{Field, Module, NodeKind, Operand, Symbol};
+use dbgkeep_ir::{Field, Module, NodeKind, Op, Operand, Symbol};
 use hashbrown::HashMap;
 
 /// A variable's type keeps its size and its sign, which is all that salvaging and splitting need.
@@ -44,6 +44,26 @@ pub(crate) fn thin(module: &mut Module) {
         .collect();
     for id in bodiless {
         (module.global_mut(id).attachments).retain(|attached| attached.kind != Symbol::DBG);
+    }
+    name_indirect_targets(module);
+}
+
+/// For each `blockaddress` of a block without a name, LLVM's printer numbers the whole function
+/// again. That makes a dump of an interpreter's loop five times slower.
+fn name_indirect_targets(module: &mut Module) {
+    let mut targets = Vec::new();
+    for (function, body) in module.definitions() {
+        let jumps = body.insts().filter(|&inst| body[inst].op == Op::IndirectBr);
+        let blocks = jumps.filter_map(|jump| body.block_of(jump));
+        let successors = blocks.flat_map(|block| body.successors(block));
+        targets.extend(successors.map(|block| (function, block)));
+    }
+    for (number, (function, block)) in targets.into_iter().enumerate() {
+        module.with_body(function, |_, body| {
+            if body.name(block).is_none() {
+                body.set_name(block, format!("indirect.target.{number}").as_bytes());
+            }
+        });
     }
 }
 

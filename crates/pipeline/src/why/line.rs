@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::file::SourceFile;
 use super::findings::{Cause, LineFinding, LineStatus};
-use super::ir::{View, is_code};
+use super::ir::{Views, is_code};
 use super::machine::{self, MachineView, Numbering};
 use super::stops::code_of_line;
 use super::trail::{Focus, Trail, survivors};
@@ -163,7 +163,7 @@ impl Line<'_> {
             topics: vec![&*self],
             ..focus
         };
-        let Some(trail) = Trail::find(inquiry.build, &focus, |object| self.is_lost_in(object))?
+        let Some(mut trail) = Trail::find(inquiry.build, &focus, |object| self.is_lost_in(object))?
         else {
             return Ok(Cause::unknown(TOO_LARGE).into());
         };
@@ -173,7 +173,7 @@ impl Line<'_> {
             )
             .into());
         }
-        let mut blame = walk::blame(&trail, &[self])?.remove(0);
+        let mut blame = walk::blame(&mut trail, &[self])?.remove(0);
         if self.column.is_none() || blame.loss == Some(Loss::CallWithoutLine) {
             notes.extend(trail.caveat().into_iter().chain(one_unit_note(inquiry)));
             if wants_reproducer && blame.cause.pass.is_some() {
@@ -196,12 +196,13 @@ impl Line<'_> {
 
 impl Topic for Line<'_> {
     /// Until it is inlined, the code is in a function that the machine function calls.
-    fn in_ir(&self, module: &Module, _: bool) -> Judgement {
+    fn in_ir(&self, views: &Views, _: bool) -> Judgement {
+        let module = views.module;
         let mut functions = Vec::from_iter(module.find_global(self.symbol.as_bytes()));
         let (mut on_line, mut without_line, mut next) = (Vec::new(), Vec::new(), 0);
         while let Some(&function) = functions.get(next).filter(|_| on_line.is_empty()) {
             next += 1;
-            let Some(view) = View::new(module, function) else {
+            let Some(view) = views.of(function) else {
                 continue;
             };
             let body = view.body;

@@ -3,7 +3,7 @@
 use dbgkeep_ir::text::{self, show::BodyText};
 
 use super::findings::{Cause, Stage};
-use super::ir::View;
+use super::ir::Views;
 use super::machine;
 use crate::replay::machine::MachineDump;
 
@@ -50,8 +50,9 @@ fn functions(snapshot: &str) -> Vec<Function> {
     let Ok(module) = text::read(snapshot.as_bytes()) else {
         return Vec::new();
     };
+    let views = Views::new(&module);
     let function = |(id, body)| {
-        let (view, text) = (View::new(&module, id)?, BodyText::new(&module, body));
+        let (view, text) = (views.of(id)?, BodyText::new(&module, body));
         let mut lines = Vec::new();
         for &block in &view.blocks {
             lines.push(format!("{}:", text.value(block)));

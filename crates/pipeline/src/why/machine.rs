@@ -1,6 +1,6 @@
 //! Whether machine code still describes a variable at a stop, and what overwrote it if not.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use dbgkeep_mir::MirFile;
 use dbgkeep_mir::target::Target;
@@ -20,6 +20,10 @@ type Position = (usize, usize);
 pub(crate) struct MachineView<'t> {
     pub dump: MachineDump<'t>,
     graph: Graph,
+    /// The instructions that have a frame on each line, in layout order.
+    code_by_line: HashMap<u32, Vec<Position>>,
+    /// The records by their variable's name and declaring line, in layout order.
+    records: HashMap<(&'t str, u32), Vec<Position>>,
 }
 
 /// What dumps leave out about the numbers by which records refer to instructions.
@@ -65,7 +69,7 @@ impl Numbering {
 
     pub fn exists(&self, number: u32, dump: &MachineDump) -> bool {
         let is_there =
-            |number: &u32| dump.numbers.contains(number) || self.set_aside.contains(number);
+            |number: &u32| dump.numbers.contains_key(number) || self.set_aside.contains(number);
         self.successors(number).iter().any(is_there)
     }
 }
@@ -73,9 +77,24 @@ impl Numbering {
 impl<'t> MachineView<'t> {
     pub fn new(text: &'t str) -> Self {
         let dump = MachineDump::parse(text);
+        let (mut code_by_line, mut records) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (block, instructions) in dump.blocks.iter().enumerate() {
+            for (index, instruction) in instructions.iter().enumerate() {
+                if let Some(variable) = instruction.variable() {
+                    records.entry(variable).or_default().push((block, index));
+                } else if !instruction.is_debug() {
+                    for (_, (line, _)) in instruction.frames() {
+                        code_by_line.entry(line).or_default().push((block, index));
+                    }
+                }
+            }
+        }
         Self {
             graph: Graph::new(&dump.successors),
             dump,
+            code_by_line,
+            records,
         }
     }
 
@@ -97,15 +116,11 @@ impl<'t> MachineView<'t> {
                 .flat_map(|&at| self.at(at).references())
                 .collect()
         };
-        let numbers: Vec<_> = references(reaching)
-            .into_iter()
-            .flat_map(|n| numbering.successors(n))
-            .collect();
-        let defines = |at: &Position| self.at(*at).number().is_some_and(|n| numbers.contains(&n));
-        let shown = self
-            .positions()
-            .filter(|at| at == site || reaching.contains(at) || defines(at));
-        let evidence = shown
+        let definitions = (references(reaching).into_iter())
+            .flat_map(|number| numbering.successors(number))
+            .filter_map(|number| self.dump.numbers.get(&number));
+        let shown: BTreeSet<_> = definitions.chain(reaching).chain([site]).copied().collect();
+        let evidence = (shown.into_iter())
             .take(MAX_EVIDENCE)
             .map(|at| show(self.at(at)))
             .collect();
@@ -247,7 +262,12 @@ impl<'t> MachineView<'t> {
             let (fit, _) = place.fit(&points, place.calls.len(), is_jump)?;
             instruction.is_code().then_some((fit, at))
         };
-        let code = self.positions().filter(|&at| !self.at(at).is_debug());
+        let code = self
+            .code_by_line
+            .get(&place.point.0)
+            .into_iter()
+            .flatten()
+            .copied();
         let fitting: Vec<_> = code.filter_map(&mut fit).collect();
         let best = fitting.iter().map(|entry| entry.0).max();
         let by_block: HashMap<_, _> = (fitting.iter().rev().filter(|entry| Some(entry.0) == best))
@@ -264,22 +284,19 @@ impl<'t> MachineView<'t> {
 
     fn records_of(&self, subject: &Subject) -> Vec<Position> {
         let is_ours = |record: Instruction| {
-            record.variable() == Some((&subject.name, subject.declared_line))
-                && record.covers(subject.bit)
+            record.covers(subject.bit)
                 && (record.frames().skip(1).map(|frame| frame.1)).eq(subject
                     .place
                     .calls
                     .iter()
                     .copied())
         };
-        self.positions()
+        let named = self
+            .records
+            .get(&(subject.name.as_str(), subject.declared_line));
+        (named.into_iter().flatten().copied())
             .filter(|&at| is_ours(self.at(at)))
             .collect()
-    }
-
-    fn positions(&self) -> impl Iterator<Item = Position> {
-        let blocks = self.dump.blocks.iter().enumerate();
-        blocks.flat_map(|(block, code)| (0..code.len()).map(move |index| (block, index)))
     }
 
     fn at(&self, (block, index): Position) -> Instruction<'t> {

@@ -7,6 +7,7 @@ use std::process::Command;
 use dbgkeep_ir::text;
 
 use super::findings::{Cause, Stage};
+use super::ir::Views;
 use super::verdict::Verdict;
 use super::walk::Topic;
 use super::{Error, Inquiry};
@@ -173,7 +174,7 @@ fn confirmed_passes(
     let input = folder.path().join("before.ll");
     fs::write(&input, before)?;
     let outcome = |text: &[u8]| {
-        let judgement = topic.in_ir(&text::read(text).ok()?, true);
+        let judgement = topic.in_ir(&Views::new(&text::read(text).ok()?), true);
         // Metadata is numbered afresh.
         let evidence = judgement
             .evidence

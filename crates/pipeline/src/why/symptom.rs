@@ -1,10 +1,12 @@
 //! What the DWARF offers for each variable at a stop.
 
+use std::rc::Rc;
+
 use dbgkeep_dwarf::{AccessPath, Availability, Selection, Variable};
 use dbgkeep_ir::NodeKind;
 
 use super::findings::{Cause, Status, VariableFinding};
-use super::ir::{Site, View, locate};
+use super::ir::{Site, View, Views};
 use super::place::Subject;
 use super::stops::Stop;
 use super::{Error, Inquiry};
@@ -30,8 +32,9 @@ pub(super) fn collect<'s, 'a>(
     let (mut symptoms, mut names) = (Vec::new(), Vec::new());
     // A variable is judged at the first stop of each copy that has it in scope.
     let mut judged = hashbrown::HashSet::new();
+    let views = Views::new(&inquiry.build.module);
     for stop in stops {
-        let source = locate(&inquiry.build.module, &stop.place);
+        let source = views.locate(&stop.place);
         let mut in_scope = in_scope(stop, source.as_ref());
         names.extend(in_scope.iter().map(|entry| entry.0.clone()));
         in_scope.retain(|entry| path.as_ref().is_none_or(|path| path.variable == entry.0));
@@ -59,7 +62,7 @@ pub(super) fn collect<'s, 'a>(
 }
 
 /// Names and declaring lines. The source's scopes also have those that the DWARF lost altogether.
-fn in_scope(stop: &Stop, source: Option<&(View, Vec<Site>)>) -> Vec<(String, u32)> {
+fn in_scope(stop: &Stop, source: Option<&(Rc<View>, Vec<Site>)>) -> Vec<(String, u32)> {
     let listed = stop.frames[0].variables();
     let mut all: Vec<_> = listed
         .iter()
@@ -84,8 +87,9 @@ fn not_in_scope<'s, 'a>(
     mut in_scope: Vec<String>,
 ) -> Result<Symptom<'s, 'a>, Error> {
     let (module, line) = (&inquiry.build.module, inquiry.question.line);
-    let holder =
-        locate(module, &stop.place).and_then(|(_, sites)| module.node(sites[0].frame).subprogram());
+    let holder = Views::new(module)
+        .locate(&stop.place)
+        .and_then(|(_, sites)| module.node(sites[0].frame).subprogram());
     let nodes = module.metadata.ids().map(|id| module.node(id));
     let named: Vec<_> = nodes
         .filter(|node| node.name() == Some(name.as_bytes()))

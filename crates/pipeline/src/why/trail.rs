@@ -7,14 +7,18 @@ use dbgkeep_ir::GlobalId;
 use dbgkeep_mir::MirFile;
 use hashbrown::HashSet;
 
+use super::ir::Views;
+use super::ir_search::IrSearch;
 use super::place::Subject;
 use super::walk::Topic;
-use crate::replay::{self, Build, Dumps, Error, Replay, Wanted, function_code};
+use crate::replay::{
+    self, Build, Error, MachineSteps, Replay, Wanted, can_choose_snapshots, function_code,
+};
 
 /// Below this much IR, a slice would save less than it costs to make.
 const ALWAYS_WHOLE_BYTES: usize = 16 << 10;
-/// Each dump prints the whole module, and there are some hundreds of them.
-pub(super) const MAX_WHOLE_BYTES: usize = 4 << 20;
+/// For a compiler that prints the whole module after each of some hundreds of passes.
+const MAX_WHOLE_BYTES: usize = 4 << 20;
 /// Up to here a slice whose code differs is given up for the whole.
 const CHEAP_WHOLE_BYTES: usize = 128 << 10;
 /// How many instructions of callees that are not inlined a slice keeps, on each attempt.
@@ -23,7 +27,9 @@ const BUDGETS: [usize; 2] = [1500, 20_000];
 pub(crate) struct Trail<'b> {
     pub replay: Replay<'b>,
     pub symbol: String,
-    pub machine_dumps: Dumps,
+    pub machine: MachineSteps,
+    /// The size of the source's IR, which says how much printing a question can afford.
+    pub paid_bytes: usize,
     /// The code in front of `livedebugvalues`, with the IR from which it was selected.
     pub mir: Result<MirFile, dbgkeep_mir::ReadError>,
     pub object: DebugInfo,
@@ -65,7 +71,7 @@ impl<'b> Trail<'b> {
                 break;
             }
         }
-        match build.module_bytes <= MAX_WHOLE_BYTES {
+        match can_replay_whole(build) {
             true => Self::new(build, focus, build.replay_whole(&focus.watched)?).map(Some),
             false => Ok(last),
         }
@@ -85,32 +91,29 @@ impl<'b> Trail<'b> {
 
     fn new(build: &Build, focus: &Focus, replay: Replay<'b>) -> Result<Self, Error> {
         let read_mir = || {
-            let mir = dbgkeep_mir::read(&replay.mir_before("livedebugvalues")?);
-            // The machine dumps take longer, which leaves this thread time for the next need.
-            let is_lost = |module| {
-                focus
-                    .topics
-                    .iter()
-                    .any(|topic| topic.in_ir(module, false).verdict.is_lost())
+            let mir = dbgkeep_mir::read(&replay.final_mir()?);
+            // The outline takes longer, which leaves this thread time for the next need.
+            let is_lost = |mir: &MirFile| {
+                let views = Views::new(mir.module());
+                (focus.topics.iter()).any(|topic| topic.in_ir(&views, false).verdict.is_lost())
             };
-            if mir.as_ref().is_ok_and(|mir| is_lost(mir.module())) {
-                replay.optimizer_dumps()?;
+            if mir.as_ref().is_ok_and(is_lost) {
+                IrSearch::new(&replay, &focus.symbol, build.module_bytes)?
+                    .next_round(&mut [Vec::new()])?;
             }
             Ok::<_, Error>(mir)
         };
-        let (machine_dumps, mir) = rayon::join(|| replay.machine_dumps(), read_mir);
-        let (machine_dumps, mir) = (machine_dumps?, mir?);
-        let (stock, replayed) = (
-            fs::read(build.object_path())?,
-            fs::read(replay.object_path())?,
-        );
+        let (machine, mir) = rayon::join(|| MachineSteps::outline(&replay), read_mir);
+        let (machine, mir) = (machine?, mir?);
+        let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
         Ok(Self {
             has_stock_code: function_code(&stock, &focus.symbol)
                 == function_code(&replayed, &focus.symbol),
             object: DebugInfo::from_bytes(replayed)?,
             symbol: focus.symbol.clone(),
             replay,
-            machine_dumps,
+            machine,
+            paid_bytes: build.module_bytes,
             mir,
         })
     }
@@ -123,6 +126,10 @@ impl<'b> Trail<'b> {
                 .to_owned()
         })
     }
+}
+
+pub(super) fn can_replay_whole(build: &Build) -> bool {
+    can_choose_snapshots(build) || build.module_bytes <= MAX_WHOLE_BYTES
 }
 
 /// `None` if nothing here can take IR through the compiler's passes.

@@ -10,8 +10,9 @@ use super::machine::MachineView;
 use super::stops::{Stop, stops_in};
 use super::symptom::{self, Symptom};
 use super::trail::{Focus, Trail};
-use super::walk::{self, Blame, LIVE_DEBUG_VALUES, Topic};
+use super::walk::{self, Blame, Topic};
 use super::{Error, Inquiry, explain, reproducer, run};
+use crate::replay::LIVE_DEBUG_VALUES;
 
 /// Each machine function with a copy of the line takes a replay of its own.
 const MAX_REPLAYS: usize = 2;
@@ -84,7 +85,7 @@ fn blame_in_function(
         "replaying the passes on {}",
         symptoms[0].stop.machine_function()
     ));
-    let trail = match find_trail(inquiry, symptoms)? {
+    let mut trail = match find_trail(inquiry, symptoms)? {
         Ok(trail) => trail,
         Err(reason) => {
             symptoms
@@ -97,7 +98,7 @@ fn blame_in_function(
         .iter()
         .map(|symptom| &symptom.subject as _)
         .collect();
-    let blames = walk::blame(&trail, &topics)?;
+    let blames = walk::blame(&mut trail, &topics)?;
     for (symptom, mut blame) in symptoms.iter_mut().zip(blames) {
         if !has_symptom(inquiry, &trail.object, symptom) {
             symptom.finding.cause = Cause::unknown(other_symptom(inquiry));
@@ -182,18 +183,7 @@ fn blame_location_tracking(
     symptom: &mut Symptom,
     blame: &mut Blame,
 ) -> Result<(), Error> {
-    let dumps = trail.machine_dumps.of_machine_function(&trail.symbol);
-    let tracked = dumps.reduce(|last, dump| {
-        if last.pass == LIVE_DEBUG_VALUES {
-            last
-        } else {
-            dump
-        }
-    });
-    let text = tracked
-        .map(|dump| trail.machine_dumps.string(dump))
-        .transpose()?
-        .unwrap_or_default();
+    let text = trail.machine.tracked(&trail.symbol)?;
     let view = MachineView::new(&text);
     let overwrite = Target::named_by(&inquiry.build.module)
         .and_then(|target| view.overwrite(&symptom.subject, target));
@@ -215,7 +205,7 @@ fn blame_location_tracking(
         (symptom.finding.overwritten_by, cause.after) = (Some(found), evidence);
     }
     if let Some(snapshots) = &mut cause.snapshots {
-        Arc::make_mut(snapshots)[1] = text;
+        Arc::make_mut(snapshots)[1].clone_from(&text);
     }
     Ok(())
 }

@@ -4,6 +4,9 @@ mod assigned;
 mod judge;
 mod merge;
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use dbgkeep_ir::text::show::BodyText;
 use dbgkeep_ir::{
     BlockId, Body, GlobalId, Id, InstId, Item, MdId, Module, Node, Op, Record, RecordId,
@@ -26,6 +29,10 @@ pub(crate) struct View<'m> {
     pub blocks: Vec<BlockId>,
     pub graph: Graph,
     numbers: Vec<usize>,
+    /// The instructions that have a frame on each line, in order.
+    code_by_line: HashMap<u32, Vec<InstId>>,
+    /// The records by the line that declares their variable, in order.
+    records_by_line: HashMap<u32, Vec<RecordId>>,
 }
 
 /// An instruction in front of which a debugger would stop.
@@ -36,20 +43,45 @@ pub(crate) struct Site {
     pub frame: MdId,
 }
 
-/// The function that holds the place at this point of the pipeline, and the place's sites in it.
-pub(crate) fn locate<'m>(module: &'m Module, place: &Place) -> Option<(View<'m>, Vec<Site>)> {
-    let depths = place.functions.iter().enumerate().rev();
-    let mut candidates =
-        depths.flat_map(|(depth, names)| names.iter().map(move |name| (depth, name)));
-    candidates.find_map(|(depth, name)| {
-        let view = View::new(module, module.find_global(name.as_bytes())?)?;
-        let sites = view.sites(place, depth);
-        (!sites.is_empty()).then_some((view, sites))
-    })
+/// A module, and the views that have been taken of its functions.
+pub(crate) struct Views<'m> {
+    pub module: &'m Module,
+    taken: RefCell<HashMap<GlobalId, Option<Rc<View<'m>>>>>,
+}
+
+impl<'m> Views<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        Self {
+            module,
+            taken: RefCell::default(),
+        }
+    }
+
+    /// `None` for a function without a body.
+    pub fn of(&self, function: GlobalId) -> Option<Rc<View<'m>>> {
+        let take = || View::new(self.module, function).map(Rc::new);
+        self.taken
+            .borrow_mut()
+            .entry(function)
+            .or_insert_with(take)
+            .clone()
+    }
+
+    /// The function that holds the place at this point of the pipeline, and the place's sites in it.
+    pub fn locate(&self, place: &Place) -> Option<(Rc<View<'m>>, Vec<Site>)> {
+        let depths = place.functions.iter().enumerate().rev();
+        let mut candidates =
+            depths.flat_map(|(depth, names)| names.iter().map(move |name| (depth, name)));
+        candidates.find_map(|(depth, name)| {
+            let view = self.of(self.module.find_global(name.as_bytes())?)?;
+            let sites = view.sites(place, depth);
+            (!sites.is_empty()).then_some((view, sites))
+        })
+    }
 }
 
 impl<'m> View<'m> {
-    pub fn new(module: &'m Module, function: GlobalId) -> Option<Self> {
+    fn new(module: &'m Module, function: GlobalId) -> Option<Self> {
         let body = module.body(function)?;
         let blocks: Vec<_> = body.blocks().collect();
         let mut numbers = vec![0; body.block_capacity()];
@@ -62,7 +94,21 @@ impl<'m> View<'m> {
                 .collect()
         };
         let graph = Graph::new(&blocks.iter().map(targets).collect::<Vec<_>>());
+        let mut code_by_line: HashMap<_, Vec<_>> = HashMap::new();
+        for inst in body.insts() {
+            let location = body[inst].location.map(|at| module.node(at));
+            for frame in location.into_iter().flat_map(Node::inlined_frames) {
+                code_by_line.entry(frame.line()).or_default().push(inst);
+            }
+        }
+        let mut records_by_line: HashMap<_, Vec<_>> = HashMap::new();
+        for record in body.records() {
+            let line = module.node(body[record].variable).line();
+            records_by_line.entry(line).or_default().push(record);
+        }
         Some(Self {
+            code_by_line,
+            records_by_line,
             module,
             function,
             body,
@@ -82,7 +128,7 @@ impl<'m> View<'m> {
     fn sites(&self, place: &Place, depth: usize) -> Vec<Site> {
         let mut fitting: Vec<(Fit, Site)> = Vec::new();
         let mut points = Vec::new();
-        for inst in self.body.insts() {
+        for &inst in self.code_by_line.get(&place.point.0).into_iter().flatten() {
             let Some(location) = self.body[inst].location else {
                 continue;
             };
@@ -131,13 +177,11 @@ impl<'m> View<'m> {
         let is_named = |record: &Record| {
             let variable = self.module.node(record.variable);
             record.kind != RecordKind::Label
-                && variable.line() == subject.declared_line
                 && variable.name() == Some(subject.name.as_bytes())
                 && inlined_at(self.module, record.location) == copy
         };
-        let mut records: Vec<_> = self
-            .body
-            .records()
+        let on_line = self.records_by_line.get(&subject.declared_line);
+        let mut records: Vec<_> = (on_line.into_iter().flatten().copied())
             .filter(|&id| is_named(&self.body[id]))
             .collect();
         // A macro can declare one name several times on one line; the innermost hides the others.

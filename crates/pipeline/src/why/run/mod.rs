@@ -11,11 +11,12 @@ pub(super) use self::observe::observe;
 use self::probe::Probe;
 pub(super) use self::programs::Programs;
 use super::findings::{Cause, FRONT_END, Status};
+use super::ir_search::{IrSearch, Verdicts};
 use super::symptom::Symptom;
-use super::trail::MAX_WHOLE_BYTES;
+use super::trail::can_replay_whole;
 use super::variables::one_unit_note;
 use super::verdict::Verdict;
-use super::walk::{Blame, IrSnapshots};
+use super::walk::Blame;
 use super::{Error, Inquiry, explain, reproducer};
 
 /// Finds the pass after the last snapshot that shows the variable rightly or not at all.
@@ -34,12 +35,13 @@ pub(super) fn blame(
         .build
         .replay_whole(&symptom.subject.place.watched())?;
     let mut blame = match Probe::new(inquiry, programs, symptom)? {
-        _ if inquiry.build.module_bytes > MAX_WHOLE_BYTES => {
+        _ if !can_replay_whole(inquiry.build) => {
             Cause::unknown("the module is too large to run a snapshot after each pass").into()
         }
         Err(reason) => Cause::unknown(reason).into(),
         Ok(probe) => {
-            let blame = search(&probe, &mut IrSnapshots::of_optimizer(&replay)?)?;
+            let (symbol, paid_bytes) = (probe.subject.place.symbol(), inquiry.build.module_bytes);
+            let blame = search(&probe, &mut IrSearch::new(&replay, symbol, paid_bytes)?)?;
             // Memory behind a pointer may be uninitialised, or differ from run to run.
             if probe.is_indirect() && blame.cause.pass.as_deref() == Some(FRONT_END) {
                 let finding = &mut symptom.finding;
@@ -61,46 +63,44 @@ pub(super) fn blame(
     Ok(())
 }
 
-fn search(probe: &Probe, snapshots: &mut IrSnapshots) -> Result<Blame, Error> {
-    let mut verdicts = Vec::new();
-    narrow(probe, snapshots, &mut verdicts)?;
-    if verdicts.last().is_some_and(|last| last.is_good()) {
-        snapshots.add_back_end()?;
-        narrow(probe, snapshots, &mut verdicts)?;
+fn search(probe: &Probe, search: &mut IrSearch) -> Result<Blame, Error> {
+    let mut verdicts = [Verdicts::new()];
+    while let Some(groups) = search.next_round(&mut verdicts)? {
+        narrow(probe, search, &groups, &mut verdicts[0])?;
     }
-    if verdicts.last().is_some_and(|last| last.is_good()) {
+    let [verdicts] = &verdicts;
+    if matches!(verdicts.last(), Some(Some(last)) if last.is_good()) {
         let reason = "the IR never shows a wrong value here, so the fault comes with instruction selection or later, \
                       and machine code cannot be run pass by pass";
         return Ok(Cause::unknown(reason).into());
     }
-    Ok(snapshots.blame(probe.subject, &verdicts)?)
+    Ok(search.blame(probe.subject, verdicts)?)
 }
 
-/// Runs snapshots, two at a time, until a good one and a wrong one are neighbours.
-/// Those that are not run stay unknown.
+/// Runs one of each group of equal snapshots, two at a time, until a good group and a wrong one are
+/// neighbours.
 fn narrow(
     probe: &Probe,
-    snapshots: &IrSnapshots,
-    verdicts: &mut Vec<Verdict>,
+    search: &IrSearch,
+    groups: &[Vec<usize>],
+    verdicts: &mut Verdicts,
 ) -> Result<(), Error> {
-    let (mut low, mut high) = (verdicts.len(), snapshots.count());
-    verdicts.resize(high, Verdict::Unknown);
+    let (mut low, mut high) = (0, groups.len());
     while low < high {
         let mut chosen = vec![low + (high - low) / 3, low + (high - low) * 2 / 3];
         chosen.dedup();
-        let run = |&index: &usize| probe.judge(&snapshots.text(index)?);
-        let results: Vec<_> = chosen.par_iter().map(run).collect::<Result<_, Error>>()?;
-        for (&index, verdict) in chosen.iter().zip(results) {
-            verdicts[index] = verdict;
+        let run = |&group: &usize| Ok((group, probe.judge(&search.text(groups[group][0])?)?));
+        let results: Vec<(usize, Verdict)> =
+            chosen.par_iter().map(run).collect::<Result<_, Error>>()?;
+        for &(group, verdict) in &results {
+            (groups[group].iter()).for_each(|&index| verdicts[index] = Some(verdict));
         }
-        low = chosen
-            .iter()
-            .rfind(|&&index| verdicts[index].is_good())
-            .map_or(low, |good| good + 1);
+        let last_good = results.iter().rfind(|(_, verdict)| verdict.is_good());
+        low = last_good.map_or(low, |(good, _)| good + 1);
         // One that cannot be judged bounds the search too, and convicts nobody if it ends there.
         high = chosen
             .into_iter()
-            .find(|&index| index >= low)
+            .find(|&group| group >= low)
             .unwrap_or(high);
     }
     Ok(())

@@ -10,7 +10,7 @@ use super::observe::{self, MAX_HITS, Seen};
 use crate::compile::{Compile, Family};
 use crate::replay::Build;
 use crate::validate::trace::Launch;
-use crate::why::ir::locate;
+use crate::why::ir::Views;
 use crate::why::place::Subject;
 use crate::why::symptom::Symptom;
 use crate::why::verdict::{Loss, Verdict};
@@ -101,13 +101,13 @@ impl<'a> Probe<'a> {
         let Ok(mut module) = text::read(snapshot.as_bytes()) else {
             return Ok(Verdict::Unknown);
         };
-        let Some((view, sites)) = locate(&module, &self.subject.place) else {
-            return Ok(Verdict::Unknown);
+        let (plan, function) = match Views::new(&module).locate(&self.subject.place) {
+            None => return Ok(Verdict::Unknown),
+            Some((view, sites)) if view.judge(self.subject, &sites, false).verdict.is_lost() => {
+                return Ok(Verdict::Described);
+            }
+            Some((view, sites)) => (Plan::new(&view, self.subject, &sites), view.function),
         };
-        if view.judge(self.subject, &sites, false).verdict.is_lost() {
-            return Ok(Verdict::Described);
-        }
-        let (plan, function) = (Plan::new(&view, self.subject, &sites), view.function);
         plan.apply(&mut module, function);
         if self.build.compile.family == Family::Rustc {
             keep_to_itself(&mut module);
