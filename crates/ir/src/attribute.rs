@@ -57,6 +57,7 @@ impl Attribute {
 pub(crate) type AttributeSet = SmallVec<[Attribute; 4]>;
 
 impl AttrSetId {
+    /// The set without attributes, in every module.
     pub const EMPTY: AttrSetId = AttrSetId::at(0);
 }
 
@@ -77,10 +78,12 @@ pub struct Attributes {
 }
 
 impl Attributes {
+    /// The attributes of the parameter at `index`, from 0; the empty set if it has none.
     pub fn parameter(&self, index: usize) -> AttrSetId {
         self.parameters.get(index).copied().unwrap_or_default()
     }
 
+    /// Replaces the attributes of the parameter at `index`, from 0.
     pub fn set_parameter(&mut self, index: usize, set: AttrSetId) {
         if self.parameter(index) == set {
             return;
@@ -96,6 +99,7 @@ impl Attributes {
 }
 
 impl Module {
+    /// Interns a set. The order of its attributes is kept, and is how they are written.
     pub fn add_attribute_set(&mut self, set: impl IntoIterator<Item = Attribute>) -> AttrSetId {
         self.attribute_sets.intern(set.into_iter().collect())
     }
@@ -120,6 +124,7 @@ impl Module {
             .find(|attribute| attribute.name().is_some_and(is_named))
     }
 
+    /// Whether [`Self::find_attribute`] finds one.
     pub fn has_attribute(&self, set: AttrSetId, name: &str) -> bool {
         self.find_attribute(set, name).is_some()
     }

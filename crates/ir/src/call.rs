@@ -14,6 +14,7 @@ pub struct CallSite {
 }
 
 impl CallSite {
+    /// A call with the C convention, no attributes and no bundles.
     pub fn new(function_type: TypeId) -> Self {
         Self {
             function_type,
@@ -34,6 +35,7 @@ pub struct Bundle {
 }
 
 impl Bundle {
+    /// A bundle that takes the next `operand_count` of the call's bundle operands.
     pub fn new(tag: Symbol, operand_count: u32) -> Self {
         Self { tag, operand_count }
     }
@@ -87,10 +89,12 @@ impl<'a> Call<'a> {
 }
 
 impl Module {
+    /// Interns a call site; equal ones get one id.
     pub fn add_call_site(&mut self, site: CallSite) -> CallSiteId {
         self.call_sites.intern(site)
     }
 
+    /// What a call says besides its operands.
     #[inline]
     pub fn call_site(&self, id: CallSiteId) -> &CallSite {
         &self.call_sites.values()[id]

@@ -79,6 +79,7 @@ pub struct ConstantExpression {
 }
 
 impl ConstantExpression {
+    /// An expression without an `inrange` mark.
     pub fn new(op: Op, flags: Flags, operands: &[ConstId]) -> Self {
         Self {
             op,
@@ -112,6 +113,7 @@ pub struct InlineAsm {
 }
 
 impl InlineAsm {
+    /// Assembly with its constraints, and flags such as [`Flags::SIDE_EFFECT`].
     pub fn new(text: Symbol, constraints: Symbol, flags: Flags) -> Self {
         Self {
             text,
@@ -122,11 +124,13 @@ impl InlineAsm {
 }
 
 impl Module {
+    /// Interns a constant; equal ones get one id.
     #[inline]
     pub fn add_constant(&mut self, ty: TypeId, kind: ConstantKind) -> ConstId {
         self.constants.intern(Constant { ty, kind })
     }
 
+    /// A constant's type and contents.
     #[inline]
     pub fn constant(&self, id: ConstId) -> &Constant {
         &self.constants.values()[id]
@@ -212,6 +216,7 @@ impl Module {
         }
     }
 
+    /// Whether the whole value is `undef` or `poison`.
     pub fn is_undef_or_poison(&self, value: impl Into<Value>) -> bool {
         matches!(
             self.constant_kind(value),

@@ -56,14 +56,17 @@ pub struct TypeLayout {
 pub struct DataLayoutError(String);
 
 impl DataLayout {
+    /// The string of `target datalayout`, if the module has one.
     pub fn text(&self) -> Option<Symbol> {
         self.text
     }
 
+    /// Whether the most significant byte is stored first.
     pub fn is_big_endian(&self) -> bool {
         self.rules.is_big_endian
     }
 
+    /// The address space of stack slots.
     pub fn alloca_address_space(&self) -> u32 {
         self.address_space_named(b"A").unwrap_or(0)
     }
@@ -82,6 +85,7 @@ impl DataLayout {
         self.rules.non_integral.contains(&address_space)
     }
 
+    /// The size of a pointer into that address space.
     pub fn pointer_bits(&self, address_space: u32) -> u64 {
         self.rules.pointer(address_space).bits
     }
@@ -227,10 +231,12 @@ impl TypeLayout {
 }
 
 impl Module {
+    /// The target's rules; LLVM's defaults if the module names none.
     pub fn data_layout(&self) -> &DataLayout {
         &self.data_layout
     }
 
+    /// Sets `target datalayout`. After an error the old one stays.
     pub fn set_data_layout(&mut self, text: &[u8]) -> Result<(), DataLayoutError> {
         let mut layout = DataLayout {
             text: Some(self.add_symbol(text)),

@@ -9,15 +9,19 @@ pub struct Flags(u32);
 macro_rules! flags {
     ($($name:ident = $bit:literal $text:literal,)*) => {
         impl Flags {
-            $(pub const $name: Flags = Flags(1 << $bit);)*
+            $(
+                #[doc = concat!("`", $text, "`.")]
+                pub const $name: Flags = Flags(1 << $bit);
+            )*
 
             /// Each flag with its keyword, in the order in which LLVM prints them.
-            const KEYWORDS: &[(Flags, &[u8])] = &[$((Flags::$name, $text),)*];
+            const KEYWORDS: &[(Flags, &[u8])] = &[$((Flags::$name, $text.as_bytes()),)*];
 
             #[inline]
             pub(crate) fn from_keyword(word: &[u8]) -> Option<Flags> {
+                $(const $name: &[u8] = $text.as_bytes();)*
                 match word {
-                    $($text => Some(Flags::$name),)*
+                    $($name => Some(Flags::$name),)*
                     b"fast" => Some(Flags::FAST),
                     _ => None,
                 }
@@ -27,46 +31,50 @@ macro_rules! flags {
 }
 
 flags! {
-    REASSOC = 0 b"reassoc",
-    NO_NANS = 1 b"nnan",
-    NO_INFINITIES = 2 b"ninf",
-    NO_SIGNED_ZEROS = 3 b"nsz",
-    RECIPROCAL = 4 b"arcp",
-    CONTRACT = 5 b"contract",
-    APPROXIMATE = 6 b"afn",
-    INBOUNDS = 7 b"inbounds",
-    NUSW = 8 b"nusw",
-    NUW = 9 b"nuw",
-    NSW = 10 b"nsw",
-    EXACT = 11 b"exact",
-    DISJOINT = 12 b"disjoint",
-    NON_NEGATIVE = 13 b"nneg",
-    SAME_SIGN = 14 b"samesign",
-    WEAK = 15 b"weak",
-    VOLATILE = 16 b"volatile",
-    INALLOCA = 17 b"inalloca",
-    SWIFT_ERROR = 18 b"swifterror",
-    CLEANUP = 19 b"cleanup",
-    TAIL = 20 b"tail",
-    MUST_TAIL = 21 b"musttail",
-    NO_TAIL = 22 b"notail",
-    SIDE_EFFECT = 23 b"sideeffect",
-    ALIGN_STACK = 24 b"alignstack",
-    INTEL_DIALECT = 25 b"inteldialect",
-    UNWIND = 26 b"unwind",
+    REASSOC = 0 "reassoc",
+    NO_NANS = 1 "nnan",
+    NO_INFINITIES = 2 "ninf",
+    NO_SIGNED_ZEROS = 3 "nsz",
+    RECIPROCAL = 4 "arcp",
+    CONTRACT = 5 "contract",
+    APPROXIMATE = 6 "afn",
+    INBOUNDS = 7 "inbounds",
+    NUSW = 8 "nusw",
+    NUW = 9 "nuw",
+    NSW = 10 "nsw",
+    EXACT = 11 "exact",
+    DISJOINT = 12 "disjoint",
+    NON_NEGATIVE = 13 "nneg",
+    SAME_SIGN = 14 "samesign",
+    WEAK = 15 "weak",
+    VOLATILE = 16 "volatile",
+    INALLOCA = 17 "inalloca",
+    SWIFT_ERROR = 18 "swifterror",
+    CLEANUP = 19 "cleanup",
+    TAIL = 20 "tail",
+    MUST_TAIL = 21 "musttail",
+    NO_TAIL = 22 "notail",
+    SIDE_EFFECT = 23 "sideeffect",
+    ALIGN_STACK = 24 "alignstack",
+    INTEL_DIALECT = 25 "inteldialect",
+    UNWIND = 26 "unwind",
 }
 
 impl Flags {
+    /// No flag.
     pub const NONE: Flags = Flags(0);
     /// All the fast-math flags.
     pub const FAST: Flags = Flags(0x7f);
     /// The three ways in which a call can be marked.
+    #[doc(hidden)]
     pub const TAIL_KINDS: Flags = Self::TAIL.with(Self::MUST_TAIL).with(Self::NO_TAIL);
 
+    /// The flags of both.
     pub const fn with(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)
     }
 
+    /// These flags, less those of `other`.
     pub const fn without(self, other: Flags) -> Flags {
         Flags(self.0 & !other.0)
     }
@@ -76,6 +84,7 @@ impl Flags {
         self.0 & other.0 == other.0
     }
 
+    /// Whether no flag is set.
     pub const fn is_empty(self) -> bool {
         self.0 == 0
     }

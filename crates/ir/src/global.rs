@@ -51,6 +51,7 @@ pub enum GlobalKind {
     IFunc { resolver: ConstId },
 }
 
+/// What only a function has. The rest is in its [`Global`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Function {
@@ -103,10 +104,12 @@ impl Global {
         }
     }
 
+    /// What follows the `@`.
     pub fn name(&self) -> Name {
         self.name
     }
 
+    /// `None` unless it is a function, declared or defined.
     pub fn as_function(&self) -> Option<&Function> {
         match &self.kind {
             GlobalKind::Function(function) => Some(function),
@@ -114,6 +117,7 @@ impl Global {
         }
     }
 
+    /// As [`Self::as_function`], to change it.
     pub fn as_function_mut(&mut self) -> Option<&mut Function> {
         match &mut self.kind {
             GlobalKind::Function(function) => Some(function),
@@ -121,6 +125,7 @@ impl Global {
         }
     }
 
+    /// `None` unless it is a global variable.
     pub fn as_variable(&self) -> Option<&Variable> {
         match &self.kind {
             GlobalKind::Variable(variable) => Some(variable),
@@ -138,6 +143,7 @@ pub struct Comdat {
 }
 
 impl Comdat {
+    /// A group, which a global joins by naming it in [`Global::comdat`].
     pub fn new(name: Symbol, selection: ComdatSelection) -> Self {
         Self { name, selection }
     }

@@ -22,6 +22,7 @@ macro_rules! keywords {
                 }
             }
 
+            /// The inverse of [`Self::keyword`].
             #[inline]
             pub fn from_keyword(word: &[u8]) -> Option<Self> {
                 match word {

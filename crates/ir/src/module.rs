@@ -98,6 +98,7 @@ impl Default for Module {
 }
 
 impl Module {
+    /// An empty module, without a target.
     pub fn new() -> Self {
         let mut module = Self {
             identifier: None,
@@ -133,6 +134,7 @@ impl Module {
         module
     }
 
+    /// Interns a name or a string; equal ones get one symbol.
     #[inline]
     pub fn add_symbol(&mut self, text: &[u8]) -> Symbol {
         self.symbols.intern(text)
@@ -143,6 +145,7 @@ impl Module {
         self.symbols.find(text)
     }
 
+    /// A symbol's bytes, without quotes or escapes.
     #[inline]
     pub fn text(&self, symbol: Symbol) -> &[u8] {
         self.symbols.text(symbol)
@@ -167,11 +170,13 @@ impl Module {
         self.globals[id].presence = Presence::Removed;
     }
 
+    /// A function, variable, alias or ifunc.
     #[inline]
     pub fn global(&self, id: GlobalId) -> &Global {
         &self.globals[id]
     }
 
+    /// As [`Self::global`], to change it.
     pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
         &mut self.globals[id]
     }
@@ -182,6 +187,7 @@ impl Module {
         self.name_text(self.globals[id].name)
     }
 
+    /// Looks a global up by its name, without the `@`.
     pub fn find_global(&self, name: &[u8]) -> Option<GlobalId> {
         self.globals_by_name
             .get(&Name::Text(self.find_symbol(name)?))
@@ -201,6 +207,7 @@ impl Module {
             .filter_map(|(id, _)| Some((id, self.body(id)?)))
     }
 
+    /// `None` for a declaration, for what is no function, and for a body that is being edited.
     pub fn body(&self, function: GlobalId) -> Option<&Body> {
         self.globals[function].as_function()?.body.as_deref()
     }

@@ -95,6 +95,7 @@ pub enum Op {
 const _: () = assert!(size_of::<Op>() == 12);
 
 impl Op {
+    /// Whether it ends a block.
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
@@ -121,6 +122,7 @@ impl Op {
         )
     }
 
+    /// `None` unless it is a `call`, an `invoke` or a `callbr`.
     #[inline]
     pub fn call_site(self) -> Option<CallSiteId> {
         match self {
@@ -186,6 +188,7 @@ impl Op {
 pub struct Align(u8);
 
 impl Align {
+    /// Any address will do.
     pub const ONE: Align = Align(0);
 
     /// `None` unless `bytes` is a power of two, up to LLVM's limit of 2³².
@@ -194,6 +197,7 @@ impl Align {
         (bytes.is_power_of_two() && bytes <= 1 << 32).then(|| Align(bytes.trailing_zeros() as u8))
     }
 
+    /// The alignment, which is a power of two.
     pub fn bytes(self) -> u64 {
         1 << self.0
     }

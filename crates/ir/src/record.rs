@@ -57,6 +57,7 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    /// The parts of a `#dbg_assign`: `id` is the `DIAssignID` that it shares with its stores.
     pub fn new(id: MdId, address: Value, address_expression: MdId) -> Self {
         Self {
             id,
@@ -85,6 +86,7 @@ impl Record {
         }
     }
 
+    /// A `#dbg_label` for a `DILabel`.
     pub fn label(label: MdId, location: MdId) -> Self {
         Self {
             kind: RecordKind::Label,
@@ -106,6 +108,7 @@ impl Record {
         &self.values
     }
 
+    /// The location operands, to replace some of them.
     pub fn values_mut(&mut self) -> &mut [Value] {
         &mut self.values
     }
@@ -121,10 +124,12 @@ impl Record {
         self.is_list
     }
 
+    /// Makes `value` the only location operand. The expression is left as it is.
     pub fn set_value(&mut self, value: Value) {
         (self.values, self.is_list) = (smallvec![value], false);
     }
 
+    /// Makes the location operands a `DIArgList`. The expression is left as it is.
     pub fn set_arg_list(&mut self, values: &[Value]) {
         (self.values, self.is_list) = (values.into(), true);
     }
@@ -137,6 +142,7 @@ impl Record {
             .chain(self.assignment.as_ref().map(|assign| assign.address))
     }
 
+    /// As [`Self::operands`], to replace some of them.
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.values
             .iter_mut()

@@ -58,6 +58,7 @@ keywords! {
 }
 
 impl FloatKind {
+    /// The size of a value, without padding.
     pub fn bits(self) -> u32 {
         match self {
             Self::Half | Self::BFloat => 16,
@@ -86,6 +87,7 @@ pub struct FunctionType {
 }
 
 impl FunctionType {
+    /// A type that is not variadic.
     pub fn new(result: TypeId, parameters: &[TypeId]) -> Self {
         Self {
             result,
@@ -94,6 +96,7 @@ impl FunctionType {
         }
     }
 
+    /// The types of the fixed parameters.
     pub fn parameters(&self) -> &[TypeId] {
         &self.parameters
     }
@@ -103,7 +106,10 @@ impl FunctionType {
 macro_rules! common_types {
     ($($index:literal $name:ident = $ty:expr,)*) => {
         impl TypeId {
-            $(pub const $name: TypeId = TypeId::at($index);)*
+            $(
+                /// This type has the same id in every module.
+                pub const $name: TypeId = TypeId::at($index);
+            )*
         }
         pub(crate) const COMMON_TYPES: &[Type] = &[$($ty,)*];
     };
@@ -125,6 +131,7 @@ common_types! {
 }
 
 impl Type {
+    /// The width, if this is an integer.
     pub fn integer_bits(&self) -> Option<u32> {
         match *self {
             Type::Integer { bits } => Some(bits),
@@ -140,6 +147,7 @@ impl Type {
         }
     }
 
+    /// `None` unless this is a function type.
     pub fn as_function(&self) -> Option<&FunctionType> {
         match self {
             Type::Function(function) => Some(function),
@@ -149,15 +157,18 @@ impl Type {
 }
 
 impl Module {
+    /// Interns a type; equal ones get one id.
     pub fn add_type(&mut self, ty: Type) -> TypeId {
         self.types.intern(ty)
     }
 
+    /// What a type is made of.
     #[inline]
     pub fn ty(&self, id: TypeId) -> &Type {
         &self.types.values()[id]
     }
 
+    /// The integer type of this width.
     pub fn integer_type(&mut self, bits: u32) -> TypeId {
         self.add_type(Type::Integer { bits })
     }

@@ -26,6 +26,7 @@ macro_rules! conversions {
         }
 
         impl Value {
+            /// `None` for any other kind of value.
             #[inline]
             pub fn $accessor(self) -> Option<$id> {
                 match self {

@@ -21,7 +21,7 @@ pub fn expression(text: &str) -> anyhow::Result<Expression> {
             // Shells give `!` a meaning, so people leave it out.
             let node = format!("!{}", &text[start..]);
             let (expression, _) = Expression::parse(node.as_bytes())
-                .map_err(|error| fault_at(text, start + error.offset - 1, &error.message))?;
+                .map_err(|error| fault_at(text, start + error.offset_bytes - 1, &error.message))?;
             Ok(expression)
         }
         _ => bail!(

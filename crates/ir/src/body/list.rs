@@ -15,6 +15,7 @@ pub enum Item {
 }
 
 impl Item {
+    /// `None` for a record.
     #[inline]
     pub fn as_inst(self) -> Option<InstId> {
         match self {
@@ -23,6 +24,7 @@ impl Item {
         }
     }
 
+    /// `None` for an instruction.
     #[inline]
     pub fn as_record(self) -> Option<RecordId> {
         match self {
@@ -110,6 +112,7 @@ impl DoubleEndedIterator for Items<'_> {
 }
 
 impl Body {
+    /// The first block; `None` while there is none.
     pub fn entry_block(&self) -> Option<BlockId> {
         self.first_block
     }
@@ -119,6 +122,7 @@ impl Body {
         std::iter::successors(self.first_block, |&block| self.next_block(block))
     }
 
+    /// The block that follows in the layout, which need not be a successor.
     pub fn next_block(&self, block: BlockId) -> Option<BlockId> {
         self.blocks[block].next
     }
@@ -128,6 +132,7 @@ impl Body {
         self.blocks[block].is_linked
     }
 
+    /// A block's instructions and records, in order.
     #[inline]
     pub fn items_in(&self, block: BlockId) -> Items<'_> {
         let block = &self.blocks[block];
@@ -137,6 +142,7 @@ impl Body {
         }
     }
 
+    /// A block's instructions, in order, without its records.
     #[inline]
     pub fn insts_in(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstId> + Clone {
         self.items_in(block).filter_map(Item::as_inst)
@@ -160,11 +166,13 @@ impl Body {
         self.link(item.into()).block
     }
 
+    /// The instruction or record that follows in the same block.
     #[inline]
     pub fn next_item(&self, item: impl Into<Item>) -> Option<Item> {
         self.link(item.into()).next.map(Packed::item)
     }
 
+    /// The instruction or record that comes before in the same block.
     #[inline]
     pub fn previous_item(&self, item: impl Into<Item>) -> Option<Item> {
         self.link(item.into()).previous.map(Packed::item)

@@ -168,6 +168,7 @@ impl Body {
         self.comments.clear();
     }
 
+    /// The function's arguments, in order.
     pub fn arguments(&self) -> impl ExactSizeIterator<Item = ArgId> + use<> {
         self.arguments.ids()
     }
@@ -187,6 +188,7 @@ impl Body {
         self.records.len()
     }
 
+    /// The operands, laid out as the instruction's [`Op`](crate::Op) says.
     #[inline]
     pub fn operands(&self, inst: InstId) -> &[Value] {
         &self.operands[self.insts[inst].operands.range()]
@@ -198,6 +200,7 @@ impl Body {
         &self.attachments[self.insts[inst].attachments.range()]
     }
 
+    /// The instruction's attachment of one kind, such as `tbaa`.
     pub fn attachment(&self, inst: InstId, kind: Symbol) -> Option<MdId> {
         let found = self
             .attachments(inst)
@@ -214,12 +217,14 @@ impl Body {
         self.set_attachments(inst, &list);
     }
 
+    /// Replaces all of the instruction's attachments. Its location is not one of them.
     pub fn set_attachments(&mut self, inst: InstId, attachments: &[Attachment]) {
         self.insts[inst]
             .attachments
             .assign(&mut self.attachments, attachments);
     }
 
+    /// The type of any value that this body can use.
     #[inline]
     pub fn type_of(&self, module: &Module, value: Value) -> TypeId {
         match value {

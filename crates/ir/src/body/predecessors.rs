@@ -26,6 +26,7 @@ impl Index<BlockId> for Predecessors {
 }
 
 impl Body {
+    /// Works out the predecessors of every block, in one pass over the body.
     pub fn predecessors(&self) -> Predecessors {
         let mut result = self.predecessors_latest_first();
         let mut unplaced = IdMap::filled(self.block_capacity(), 0_u32);

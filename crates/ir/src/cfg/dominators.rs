@@ -19,6 +19,7 @@ struct TreeNode {
 }
 
 impl Dominators {
+    /// Computes the tree. It does not follow later edits.
     pub fn new(cfg: &Cfg) -> Self {
         let parents = immediate_dominators(cfg);
         let mut sizes = vec![1_u32; parents.len()];

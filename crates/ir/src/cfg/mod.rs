@@ -21,6 +21,7 @@ pub struct Cfg {
 }
 
 impl Cfg {
+    /// Reads the edges. It does not follow later edits.
     pub fn new(body: &Body) -> Self {
         let mut cfg = Self {
             predecessors: body.predecessors(),

@@ -18,6 +18,7 @@ impl Editor<'_> {
         self.add_block_in_front_of(Some(next), name.as_ref())
     }
 
+    /// Adds an empty block behind `previous` in the layout.
     pub fn add_block_after(&mut self, previous: BlockId, name: impl AsRef<[u8]>) -> BlockId {
         self.add_block_in_front_of(self.next_block(previous), name.as_ref())
     }

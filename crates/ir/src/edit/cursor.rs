@@ -31,6 +31,7 @@ impl<'a> Editor<'a> {
         self.at(Position::AfterRecords(inst), self[inst].location)
     }
 
+    /// Adds a debug record at `position`.
     #[track_caller]
     pub fn insert_record(&mut self, position: Position, record: Record) -> RecordId {
         self.at(position, None).record(record)
@@ -56,6 +57,7 @@ impl<'a> Cursor<'_, 'a> {
         inst
     }
 
+    /// Adds a debug record, which keeps the location that it has.
     pub fn record(&mut self, record: Record) -> RecordId {
         let record = self.editor.body.create_record(record);
         self.editor.put(record.into(), self.gap);
@@ -70,6 +72,7 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::Alloca { allocated, align }, ty, &[])
     }
 
+    /// A plain `load`: neither atomic nor volatile.
     pub fn load(
         &mut self,
         ty: TypeId,
@@ -79,6 +82,7 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::Load(Access::aligned(align)), ty, &[pointer.into()])
     }
 
+    /// A plain `store`: neither atomic nor volatile.
     pub fn store(
         &mut self,
         value: impl Into<Value>,
@@ -89,6 +93,7 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::Store(Access::aligned(align)), TypeId::VOID, &operands)
     }
 
+    /// Arithmetic on two values of one type, without flags.
     pub fn binary(
         &mut self,
         op: BinaryOp,
@@ -99,10 +104,12 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::Binary(op), self.editor.type_of(operands[0]), &operands)
     }
 
+    /// Converts `value` to the type `ty`.
     pub fn cast(&mut self, op: CastOp, value: impl Into<Value>, ty: TypeId) -> InstId {
         self.insert(Op::Cast(op), ty, &[value.into()])
     }
 
+    /// Compares integers or pointers. Vectors give a vector of `i1`.
     pub fn icmp(
         &mut self,
         predicate: IntPredicate,
@@ -123,6 +130,7 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::ICmp(predicate), ty, &operands)
     }
 
+    /// Chooses between two values of one type.
     pub fn select(
         &mut self,
         condition: impl Into<Value>,
@@ -184,15 +192,18 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(op, result, &operands)
     }
 
+    /// A `phi`, with one entry for each edge into the block.
     pub fn phi(&mut self, ty: TypeId, incoming: &[(Value, BlockId)]) -> InstId {
         let entries = incoming.iter().flat_map(|entry| [entry.0, entry.1.into()]);
         self.insert(Op::Phi, ty, &entries.collect::<Vec<_>>())
     }
 
+    /// An unconditional branch. It adds no entry to the target's phis.
     pub fn br(&mut self, target: BlockId) -> InstId {
         self.insert(Op::Br, TypeId::VOID, &[target.into()])
     }
 
+    /// A conditional branch. It adds no entry to the targets' phis.
     pub fn br_if(
         &mut self,
         condition: impl Into<Value>,
@@ -203,6 +214,7 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::Br, TypeId::VOID, &operands)
     }
 
+    /// A `switch` on constant `cases`. It adds no entry to the targets' phis.
     pub fn switch(
         &mut self,
         value: impl Into<Value>,
@@ -214,14 +226,17 @@ impl<'a> Cursor<'_, 'a> {
         self.insert(Op::Switch, TypeId::VOID, &operands)
     }
 
+    /// Returns `value`.
     pub fn ret(&mut self, value: impl Into<Value>) -> InstId {
         self.insert(Op::Ret, TypeId::VOID, &[value.into()])
     }
 
+    /// Returns from a `void` function.
     pub fn ret_void(&mut self) -> InstId {
         self.insert(Op::Ret, TypeId::VOID, &[])
     }
 
+    /// Ends a block whose end is never reached.
     pub fn unreachable(&mut self) -> InstId {
         self.insert(Op::Unreachable, TypeId::VOID, &[])
     }

@@ -49,6 +49,7 @@ impl Editor<'_> {
         };
     }
 
+    /// Moves a record, so that the variable takes its value at another place.
     #[track_caller]
     pub fn move_record(&mut self, record: RecordId, to: Position) {
         self.move_items(&[record.into()], self.gap(to));

@@ -72,6 +72,7 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// The module, from which the function's body is taken out while it is edited.
     pub fn module(&self) -> &Module {
         self.module
     }
@@ -81,10 +82,12 @@ impl<'a> Editor<'a> {
         self.module
     }
 
+    /// The body as it is now. The editor also dereferences to it.
     pub fn body(&self) -> &Body {
         self.body
     }
 
+    /// The type of any value that the function can use.
     #[inline]
     pub fn type_of(&self, value: impl Into<Value>) -> TypeId {
         self.body.type_of(self.module, value.into())
@@ -116,6 +119,7 @@ impl<'a> Editor<'a> {
         self.module.integer(ty, value).into()
     }
 
+    /// The `poison` of a type.
     pub fn poison(&mut self, ty: TypeId) -> Value {
         self.module.poison(ty).into()
     }

@@ -14,10 +14,12 @@ pub struct Remap {
 }
 
 impl Remap {
+    /// A map that changes nothing yet.
     pub fn new() -> Self {
         Self::default()
     }
 
+    /// Makes the copies use `copy` where the originals use `original`.
     pub fn set_value(&mut self, original: impl Into<Value>, copy: impl Into<Value>) {
         self.values.insert(original.into(), copy.into());
     }
@@ -28,6 +30,7 @@ impl Remap {
         self.nodes.insert(original, copy);
     }
 
+    /// What stands for `original` in the copies: itself, unless it was copied or set.
     pub fn value(&self, original: impl Into<Value>) -> Value {
         let original = original.into();
         self.values.get(&original).copied().unwrap_or(original)

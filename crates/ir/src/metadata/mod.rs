@@ -65,6 +65,7 @@ pub struct Location {
 }
 
 impl Location {
+    /// A location that is not inlined. Line 0 means no line, and column 0 no column.
     pub fn new(line: u32, column: u16, scope: MdId) -> Self {
         Self {
             line,
@@ -84,6 +85,7 @@ impl Metadata {
         self.heads.ids()
     }
 
+    /// What sort of node it is.
     #[inline]
     pub fn kind(&self, id: MdId) -> NodeKind {
         self.heads[id].kind
@@ -100,12 +102,14 @@ impl Metadata {
         self.numbers.get(number)
     }
 
+    /// `None` unless the node is a `DILocation`.
     #[inline]
     pub fn location(&self, id: MdId) -> Option<&Location> {
         let head = &self.heads[id];
         (head.kind == NodeKind::Location).then(|| &self.locations[head.content.range().start])
     }
 
+    /// `None` unless the node is a `DIExpression`.
     #[inline]
     pub fn expression(&self, id: MdId) -> Option<&Expression> {
         let head = &self.heads[id];

@@ -19,6 +19,7 @@ pub struct Node<'m> {
 }
 
 impl Module {
+    /// A view for reading a metadata node and following its references.
     #[inline]
     pub fn node(&self, id: MdId) -> Node<'_> {
         Node { module: self, id }
@@ -52,29 +53,35 @@ impl fmt::Debug for Node<'_> {
 }
 
 impl<'m> Node<'m> {
+    /// The id that this is a view of.
     #[inline]
     pub fn id(self) -> MdId {
         self.id
     }
 
+    /// What sort of node it is.
     #[inline]
     pub fn kind(self) -> NodeKind {
         self.module.metadata.kind(self.id)
     }
 
+    /// Whether it is marked `distinct`, and so is never merged with an equal node.
     pub fn is_distinct(self) -> bool {
         self.module.metadata.heads[self.id].is_distinct
     }
 
+    /// Where the node was read.
     pub fn origin(self) -> Origin {
         self.module.metadata.heads[self.id].origin
     }
 
+    /// `None` unless it is a `DILocation`.
     #[inline]
     pub fn as_location(self) -> Option<&'m Location> {
         self.module.metadata.location(self.id)
     }
 
+    /// `None` unless it is a `DIExpression`.
     #[inline]
     pub fn as_expression(self) -> Option<&'m Expression> {
         self.module.metadata.expression(self.id)
@@ -119,6 +126,7 @@ impl<'m> Node<'m> {
         members.filter_map(move |member| Some(self.module.node(member.as_node()?)))
     }
 
+    /// `None` if the field is absent or holds no string.
     pub fn text(self, field: Field) -> Option<&'m [u8]> {
         match self.field(field) {
             Operand::Text(text) => Some(self.module.text(text)),
@@ -136,6 +144,7 @@ impl<'m> Node<'m> {
         }
     }
 
+    /// The `name:` field.
     pub fn name(self) -> Option<&'m [u8]> {
         self.text(Field::Name)
     }

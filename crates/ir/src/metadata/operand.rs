@@ -21,6 +21,7 @@ pub enum Operand {
 }
 
 impl Operand {
+    /// `None` unless it refers to a node.
     #[inline]
     pub fn as_node(self) -> Option<MdId> {
         match self {

@@ -259,6 +259,7 @@ impl NodeKind {
         )
     }
 
+    /// Whether it is one of LLVM's `DIType`s.
     #[inline]
     pub fn is_type(self) -> bool {
         use NodeKind::*;

@@ -13,6 +13,7 @@ use crate::{MdId, Origin};
 
 /// Whether a node is told apart from others by its content or by its identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Uniquing {
     Uniqued,
     Distinct,
@@ -34,6 +35,7 @@ enum Key<'a> {
 }
 
 impl Metadata {
+    /// Adds a uniqued `DILocation`, or finds its equal.
     pub fn add_location(&mut self, location: Location) -> MdId {
         self.add_location_as(location, Uniquing::Uniqued)
     }
@@ -48,6 +50,7 @@ impl Metadata {
             })
     }
 
+    /// Adds a `DIExpression`, or finds its equal.
     pub fn add_expression(&mut self, expression: Expression) -> MdId {
         self.find(&Key::Expression(&expression)).unwrap_or_else(|| {
             self.expressions.push(expression);
@@ -56,6 +59,7 @@ impl Metadata {
         })
     }
 
+    /// Adds a uniqued `!{...}`, or finds its equal.
     pub fn add_tuple(&mut self, members: impl IntoIterator<Item = impl Into<Operand>>) -> MdId {
         let entries = members
             .into_iter()

@@ -38,6 +38,7 @@ pub struct LineIndex {
 }
 
 impl LineIndex {
+    /// Finds the start of each line.
     pub fn new(text: &[u8]) -> Self {
         let first = text.len() - without_bom(text).len();
         Self {

@@ -26,7 +26,7 @@ fn reads_any_layout_and_stops_at_the_end() {
     );
     assert_eq!(&text[len..], b", !5");
     for cut in 0..len {
-        assert!(Expression::parse(&text[..cut]).unwrap_err().offset <= cut);
+        assert!(Expression::parse(&text[..cut]).unwrap_err().offset_bytes <= cut);
     }
 }
 
@@ -44,7 +44,11 @@ fn bad_text_is_refused_at_its_fault() {
         let error = format!("!DIExpression({rest}")
             .parse::<Expression>()
             .unwrap_err();
-        assert_eq!(error.offset, "!DIExpression(".len() + offset, "{rest}");
+        assert_eq!(
+            error.offset_bytes,
+            "!DIExpression(".len() + offset,
+            "{rest}"
+        );
         assert!(error.message.contains(message), "{error}");
     }
 }

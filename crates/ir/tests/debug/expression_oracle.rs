@@ -1,5 +1,5 @@
 //! Compares expressions with libLLVM. Each difference that a test allows is on the page
-//! `docs/expressions.md`.
+//! `docs/llvm.md`.
 
 use dbgkeep_ir::debug::expression::{CannotSplit, Expression, Fragment, Meaning, Op, Usage};
 use dbgkeep_ir::debug::vocabulary::*;

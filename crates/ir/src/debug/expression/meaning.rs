@@ -8,6 +8,7 @@ use super::{Expression, Op};
 
 /// Where an expression is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Usage {
     /// In a declare, as the address expression of an assign, or in an indirect `DBG_VALUE`.
     Declare,

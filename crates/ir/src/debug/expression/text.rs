@@ -12,7 +12,7 @@ use crate::debug::vocabulary::{Vocabulary, operator_code};
 #[non_exhaustive]
 pub struct ParseExpressionError {
     /// Where the fault is, in bytes from the start of the text.
-    pub offset: usize,
+    pub offset_bytes: usize,
     /// What is wrong there.
     pub message: String,
 }
@@ -141,7 +141,7 @@ impl<'a> Cursor<'a> {
 
     fn error(&self, message: String) -> ParseExpressionError {
         ParseExpressionError {
-            offset: self.offset,
+            offset_bytes: self.offset,
             message,
         }
     }

@@ -13,6 +13,7 @@ pub struct ReadError {
 }
 
 impl ReadError {
+    /// Where the fault is, counted from the start of the text.
     pub fn offset_bytes(&self) -> usize {
         self.offset_bytes
     }
@@ -27,6 +28,7 @@ impl ReadError {
         self.column
     }
 
+    /// What is wrong, without the position.
     pub fn message(&self) -> &str {
         &self.message
     }

@@ -216,7 +216,10 @@ impl Parser<'_> {
             return Ok(known);
         }
         let (expression, length) = Expression::parse(rest).map_err(|error| {
-            Fault::new(self.at + error.offset, excerpt(error.message.as_bytes()))
+            Fault::new(
+                self.at + error.offset_bytes,
+                excerpt(error.message.as_bytes()),
+            )
         })?;
         self.advance(length);
         let metadata = &mut self.module.metadata;
