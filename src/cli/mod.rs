@@ -16,6 +16,7 @@ mod opt;
 mod output;
 mod rules;
 mod source;
+mod stored;
 mod validate;
 mod why;
 

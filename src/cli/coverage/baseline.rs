@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use dbgkeep_dwarf::coverage::{BASELINE_VERSION, Baseline, Coverage};
 
-use crate::cli::output;
+use crate::cli::{output, stored};
 
 pub fn save(path: &Path, coverage: &Coverage) -> anyhow::Result<()> {
     let mut json = serde_json::to_vec_pretty(&Baseline::from(coverage.clone()))?;
@@ -25,21 +25,7 @@ pub fn load(path: &Path) -> anyhow::Result<Coverage> {
         return Ok(super::measure(path)?.1);
     }
     file.read_to_end(&mut bytes).with_context(context)?;
-    parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).with_context(context)
-}
-
-fn parse(json: &[u8]) -> anyhow::Result<Coverage> {
-    #[derive(serde::Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let context = "it is neither an ELF file nor what `dbgkeep coverage --save` writes";
-    let Versioned { version } = serde_json::from_slice(json).context(context)?;
-    ensure!(
-        version == BASELINE_VERSION,
-        "it has version {version}, and this dbgkeep reads version {BASELINE_VERSION}; \
-         save it again with --save"
-    );
-    let baseline: Baseline = serde_json::from_slice(json).context(context)?;
-    Ok(baseline.coverage)
+    let not_ours = "it is neither an ELF file nor what `dbgkeep coverage --save` writes";
+    let baseline = stored::parse::<Baseline>(&bytes, BASELINE_VERSION, not_ours);
+    Ok(baseline.with_context(context)?.coverage)
 }

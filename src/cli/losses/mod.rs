@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use dbgkeep_pipeline::compile::{self, Compile, Source};
 use dbgkeep_pipeline::losses::{self, FileLosses, Ranking, Saved, Total};
 use dbgkeep_pipeline::replay::Cache;
@@ -13,11 +13,11 @@ use dbgkeep_pipeline::why::{self, project};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
-use super::Outcome;
 use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format, HEADING, Printable};
 use super::source::short_path;
+use super::{Outcome, stored};
 
 /// Rank a compile's passes by the variables and scope bytes that they cost
 #[derive(clap::Args)]
@@ -96,17 +96,7 @@ fn read_saved(path: &Path) -> anyhow::Result<Vec<FileLosses>> {
     } else {
         fs::read_to_string(path)?
     };
-    let json: serde_json::Value =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).context(NOT_OURS)?;
-    let version = json["version"].as_u64().context(NOT_OURS)?;
-    ensure!(
-        version == u64::from(Saved::VERSION),
-        "it has format version {version}, and this dbgkeep reads version {}; save it again",
-        Saved::VERSION
-    );
-    Ok(serde_json::from_value::<Saved>(json)
-        .context(NOT_OURS)?
-        .files)
+    Ok(stored::parse::<Saved>(text.as_bytes(), Saved::VERSION, NOT_OURS)?.files)
 }
 
 /// A source that fails is reported, and the others are still ranked.
