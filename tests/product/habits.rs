@@ -4,19 +4,7 @@ use std::process::Stdio;
 
 use dbgkeep_testkit::Scratch;
 
-use crate::{DBGKEEP, copy_in, dbgkeep};
-
-fn commands(scratch: &Scratch) -> Vec<String> {
-    let help = scratch.run(DBGKEEP, &["--help"]);
-    let list = help.split("Commands:\n").nth(1).unwrap();
-    let names: Vec<String> = (list.lines().take_while(|line| !line.is_empty()))
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name))
-        .map(str::to_owned)
-        .collect();
-    assert!(names.len() >= 14, "{names:?}");
-    names
-}
+use crate::{DBGKEEP, commands, copy_in, dbgkeep};
 
 #[test]
 fn every_help_and_man_page_has_an_example() {

@@ -1,8 +1,12 @@
 //! What every command shares: help, colours, pipes, interruption, installation and the promises
 //! about the API and stored files.
 
+mod api;
+mod command_line;
 mod doctor;
+mod formats;
 mod habits;
+mod installation;
 mod interruption;
 
 use std::process::{Command, Stdio};
@@ -35,4 +39,29 @@ fn script(scratch: &Scratch, name: &str, body: &str) {
     // A child writes it: a file that this process holds open while another test forks cannot run.
     let source = scratch.write(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
     scratch.run("install", &[source.to_str().unwrap(), name]);
+}
+
+/// Later releases keep every line of the listings in `promised/`. After adding to one, run the
+/// tests with `DBGKEEP_BLESS=1` and read the change.
+#[track_caller]
+fn assert_as_listed(name: &str, today: &str) {
+    let path = repository_path("tests/product/promised").join(name);
+    if std::env::var_os("DBGKEEP_BLESS").is_some() {
+        std::fs::write(&path, today).unwrap();
+    }
+    let listed = std::fs::read_to_string(path).unwrap();
+    let change = similar::TextDiff::from_lines(listed.as_str(), today);
+    assert!(listed == today, "{name}:\n{}", change.unified_diff());
+}
+
+fn commands(scratch: &Scratch) -> Vec<String> {
+    let help = scratch.run(DBGKEEP, &["--help"]);
+    let list = help.split("Commands:\n").nth(1).unwrap();
+    let names: Vec<String> = (list.lines().take_while(|line| !line.is_empty()))
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .map(str::to_owned)
+        .collect();
+    assert!(names.len() >= 14, "{names:?}");
+    names
 }
