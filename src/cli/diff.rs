@@ -42,11 +42,18 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     );
     let (before, after) = (before?, after?);
     let found = dbgkeep_diff::diff(&before, &after);
-    if found.functions == 0 && found.deleted.is_empty() {
+    if found.functions == 0 {
         let name = args.before.display();
-        output::report_warning(&format!(
-            "{name} has no function with debug info; compile with -g, or run `opt -passes=debugify`"
-        ));
+        output::report_warning(&match found.deleted.first() {
+            None => format!(
+                "{name} has no function with debug info; compile with -g, or run `opt -passes=debugify`"
+            ),
+            Some(first) => format!(
+                "nothing was compared: functions are paired by name, and {} has none of those of {name}, such as `{}`",
+                args.after.display(),
+                first.function
+            ),
+        });
     }
     match args.format {
         Format::Json => output::print_json(&found)?,

@@ -1,6 +1,7 @@
 //! The files that `--save` writes: JSON with a `version`.
 
 use anyhow::{Context, ensure};
+use dbgkeep_ir::text::without_bom;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -15,7 +16,7 @@ pub fn parse<T: DeserializeOwned>(
     known_version: u32,
     not_ours: &'static str,
 ) -> anyhow::Result<T> {
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let json = without_bom(bytes);
     let Versioned { version } = serde_json::from_slice(json).context(not_ours)?;
     ensure!(
         version <= known_version,

@@ -70,6 +70,15 @@ fn a_true_salvage_and_deleted_code_are_no_changes() {
 }
 
 #[test]
+fn modules_without_a_common_function_get_a_warning() {
+    let scratch = Scratch::new();
+    scratch.write("before.ll", BASE);
+    scratch.write("after.ll", BASE.replace("@scale", "@scale.2"));
+    let finished = dbgkeep(&scratch, &["diff", "before.ll", "after.ll"]);
+    assert!(finished.stderr.contains("such as `scale`"), "{finished:?}");
+}
+
+#[test]
 fn a_false_salvage_is_shown_with_its_input() {
     let report = edited(&[
         DEAD_ADD,
