@@ -16,6 +16,7 @@ use crate::term::Terms;
 pub struct Analysis<'a> {
     pub program: &'a Program<'a>,
     pub function: &'a Function,
+    /// `None` for a part of a coroutine, which has a source but neither its arguments nor its result.
     pub id: Option<GlobalId>,
     pub code: Code,
     pub machine: Machine,
@@ -51,6 +52,16 @@ pub struct Moment<'a> {
     pub is_outside_frame: bool,
 }
 
+impl Site {
+    fn borrowed(self) -> Self {
+        Self {
+            is_own: false,
+            call: None,
+            ..self
+        }
+    }
+}
+
 impl<'a> Analysis<'a> {
     pub fn new(
         terms: &mut Terms,
@@ -60,7 +71,9 @@ impl<'a> Analysis<'a> {
         let code = machine::decode(&program.object, function.code.clone())?;
         let positions = Rc::new(Positions::new(program.unit, function, &code));
         let id = program.source_of(function);
-        let source = id.and_then(|id| Source::new(terms, program.module, id, positions.clone()));
+        let original = id.or_else(|| program.source_of(program.ramp_of(function)?));
+        let source =
+            original.and_then(|id| Source::new(terms, program.module, id, positions.clone()));
         let is_plain = |position: &Option<Position>| {
             let points = source
                 .as_ref()
@@ -118,14 +131,33 @@ impl<'a> Analysis<'a> {
             let mut nearest = sites[range.clone()].iter().find_map(|site| *site).or(above);
             for site in &mut sites[range] {
                 nearest = site.or(nearest);
-                *site = site.or(nearest.map(|it| Site {
-                    is_own: false,
-                    call: None,
-                    ..it
-                }));
+                *site = site.or(nearest.map(Site::borrowed));
             }
         }
+        self.site_bare_blocks(&mut sites);
         sites
+    }
+
+    /// A block without any position only shuffles registers or holds code that was merged. It takes
+    /// the place where control goes on, or else where it came from.
+    fn site_bare_blocks(&self, sites: &mut [Option<Site>]) {
+        let Code { graph, blocks, .. } = &self.code;
+        let forwards = graph.order[1..].iter().map(|&it| (it, false));
+        for (block, looks_ahead) in forwards
+            .clone()
+            .rev()
+            .map(|it| (it.0, true))
+            .chain(forwards)
+        {
+            let site = match (looks_ahead, graph.successors[block].as_slice()) {
+                _ if sites[blocks[block].start].is_some() => continue,
+                (true, &[next]) => sites[blocks[next].start],
+                (true, _) => None,
+                (false, _) => (graph.predecessors[block].iter())
+                    .find_map(|&from| sites[blocks[from].clone().last()?]),
+            };
+            sites[blocks[block].clone()].fill(site.map(Site::borrowed));
+        }
     }
 
     pub fn is_call(&self, index: usize) -> bool {

@@ -80,6 +80,15 @@ impl<'a> Program<'a> {
         (self.link_of(id)? == Link::Defined(function.code.start)).then_some(id)
     }
 
+    /// The function that starts the coroutine which `function` resumes.
+    pub fn ramp_of(&self, function: &Function) -> Option<&'a Function> {
+        let name = function.linkage_name.strip_suffix(b".resume")?;
+        self.unit
+            .functions
+            .iter()
+            .find(|it| it.linkage_name == name)
+    }
+
     /// `None` for a global that was removed, split up or shrunk.
     pub fn link_of(&self, global: GlobalId) -> Option<Link> {
         let (name, definition) = (self.module.global_name(global), self.module.global(global));

@@ -1,7 +1,9 @@
 //! Reads the compiler's own location expressions as terms.
 
+use dbgkeep_dwarf::edit::BaseType;
 use gimli::Operation;
 
+use crate::analysis::Analysis;
 use crate::flow::{Place, State};
 use crate::machine::register_value;
 use crate::term::{Leaf, Operator, Term, Terms};
@@ -104,20 +106,40 @@ pub fn plain_register(expression: &[u8]) -> Option<u8> {
     }
 }
 
-/// `None` for an expression with types or branches, or one that reads unknown memory.
+/// LLVM does not extend the sign of a narrow operand for these, so they go wrong below zero.
+pub fn depends_on_sign(expression: &[u8]) -> bool {
+    use Operation::{Div, Ge, Gt, Le, Lt, Mod, Shra};
+    operations(expression)
+        .map_while(|it| it)
+        .any(|it| matches!(it.0, Div | Mod | Shra | Lt | Le | Gt | Ge))
+}
+
+/// `None` for an expression that reads unknown memory, or has an operation that we do not follow.
 pub fn meaning(
     terms: &mut Terms,
     state: &State,
-    frame_base: &[u8],
+    analysis: &Analysis,
     expression: &[u8],
 ) -> Option<Meaning> {
     if let Some(register) = plain_register(expression) {
         return register_value(terms, state, register).map(Meaning::Value);
     }
     let mut stack: Vec<Term> = Vec::new();
+    // A value of a narrower type is kept extended. Only another conversion keeps it within its type.
     for operation in operations(expression) {
         let value = match operation?.0 {
             Operation::StackValue => return stack.pop().map(Meaning::Value),
+            Operation::Convert { base_type } => {
+                let (operator, bytes) =
+                    match *analysis.program.unit.integer_types.get(&base_type.0)? {
+                        BaseType::Signed { bytes } => (Operator::SExt, bytes),
+                        BaseType::Unsigned { bytes } => (Operator::ZExt, bytes),
+                        BaseType::Float { .. } => return None,
+                    };
+                let narrow = terms.resize(stack.pop()?, bytes * 8);
+                terms.apply(operator, &[narrow], 64)
+            }
+            Operation::Neg => terms.scale(stack.pop()?, u64::MAX),
             Operation::ImplicitValue { data } if data.len() <= 8 => {
                 let value = data
                     .iter()
@@ -137,8 +159,13 @@ pub fn meaning(
                 terms.offset(value, offset)
             }
             Operation::FrameOffset { offset } => {
-                let (Meaning::Value(base) | Meaning::Memory(base)) =
-                    meaning(terms, state, &[], frame_base)?;
+                let frame_base = Some(analysis.function.frame_base.as_slice());
+                let (Meaning::Value(base) | Meaning::Memory(base)) = meaning(
+                    terms,
+                    state,
+                    analysis,
+                    frame_base.filter(|&it| it != expression)?,
+                )?;
                 terms.offset(base, offset)
             }
             Operation::EntryValue { expression } => {
@@ -165,6 +192,9 @@ pub fn meaning(
                     Operation::Or => terms.binary(Operator::Or, left, right),
                     Operation::Xor => terms.binary(Operator::Xor, left, right),
                     Operation::Shl => terms.binary(Operator::Shl, left, right),
+                    Operation::Shr if !is_typed(expression) => {
+                        terms.binary(Operator::LShr, left, right)
+                    }
                     _ => return None,
                 }
             }
@@ -172,6 +202,12 @@ pub fn meaning(
         stack.push(value);
     }
     stack.pop().map(Meaning::Memory)
+}
+
+fn is_typed(expression: &[u8]) -> bool {
+    operations(expression)
+        .map_while(|it| it)
+        .any(|it| matches!(it.0, Operation::Convert { .. }))
 }
 
 impl Meaning {

@@ -1,17 +1,20 @@
 //! What an object's DWARF says about its functions, in the form that a repair starts from.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gimli::AttributeValue;
 
 use super::entries::{Entries, Entry, Relocated, damaged};
-use super::{Address, Elf, EntryId, Expression, LocationList, VariableEntry};
+use super::{Address, BaseType, Elf, EntryId, Expression, LocationList, VariableEntry};
 use crate::Error;
 
 pub struct Unit {
     pub functions: Vec<Function>,
     /// Sorted by address. Of several rows at one address, the last counts.
     pub rows: Vec<Row>,
+    /// The integer types that an expression can convert to.
+    pub integer_types: BTreeMap<EntryId, BaseType>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,11 +81,26 @@ impl Unit {
         Ok(Self {
             functions,
             rows: rows(&entries).map_err(damaged)?,
+            integer_types: entries
+                .all
+                .iter()
+                .filter_map(|it| Some((it.id, integer_type(it)?)))
+                .collect(),
         })
     }
 
     pub fn row_at(&self, address: Address) -> Option<&Row> {
         self.rows[..self.rows.partition_point(|row| row.address <= address)].last()
+    }
+}
+
+fn integer_type(entry: &Entry) -> Option<BaseType> {
+    let encoding = entry.value(gimli::DW_AT_encoding)?;
+    let bytes = Some(entry.number(gimli::DW_AT_byte_size)).filter(|it| (1..=8).contains(it))? as u8;
+    match encoding {
+        AttributeValue::Encoding(gimli::DW_ATE_signed) => Some(BaseType::Signed { bytes }),
+        AttributeValue::Encoding(gimli::DW_ATE_unsigned) => Some(BaseType::Unsigned { bytes }),
+        _ => None,
     }
 }
 

@@ -175,7 +175,14 @@ impl Emitter<'_> {
             )?,
             UDiv if is_narrow => self.both(operands, Self::unsigned, DW_OP_div)?,
             URem if is_narrow => self.both(operands, Self::unsigned, DW_OP_mod)?,
-            UDiv | URem => return None,
+            UDiv | URem => {
+                let divisor = self
+                    .terms
+                    .as_constant(operands[1])
+                    .filter(|it| (1..1 << 62).contains(it))? as i64;
+                self.push(first)?;
+                self.divide_wide(divisor, operator == URem);
+            }
             SDiv => self.both(operands, Self::signed, DW_OP_div)?,
             SRem => {
                 self.both(operands, Self::signed, DW_OP_over)?;
@@ -214,8 +221,33 @@ impl Emitter<'_> {
                     _ => self.out.bytes.extend([DW_OP_deref_size.0, bits / 8]),
                 }
             }
-            FLess => {
-                self.both(operands, Self::float, DW_OP_lt)?;
+            CountOnes => {
+                self.unsigned(first)?;
+                self.count_ones();
+            }
+            LeadingZeros => {
+                self.out.constant(bits.into());
+                self.unsigned(first)?;
+                for shift in [1, 2, 4, 8, 16, 32] {
+                    self.out
+                        .op(DW_OP_dup)
+                        .constant(shift)
+                        .op(DW_OP_shr)
+                        .op(DW_OP_or);
+                }
+                self.count_ones();
+                self.out.op(DW_OP_minus);
+            }
+            FLess | FEqual => {
+                self.both(
+                    operands,
+                    Self::float,
+                    if operator == FLess {
+                        DW_OP_lt
+                    } else {
+                        DW_OP_eq
+                    },
+                )?;
                 self.out.op(DW_OP_convert).unsigned(0);
             }
             FloatToInt => {
@@ -233,6 +265,49 @@ impl Emitter<'_> {
             }
         }
         Some(())
+    }
+
+    /// DWARF divides only signed numbers. Half the dividend is positive, and leaves a small rest.
+    fn divide_wide(&mut self, divisor: i64, wants_remainder: bool) {
+        let out = self.out.op(DW_OP_dup).constant(1).op(DW_OP_shr);
+        out.constant(divisor)
+            .op(DW_OP_div)
+            .constant(1)
+            .op(DW_OP_shl);
+        if !wants_remainder {
+            out.op(DW_OP_swap).op(DW_OP_over);
+        }
+        out.constant(divisor)
+            .op(DW_OP_mul)
+            .op(DW_OP_minus)
+            .constant(divisor);
+        if wants_remainder {
+            out.op(DW_OP_mod);
+        } else {
+            out.op(DW_OP_div).op(DW_OP_plus);
+        }
+    }
+
+    /// Adds up neighbouring groups of bits, and then the bytes.
+    fn count_ones(&mut self) {
+        for (shift, low) in [
+            (1, 0x5555_5555_5555_5555),
+            (2, 0x3333_3333_3333_3333),
+            (4, 0x0f0f_0f0f_0f0f_0f0f),
+        ] {
+            let out = self
+                .out
+                .op(DW_OP_dup)
+                .constant(low)
+                .op(DW_OP_and)
+                .op(DW_OP_swap);
+            out.constant(shift)
+                .op(DW_OP_shr)
+                .constant(low)
+                .op(DW_OP_and)
+                .op(DW_OP_plus);
+        }
+        self.out.constant(255).op(DW_OP_mod);
     }
 
     /// Moves the unsigned order onto the signed one.

@@ -3,7 +3,8 @@
 mod calls;
 mod emit;
 mod list;
-mod solve;
+mod memory;
+pub(crate) mod solve;
 mod variable;
 
 use std::collections::BTreeSet;
@@ -14,13 +15,13 @@ use hashbrown::{HashMap, HashSet};
 pub use solve::REMOVED;
 
 use self::calls::CallRepair;
+use self::memory::Stores;
 use self::solve::Formula;
 use self::variable::{Change, Memo, When};
-use crate::analysis::{Analysis, Track};
+use crate::analysis::{Analysis, Site, Track};
 use crate::flow::{Place, State};
 use crate::machine::Link;
 use crate::relate::{Facts, relate};
-use crate::source::Event;
 use crate::term::{Leaf, Term, Terms};
 use crate::{Stats, stock};
 
@@ -45,9 +46,9 @@ struct Locator<'a, 't> {
     memo: Memo,
     /// The sections that the code refers to.
     sections: HashSet<u32>,
-    /// The source's stores whose line has a store in the code, and their places.
-    kept_stores: HashSet<(Place, Term)>,
-    kept_places: HashSet<Place>,
+    stores: Stores,
+    /// What the path to a site makes of a value.
+    implied: HashMap<(Site, Term), Option<Term>>,
     stats: Stats,
 }
 
@@ -131,33 +132,14 @@ impl<'a, 't> Locator<'a, 't> {
             Link::Defined(address) => Some((address >> 32) as u32),
             _ => None,
         });
-        let mut kept_stores = HashSet::new();
-        let writes = |index: &usize| {
-            analysis.machine.steps[*index]
-                .as_ref()
-                .is_some_and(|it| it.writes_memory)
-        };
-        let lines: HashSet<_> = (0..analysis.sites.len())
-            .filter(writes)
-            .filter_map(|it| Some(analysis.sites[it]?.position.line))
-            .collect();
-        for point in analysis
-            .source
-            .iter()
-            .flat_map(|source| lines.iter().flat_map(|&line| source.on_line(line)))
-        {
-            if let Event::Store(access) = point.event {
-                kept_stores.insert((Place::of(terms, access.address), access.value));
-            }
-        }
         Self {
             analysis,
+            stores: Stores::new(terms, analysis),
             facts: relate(terms, analysis, tracks),
             terms,
             memo: Memo::new(),
             sections: sections.collect(),
-            kept_places: kept_stores.iter().map(|it| it.0).collect(),
-            kept_stores,
+            implied: HashMap::new(),
             stats: Stats::default(),
         }
     }

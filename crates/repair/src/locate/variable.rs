@@ -8,7 +8,7 @@ use super::{Locator, emit};
 use crate::analysis::Moment;
 use crate::flow::{Place, State};
 use crate::relate::contradicts;
-use crate::source::{Part, View};
+use crate::source::{self, Part, View};
 use crate::stock::{self, Meaning, Piece};
 use crate::term::Term;
 
@@ -111,18 +111,33 @@ impl Locator<'_, '_> {
             .is_some_and(|it| it.memory.is_private(self.terms, place.base))
     }
 
-    fn translate(&mut self, when: When, value: Term) -> Option<Term> {
+    pub(super) fn translate(&mut self, when: When, value: Term) -> Option<Term> {
         self.facts[when.moment.index].translate(self.terms, self.analysis.program, value)
     }
 
     fn locate(&mut self, when: When, value: Term, may_use_entry: bool) -> Option<Expression> {
         let formula = self
-            .formula(when, value)
+            .any_formula(when, value)
             .filter(|it| may_use_entry || !it.needs_entry_value(self.terms))?;
         emit::location(self.terms, formula.term)
     }
 
-    fn formula(&mut self, when: When, value: Term) -> Option<Formula> {
+    /// Tries the value as it is, then as the path taken restates it, then as memory still holds it.
+    fn any_formula(&mut self, when: When, value: Term) -> Option<Formula> {
+        let (analysis, direct) = (self.analysis, self.formula(when, value));
+        if direct.is_some() {
+            return direct;
+        }
+        let site = analysis.sites[when.moment.index]?;
+        let implied = *(self.implied.entry((site, value)))
+            .or_insert_with(|| source::implied(self.terms, value, analysis.points(site)));
+        implied.and_then(|it| self.formula(when, it)).or_else(|| {
+            let reloaded = self.reloaded(when, value)?;
+            self.formula(when, reloaded)
+        })
+    }
+
+    pub(super) fn formula(&mut self, when: When, value: Term) -> Option<Formula> {
         let first = self
             .translate(when, value)
             .and_then(|it| self.remembered(when, it));
@@ -176,26 +191,27 @@ impl Locator<'_, '_> {
         let moment = Some(when.moment).filter(|it| !it.is_outside_frame)?;
         let before = &self.analysis.machine.steps[moment.index].as_ref()?.before;
         let is_exact = (piece.offset, piece.bytes) == (part.offset, part.bytes.into());
-        let ours = self.translate(when, part.value)?;
-        let meaning = stock::meaning(
-            self.terms,
-            before,
-            &self.analysis.function.frame_base,
-            piece.location,
-        )?;
+        if stock::depends_on_sign(piece.location) && is_exact {
+            let location = self.locate(when, part.value, false);
+            return location
+                .filter(|_| moment.is_settled)
+                .map(|it| (it, Change::Improved));
+        }
+        let meaning = stock::meaning(self.terms, before, self.analysis, piece.location)?;
         let is_memory = matches!(meaning, Meaning::Memory(_));
         let is_own_position = self.analysis.sites[moment.index].is_some_and(|site| site.is_own);
         let theirs = meaning.read(self.terms, before, part.offset - piece.offset, part.bytes);
+        let ours = self.translate(when, part.value);
         let is_wrong = match theirs {
             _ if !is_exact && !is_memory => return None,
-            Some(theirs) if theirs == ours => {
+            Some(_) if theirs == ours => {
                 stock::entry_registers(piece.location).next()?;
                 return self
                     .locate(when, part.value, false)
                     .filter(|_| is_exact)
                     .map(|it| (it, Change::Improved));
             }
-            Some(theirs) => contradicts(self.terms, before, ours, theirs),
+            Some(theirs) => contradicts(self.terms, before, ours?, theirs),
             None => self.is_store_removed(when, before, &meaning, part, piece),
         };
         // A variable in memory keeps its address, which a user may need, unless it is plainly stale.
@@ -205,7 +221,7 @@ impl Locator<'_, '_> {
         // Two formulas can differ because of a relation that we do not know. So a location gives way
         // to an entry value, or to nothing, only if it is memory, a constant, or off by a constant.
         let is_certain = moment.is_settled
-            && theirs.is_none_or(|theirs| {
+            && ours.zip(theirs).is_none_or(|(ours, theirs)| {
                 let difference = self.terms.sub(ours, theirs);
                 is_memory
                     || self
@@ -237,7 +253,7 @@ impl Locator<'_, '_> {
         self.translate(when, own) == Some(place.address(self.terms))
             && state.overlapping(place, part.bytes.into()).is_empty()
             && source.memory.assigned.contains(&(part.place, part.value))
-            && !self.kept_stores.contains(&(part.place, part.value))
+            && !self.stores.kept.contains(&(part.place, part.value))
     }
 
     /// The address of a variable that lives in memory which is not the function's own, such as a
@@ -252,7 +268,7 @@ impl Locator<'_, '_> {
             .written
             .iter()
             .filter(is_inside)
-            .any(|place| !view.parts.is_empty() || !self.kept_places.contains(place))
+            .any(|place| !view.parts.is_empty() || !self.stores.kept_places.contains(place))
         {
             return None;
         }

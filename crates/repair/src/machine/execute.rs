@@ -184,7 +184,7 @@ impl<'a> Executor<'a> {
                 self.state.write(terms, place.plus(8 * word), value);
             }
         }
-        self.step.writes_memory = true;
+        self.step.written = Some(address);
         self.step.store = (bytes <= 8).then_some(Access { address, value });
     }
 
@@ -221,6 +221,13 @@ impl Semantics for Executor<'_> {
             it.decoded.flow_control() == FlowControl::ConditionalBranch && successors.len() == 2
         });
         let condition = branch.and_then(|it| self.condition(terms, &it.decoded));
+        if let Some(step) = code.blocks[block]
+            .clone()
+            .last()
+            .and_then(|it| self.steps[it].as_mut())
+        {
+            step.condition = condition;
+        }
         let taken = match branch.and_then(|it| it.target()) {
             Some(Link::Defined(address)) => code.block_at(address),
             _ => None,

@@ -71,9 +71,12 @@ pub struct Step {
     pub load: Option<Access>,
     /// Only one of at most eight bytes.
     pub store: Option<Access>,
-    pub writes_memory: bool,
+    /// The address of a store of any size.
+    pub written: Option<Term>,
     /// Where a call or a jump goes.
     pub target: Option<Term>,
+    /// What a conditional branch tests.
+    pub condition: Option<Term>,
 }
 
 pub struct Machine {

@@ -179,9 +179,9 @@ impl Witness<'_, '_> {
             return;
         };
         let mut matching = Vec::new();
-        for point in self.relater.source.on_line(site.position.line) {
-            if let Event::Load(source) = point.event
-                && self.translate(source.address) == Some(access.address)
+        let points = self.relater.source.on_line(site.position.line);
+        for source in points.iter().flat_map(|point| point.event.loads()) {
+            if self.translate(source.address) == Some(access.address)
                 && !matching.contains(&source.value)
             {
                 matching.push(source.value);

@@ -176,8 +176,8 @@ impl<'a> Iterations<'a> {
             let points = self.analysis.points(Site { call: None, ..site });
             let allowed = match has_effect {
                 true => points
-                    .filter(|point| self.is_visible(terms, &point.event))
-                    .count()
+                    .map(|point| self.visible_accesses(terms, &point.event))
+                    .sum::<usize>()
                     .max(1),
                 false => points.count().max(2),
             };
@@ -188,15 +188,18 @@ impl<'a> Iterations<'a> {
         found
     }
 
-    fn is_visible(&self, terms: &Terms, event: &Event) -> bool {
-        match event {
-            Event::Load(access) | Event::Store(access) => !self
-                .analysis
+    fn visible_accesses(&self, terms: &Terms, event: &Event) -> usize {
+        let is_private = |address| {
+            self.analysis
                 .source
                 .iter()
-                .any(|it| it.memory.is_private(terms, access.address)),
-            Event::Call(_) | Event::Shared => true,
-            _ => false,
+                .any(|it| it.memory.is_private(terms, address))
+        };
+        match event {
+            Event::Load(access) | Event::Store(access) => usize::from(!is_private(access.address)),
+            Event::Copy(fields) => fields.len(),
+            Event::Call(_) | Event::Shared => 1,
+            _ => 0,
         }
     }
 

@@ -4,6 +4,8 @@
 //! same address, and the compiler's own locations. A fact then spreads forwards to wherever every
 //! path has it, and backwards to wherever every path leads to it, within one turn of its loops.
 
+mod coroutine;
+mod counts;
 mod evidence;
 mod facts;
 mod iterations;
@@ -17,9 +19,9 @@ use self::facts::Key;
 use self::iterations::Iterations;
 use self::observe::Observation;
 use crate::analysis::{Analysis, Track};
-use crate::flow::{State, loop_bit};
+use crate::flow::State;
 use crate::source::Source;
-use crate::term::{Leaf, LoopSet, Side, Term, Terms};
+use crate::term::{Leaf, LoopSet, Term, Terms};
 
 /// How many facts are carried backwards at once.
 const MAX_ANTICIPATED: usize = 64;
@@ -255,72 +257,5 @@ impl Relater<'_> {
             );
             at_start[block] = facts;
         }
-    }
-
-    /// Where all the evidence agrees that a loop of the code keeps step with its source loop, that
-    /// holds from the top of each turn. Returns whether anything was found either way.
-    fn match_counts(&mut self, terms: &mut Terms, pass: &Pass) -> bool {
-        let code = &self.analysis.code;
-        let mut has_news = false;
-        for (index, found) in code.graph.loops.iter().enumerate() {
-            let Some(source_loop) = self.iterations.source_loops[index] else {
-                continue;
-            };
-            let Some(top) = self.iterations.extents[code.blocks[found.header].start] else {
-                continue;
-            };
-            let header = self.source.graph.loops[source_loop].header;
-            let count = terms.leaf_in(
-                Leaf::Turns {
-                    side: Side::Source,
-                    header: header as u32,
-                },
-                64,
-                self.source.graph.enclosing[header],
-            );
-            let own = terms.leaf(Leaf::Turns {
-                side: Side::Machine,
-                header: found.header as u32,
-            });
-            let (key, mut values) = (
-                Key {
-                    term: count,
-                    is_second: false,
-                },
-                Vec::new(),
-            );
-            for at in found
-                .nodes
-                .iter()
-                .flat_map(|&block| code.blocks[block].clone())
-            {
-                // What comes before the top in the source belongs to the next turn.
-                let is_next =
-                    self.iterations.extents[at].is_some_and(|extent| extent.first < top.first);
-                let shown = pass.learnt[at]
-                    .iter()
-                    .filter(|fact| fact.0 == key && terms.bits(fact.1) == 64)
-                    .map(|fact| fact.1);
-                values.extend(
-                    shown
-                        .collect::<Vec<_>>()
-                        .into_iter()
-                        .map(|value| terms.offset(value, -i64::from(is_next))),
-                );
-            }
-            let Some(&first) = values.first() else {
-                continue;
-            };
-            has_news = true;
-            if values.iter().all(|&value| value == first)
-                && terms.split_offset(first).0 == own
-                && self.iterations.replicated & loop_bit(source_loop) == 0
-            {
-                self.counts[index] = Some((key, first));
-            } else {
-                self.iterations.replicated |= loop_bit(source_loop);
-            }
-        }
-        has_news
     }
 }

@@ -3,6 +3,7 @@
 //! A location does not say which assignment it describes, and near an assignment the compiler's
 //! idea of that can differ from the line table's. So it counts only where there is no doubt.
 
+use super::coroutine;
 use super::facts::{Facts, Key};
 use crate::analysis::{Analysis, Track};
 use crate::flow::{Place, State};
@@ -69,9 +70,7 @@ fn observe(
 ) -> Vec<Observation> {
     let mut found = Vec::new();
     for piece in stock::pieces(expression, view.size_bytes).unwrap_or_default() {
-        let Some(meaning) =
-            stock::meaning(terms, state, &analysis.function.frame_base, piece.location)
-        else {
+        let Some(meaning) = stock::meaning(terms, state, analysis, piece.location) else {
             continue;
         };
         if let (Meaning::Memory(machine), Some(home)) = (
@@ -123,6 +122,11 @@ fn observe(
 /// Where the arguments are on entry.
 pub fn given(terms: &mut Terms, analysis: &Analysis, source: &Source, tracks: &[Track]) -> Facts {
     let mut facts = Facts::default();
+    if analysis.id.is_none() {
+        for (argument, slot) in coroutine::saved_arguments(terms, analysis, source) {
+            facts.insert(Key::new(terms, argument, false), slot);
+        }
+    }
     let Some((id, body)) = analysis
         .id
         .and_then(|id| Some((id, analysis.program.module.body(id)?)))

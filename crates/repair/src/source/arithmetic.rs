@@ -98,11 +98,9 @@ impl Runner<'_> {
             Op::ICmp(predicate) => {
                 operand(terms, 1).map(|second| compare(terms, predicate, first, second))
             }
-            Op::FCmp(FloatPredicate::Olt) => {
-                operand(terms, 1).map(|second| terms.apply(FLess, &[first, second], 1))
-            }
-            Op::FCmp(FloatPredicate::Ogt) => {
-                operand(terms, 1).map(|second| terms.apply(FLess, &[second, first], 1))
+            Op::FCmp(predicate) => {
+                let second = operand(terms, 1)?;
+                compare_floats(terms, predicate, first, second)
             }
             Op::FNeg => {
                 let sign = terms.constant(1 << (bits - 1), bits);
@@ -207,4 +205,28 @@ pub(super) fn compare(terms: &mut Terms, predicate: IntPredicate, left: Term, ri
     } else {
         holds
     }
+}
+
+fn compare_floats(
+    terms: &mut Terms,
+    predicate: FloatPredicate,
+    left: Term,
+    right: Term,
+) -> Option<Term> {
+    use FloatPredicate::*;
+    let [less, greater, equal] = [
+        (FLess, [left, right]),
+        (FLess, [right, left]),
+        (FEqual, [left, right]),
+    ]
+    .map(|(operator, operands)| terms.apply(operator, &operands, 1));
+    Some(match predicate {
+        Olt => less,
+        Ogt => greater,
+        Oeq => equal,
+        Ole => terms.add(less, equal),
+        Oge => terms.add(greater, equal),
+        Une => terms.not(equal),
+        _ => return None,
+    })
 }

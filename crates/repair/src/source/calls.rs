@@ -1,12 +1,11 @@
 //! Calls in the source: expanded ones, intrinsics, and those that the machine code makes too.
 
-use dbgkeep_ir::{Attribute, Attributes, BinaryOp, Id, InstId, IntPredicate, TypeId, Value};
+use dbgkeep_ir::{Attribute, Attributes, Id, InstId, TypeId, Value};
 
-use super::arithmetic::{binary, compare};
 use super::run::{Fields, Runner};
 use super::{Call, Event};
 use crate::machine::{INTEGER_ARGUMENTS, RAX, RDX, XMM0};
-use crate::term::{Leaf, Operator, Term, Terms};
+use crate::term::{Leaf, Term, Terms};
 
 fn is_float(ty: TypeId) -> bool {
     ty == TypeId::FLOAT || ty == TypeId::DOUBLE
@@ -32,7 +31,7 @@ impl Runner<'_> {
                 .iter()
                 .map(|&it| self.scalar(terms, it))
                 .collect();
-            let known = self.intrinsic(terms, name, &arguments, results);
+            let known = self.intrinsic(terms, inst, name, &arguments, results);
             let is_pointer = |&argument: &Value| {
                 self.module
                     .ty(self.module.scalar_type(body.type_of(self.module, argument)))
@@ -144,104 +143,5 @@ impl Runner<'_> {
             }
         }
         Fields::default()
-    }
-
-    fn intrinsic(
-        &mut self,
-        terms: &mut Terms,
-        name: &[u8],
-        arguments: &[Option<Term>],
-        fresh: Fields,
-    ) -> Option<Fields> {
-        let argument = |index: usize| *arguments.get(index)?;
-        let constant = |terms: &Terms, index| terms.as_constant(argument(index)?);
-        let length = constant(terms, 2).and_then(|bytes| i64::try_from(bytes).ok());
-        match name {
-            b"lifetime" => {
-                let object = (*arguments.last()?)?;
-                self.state.retain(|cell| cell.place.base != object);
-            }
-            b"memcpy" | b"memmove" => {
-                self.memory
-                    .copy(terms, &mut self.state, argument(0)?, argument(1)?, length)
-            }
-            b"memset" => self.memory.fill(
-                terms,
-                &mut self.state,
-                argument(0)?,
-                constant(terms, 1),
-                length,
-            ),
-            b"expect" => return Some([Some(argument(0)?), None]),
-            b"sadd" | b"uadd" | b"ssub" | b"usub" | b"smul" | b"umul" if fresh[1].is_some() => {
-                let op = match &name[1..] {
-                    b"add" => BinaryOp::Add,
-                    b"sub" => BinaryOp::Sub,
-                    _ => BinaryOp::Mul,
-                };
-                return Some([binary(terms, op, argument(0)?, argument(1)?), fresh[1]]);
-            }
-            _ => {
-                return Some([
-                    Some(self.pure_intrinsic(
-                        terms,
-                        name,
-                        argument(0)?,
-                        argument(1),
-                        argument(2),
-                    )?),
-                    None,
-                ]);
-            }
-        }
-        Some(Fields::default())
-    }
-
-    fn pure_intrinsic(
-        &self,
-        terms: &mut Terms,
-        name: &[u8],
-        first: Term,
-        second: Option<Term>,
-        third: Option<Term>,
-    ) -> Option<Term> {
-        let (predicate, other) = match name {
-            b"smin" => (IntPredicate::Slt, second?),
-            b"smax" => (IntPredicate::Sgt, second?),
-            b"umin" => (IntPredicate::Ult, second?),
-            b"umax" => (IntPredicate::Ugt, second?),
-            b"abs" => (IntPredicate::Sgt, terms.scale(first, u64::MAX)),
-            b"fabs" => {
-                let magnitude =
-                    terms.constant(u64::MAX >> (65 - terms.bits(first)), terms.bits(first));
-                return Some(terms.binary(Operator::And, first, magnitude));
-            }
-            b"fmuladd" if !self.can_fuse() => {
-                let product = terms.binary(Operator::FMul, first, second?);
-                return Some(terms.binary(Operator::FAdd, product, third?));
-            }
-            _ => return None,
-        };
-        let condition = compare(terms, predicate, first, other);
-        Some(terms.select(condition, first, other))
-    }
-
-    /// A fused multiply-add rounds once, which no DWARF expression does.
-    fn can_fuse(&self) -> bool {
-        let function = self
-            .module
-            .global(self.expansion.frames[0].function)
-            .as_function();
-        match function.and_then(|it| {
-            self.module
-                .find_attribute(it.attributes.function, "target-features")
-        }) {
-            Some(Attribute::Text(_, Some(features))) => self
-                .module
-                .text(*features)
-                .windows(4)
-                .any(|it| it == b"+fma"),
-            _ => false,
-        }
     }
 }

@@ -123,19 +123,22 @@ impl Semantics for Runner<'_> {
         node.items
             .iter()
             .for_each(|&item| self.run_item(terms, item));
-        let decided = node
-            .items
-            .last()
-            .and_then(|item| self.decided_edge(terms, item.as_inst()?));
+        let last = node.items.last().and_then(|item| item.as_inst());
+        let decided = last.and_then(|last| self.decided_edge(terms, last));
         let mut edges: Vec<Edge> = decided.map_or(node.edges.clone(), |index| {
             node.edges.get(index).copied().into_iter().collect()
         });
         edges.sort_by_key(|edge| edge.node);
         edges.dedup_by_key(|edge| edge.node);
-        edges
-            .into_iter()
-            .map(|edge| self.follow(terms, edge))
-            .collect()
+        let follow = |edge: Edge| {
+            let (next, mut state) = self.follow(terms, edge);
+            if let Some(last) = last.filter(|_| self.is_recording()) {
+                let truths = self.truths_on_edge(terms, last, next);
+                truths.into_iter().flatten().for_each(|it| state.assume(it));
+            }
+            (next, state)
+        };
+        edges.into_iter().map(follow).collect()
     }
 
     fn follows(&self, terms: &Terms, place: Place, is_known_on_all_paths: bool) -> bool {

@@ -1,6 +1,7 @@
 //! The source's memory. A stack object is private until its address goes somewhere that we do not
 //! follow; only then can a call, or a store through an unknown pointer, change it.
 
+use dbgkeep_ir::TypeId;
 use hashbrown::{HashMap, HashSet};
 
 use crate::flow::{Cell, Place, State};
@@ -14,6 +15,7 @@ const MAX_STORED_VALUES: usize = 24;
 #[derive(Clone, Default)]
 pub struct StackObject {
     pub size_bytes: i64,
+    pub ty: Option<TypeId>,
     /// Of its frame.
     pub depth: u32,
     /// Nothing reads it: it exists for a debugger.
@@ -33,10 +35,12 @@ pub struct Memory {
     pub assigned: HashSet<(Place, Term)>,
     /// The places that are written and that others can see.
     pub written: HashSet<Place>,
+    /// For each load of unknown memory: its place, and its result.
+    pub origins: HashMap<Leaf, (Place, Term)>,
 }
 
 /// The object or global that an address is derived from.
-fn root(terms: &Terms, address: Term) -> Option<Leaf> {
+pub fn root(terms: &Terms, address: Term) -> Option<Leaf> {
     let parts = terms.as_sum(address).1;
     let leaves = parts
         .iter()
@@ -107,6 +111,8 @@ impl Memory {
             return terms.resize(known, terms.bits(fresh));
         }
         self.read_unknown(terms, state, address, bytes.into());
+        self.origins
+            .extend(terms.as_leaf(fresh).map(|leaf| (leaf, (place, fresh))));
         if state.overlapping(place, bytes.into()).is_empty() {
             state.write(terms, place, fresh);
         }

@@ -5,7 +5,9 @@ mod arithmetic;
 mod calls;
 mod edges;
 mod expand;
+mod intrinsics;
 mod memory;
+mod paths;
 mod run;
 mod variables;
 
@@ -13,6 +15,8 @@ use std::rc::Rc;
 
 use dbgkeep_ir::{GlobalId, MdId, Module};
 use hashbrown::HashMap;
+pub use memory::root;
+pub use paths::{implied, turns};
 pub use variables::{Nesting, Part, View};
 
 use self::expand::Expansion;
@@ -40,6 +44,10 @@ pub enum Event {
     None,
     Load(Access),
     Store(Access),
+    /// The fields that a `memcpy` reads.
+    Copy(Vec<Access>),
+    /// A branch on this condition.
+    Branch(Term),
     /// A volatile or atomic access.
     Shared,
     Call(Box<Call>),
@@ -61,6 +69,16 @@ pub struct Source<'a> {
     pub memory: Memory,
     points: HashMap<Line, Vec<Point>>,
     declarations: Declarations,
+}
+
+impl Event {
+    pub fn loads(&self) -> &[Access] {
+        match self {
+            Self::Load(access) => std::slice::from_ref(access),
+            Self::Copy(fields) => fields,
+            _ => &[],
+        }
+    }
 }
 
 impl Point {

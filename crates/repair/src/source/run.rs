@@ -1,6 +1,9 @@
 //! Runs the nodes of an expanded function on terms.
 
-use dbgkeep_ir::{Body, Flags, Id, InstId, Item, Module, Op, Type, TypeId, Value};
+use dbgkeep_ir::debug::expression;
+use dbgkeep_ir::{
+    Body, Flags, Id, InstId, Item, Module, Op, Record, RecordKind, Type, TypeId, Value,
+};
 use hashbrown::{HashMap, HashSet};
 
 use super::expand::Expansion;
@@ -68,7 +71,12 @@ impl<'a> Runner<'a> {
     pub fn start_recording(&mut self) {
         self.memory.stored.clear();
         self.memory.written.clear();
+        self.memory.origins.clear();
         self.recording = Some(Default::default());
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.recording.is_some()
     }
 
     pub fn finish(self) -> (Memory, HashMap<Line, Vec<Point>>, Declarations) {
@@ -193,16 +201,8 @@ impl<'a> Runner<'a> {
     pub fn run_item(&mut self, terms: &mut Terms, item: Item) {
         let body = self.body();
         let Some(inst) = item.as_inst() else {
-            let Some(record) = item.as_record().map(|id| &body[id]) else {
-                return;
-            };
-            let address = record.single_value().and_then(|it| self.scalar(terms, it));
-            if let Some(Leaf::Object(index)) = address.and_then(|it| terms.as_leaf(it)) {
-                self.memory.objects[index as usize].is_variable = true;
-            }
-            if let Some((_, declarations)) = &mut self.recording {
-                declarations.add(self.expansion, self.frame, record, address);
-            }
+            item.as_record()
+                .inspect(|&id| self.run_record(terms, &body[id]));
             return;
         };
         let location = body[inst].location.filter(|_| self.recording.is_some());
@@ -233,6 +233,49 @@ impl<'a> Runner<'a> {
         }
     }
 
+    fn run_record(&mut self, terms: &mut Terms, record: &Record) {
+        let operand = record.single_value().and_then(|it| self.scalar(terms, it));
+        let home = match record.kind {
+            RecordKind::Declare => operand.zip(record.expression.map(Some)),
+            RecordKind::Value => self.assign(terms, record, operand).map(|it| (it, None)),
+            _ => None,
+        };
+        if let Some(Leaf::Object(index)) = home.and_then(|it| terms.as_leaf(it.0)) {
+            self.memory.objects[index as usize].is_variable = true;
+        }
+        if let Some((_, declarations)) = &mut self.recording {
+            declarations.add(self.expansion, self.frame, record, home);
+        }
+    }
+
+    /// rustc describes a reference that it has optimised away by its value. We keep that in an
+    /// object of the variable's own, whose address is returned.
+    fn assign(
+        &mut self,
+        terms: &mut Terms,
+        record: &Record,
+        operand: Option<Term>,
+    ) -> Option<Term> {
+        let body = self.body();
+        let slot = body.inst_capacity() + body.arguments().len() + record.variable.index();
+        let home = self.object(terms, self.frame, slot, 8);
+        if let Some(Leaf::Object(index)) = terms.as_leaf(home) {
+            self.memory.objects[index as usize].is_write_only = true;
+        }
+        let ops: Vec<_> = record.expression_in(self.module)?.ops().collect();
+        let value = match ops[..] {
+            [] => operand,
+            [
+                expression::Op::PlusUconst(bytes),
+                expression::Op::StackValue,
+            ] => operand.map(|it| terms.offset(it, bytes as i64)),
+            _ => return None,
+        };
+        self.memory.clobber(terms, &mut self.state, home, 8);
+        value.inspect(|&value| self.memory.store(terms, &mut self.state, home, value));
+        Some(home)
+    }
+
     /// `None` for a result that we do not follow.
     fn run_inst(&mut self, terms: &mut Terms, inst: InstId) -> Option<Fields> {
         let body = self.body();
@@ -245,10 +288,11 @@ impl<'a> Runner<'a> {
                 let size_bytes = count.map_or(i64::MAX, |count| {
                     self.size_bytes(allocated).saturating_mul(count as i64)
                 });
-                Some([
-                    Some(self.object(terms, self.frame, inst.index(), size_bytes)),
-                    None,
-                ])
+                let address = self.object(terms, self.frame, inst.index(), size_bytes);
+                if let Some(Leaf::Object(index)) = terms.as_leaf(address) {
+                    self.memory.objects[index as usize].ty = Some(allocated);
+                }
+                Some([Some(address), None])
             }
             Op::Load(access) | Op::Store(access)
                 if access.ordering.is_none() && !body[inst].flags.contains(Flags::VOLATILE) =>
@@ -273,6 +317,9 @@ impl<'a> Runner<'a> {
             Op::Ret => Some(self.leave(terms, operands.first().copied())),
             Op::Br | Op::Switch => {
                 self.conditions[self.node] = self.scalar(terms, operands[0]);
+                if let (Op::Br, Some(condition)) = (body[inst].op, self.conditions[self.node]) {
+                    self.event = Event::Branch(condition);
+                }
                 Some(Fields::default())
             }
             Op::Phi => Some(self.receive(terms, inst)),

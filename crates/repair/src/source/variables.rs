@@ -1,7 +1,7 @@
 //! Finds a variable of the DWARF among the IR's declares, and reads it at a source position.
 
 use dbgkeep_ir::debug::expression::Op;
-use dbgkeep_ir::{MdId, Record, RecordKind};
+use dbgkeep_ir::{MdId, Record};
 use hashbrown::HashMap;
 
 use super::expand::Expansion;
@@ -20,9 +20,12 @@ pub struct Declarations(HashMap<(Line, Vec<u8>), Vec<Declared>>);
 pub struct Declared {
     frame: usize,
     variable: MdId,
-    /// Each declare's address and expression. `None` if the variable has other records too.
-    homes: Option<Vec<(Term, MdId)>>,
+    /// `None` if the variable has a record that we do not follow.
+    homes: Option<Vec<Home>>,
 }
+
+/// An address, and the expression that leads from there to the variable or a part of it.
+type Home = (Term, Option<MdId>);
 
 /// Tells apart variables of one name and line that are in scope together.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,7 +58,7 @@ impl Declarations {
         expansion: &Expansion,
         frame: usize,
         record: &Record,
-        address: Option<Term>,
+        home: Option<Home>,
     ) {
         let Some(position) = record.location.and_then(|it| expansion.position(frame, it)) else {
             return;
@@ -80,12 +83,7 @@ impl Declarations {
                 });
                 all.len() - 1
             });
-        match (
-            &mut all[index].homes,
-            address
-                .zip(record.expression)
-                .filter(|_| record.kind == RecordKind::Declare),
-        ) {
+        match (&mut all[index].homes, home) {
             (Some(homes), Some(home)) => homes.extend((!homes.contains(&home)).then_some(home)),
             (homes, _) => *homes = None,
         }
@@ -175,7 +173,9 @@ impl Source<'_> {
         };
         for &(mut address, expression) in declared.homes.as_ref()? {
             let (mut start, mut bytes) = (0, size_bytes);
-            for op in module.metadata.expression(expression)?.ops() {
+            let expression =
+                expression.map_or(Some(None), |it| module.metadata.expression(it).map(Some))?;
+            for op in expression.into_iter().flat_map(|it| it.ops()) {
                 match op {
                     Op::Deref => {
                         let place = Place::of(terms, address);

@@ -3,9 +3,11 @@
 //! Terms are interned and kept in a normal form, so two that are equal are provably the same
 //! value. A term has a width of 1 to 64 bits; a floating-point number is its bits.
 
+mod counted;
 mod fold;
 mod simplify;
 
+pub use counted::CountedTest;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -90,11 +92,14 @@ pub enum Operator {
     SExt,
     /// The low bits of something that truncation cannot enter.
     Low,
+    CountOnes,
+    LeadingZeros,
     FAdd,
     FSub,
     FMul,
     FDiv,
     FLess,
+    FEqual,
     /// From a signed 64-bit integer.
     IntToFloat,
     /// To a signed 64-bit integer.
@@ -331,6 +336,20 @@ impl Terms {
                 Some(self.apply(operator, &operands, bits))
             }
         }
+    }
+
+    /// The term with `new` in the place of the atom `old`, and of its low bits if it is a leaf.
+    pub fn replace(&mut self, term: Term, old: Term, new: Term) -> Term {
+        let (hint, bits) = (self.leaf_hint(old), self.bits(term));
+        let is_same_leaf = self.as_leaf(old).is_some() && self.as_leaf(old) == self.as_leaf(term);
+        if term == old || is_same_leaf && bits <= self.bits(old) {
+            return self.resize(new, bits);
+        }
+        if self.leaf_hint(term) & hint != hint {
+            return term;
+        }
+        self.map_operands(term, |terms, it| Some(terms.replace(it, old, new)))
+            .unwrap_or(term)
     }
 
     fn intern(&mut self, kind: Kind, bits: u8) -> Term {
