@@ -34,6 +34,8 @@ pub struct Site {
     pub is_own: bool,
     /// For a call: which of the points at its position makes it.
     pub call: Option<usize>,
+    /// The same for a branch. A loop's test shares its position with points outside the loop.
+    pub branch: Option<usize>,
 }
 
 /// A variable at each instruction of its scope.
@@ -52,11 +54,19 @@ pub struct Moment<'a> {
     pub is_outside_frame: bool,
 }
 
+impl Track<'_> {
+    pub fn view_at(&self, index: usize) -> Option<&View> {
+        let found = self.moments.binary_search_by_key(&index, |it| it.index);
+        self.moments[found.ok()?].view.as_deref()
+    }
+}
+
 impl Site {
     fn borrowed(self) -> Self {
         Self {
             is_own: false,
             call: None,
+            branch: None,
             ..self
         }
     }
@@ -116,6 +126,7 @@ impl<'a> Analysis<'a> {
                 position,
                 is_own: true,
                 call: self.find_call(terms, index, position),
+                branch: self.find_branch(index, position),
             })
         };
         let mut sites: Vec<_> = (0..self.code.instructions.len()).map(&mut own).collect();
@@ -191,13 +202,22 @@ impl<'a> Analysis<'a> {
             .map(|it| it.0)
     }
 
+    fn find_branch(&self, index: usize, position: Position) -> Option<usize> {
+        if !self.code.instructions[index].is_branch() || position.column == 0 {
+            return None;
+        }
+        let points = self.source.as_ref()?.at(position).enumerate();
+        let mut branches = points.filter(|it| matches!(it.1.event, Event::Branch(_)));
+        Some(branches.next().filter(|_| branches.next().is_none())?.0)
+    }
+
     pub fn points(&self, site: Site) -> impl Iterator<Item = &Point> {
         let all = self
             .source
             .iter()
             .flat_map(move |source| source.at(site.position))
             .enumerate();
-        all.filter(move |it| site.call.is_none_or(|call| call == it.0))
+        all.filter(move |it| site.call.or(site.branch).is_none_or(|only| only == it.0))
             .map(|it| it.1)
     }
 

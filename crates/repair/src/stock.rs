@@ -22,6 +22,12 @@ pub struct Piece<'a> {
     pub location: &'a [u8],
 }
 
+impl Piece<'_> {
+    pub fn overlaps(&self, offset: i64, bytes: i64) -> bool {
+        self.offset < offset + bytes && offset < self.offset.saturating_add(self.bytes)
+    }
+}
+
 pub enum Meaning {
     Value(Term),
     Memory(Term),
@@ -104,6 +110,13 @@ pub fn plain_register(expression: &[u8]) -> Option<u8> {
         }
         _ => None,
     }
+}
+
+/// Splitting a coroutine can leave out the `DW_OP_stack_value` after a conversion, and then lets
+/// one of the variable's values stand for all.
+pub fn is_number_as_address(expression: &[u8]) -> bool {
+    let last = operations(expression).map_while(|it| it).last();
+    matches!(last, Some((Operation::Convert { .. }, end)) if end == expression.len())
 }
 
 /// LLVM does not extend the sign of a narrow operand for these, so they go wrong below zero.

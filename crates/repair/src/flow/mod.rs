@@ -168,7 +168,12 @@ impl<'g> Flow<'g> {
                 continue;
             }
             group.iter().for_each(|it| semantics.lose(terms, &it.0));
-            if !is_free || !semantics.follows(terms, first.place, is_complete) {
+            if !is_free {
+                continue;
+            }
+            if !semantics.follows(terms, first.place, is_complete) {
+                let value = self.one_sided(terms, semantics, block, group);
+                cells.extend(value.map(|value| Cell { value, ..first }));
                 continue;
             }
             // Places that agree on every path still agree.
@@ -206,6 +211,26 @@ impl<'g> Flow<'g> {
                 .filter(holds_everywhere)
                 .collect(),
         )
+    }
+
+    /// What only one of two paths knows, such as the contents of an `Option`, can still be chosen later.
+    fn one_sided<S: Semantics>(
+        &self,
+        terms: &mut Terms,
+        semantics: &mut S,
+        block: usize,
+        group: &[(Cell, usize)],
+    ) -> Option<Term> {
+        let (&[(cell, from)], [(left, _), (right, _)]) = (group, self.edges[block].as_slice())
+        else {
+            return None;
+        };
+        if !semantics.follows(terms, cell.place, true) {
+            return None;
+        }
+        let unknown = self.joined::<S>(terms, block, cell.place, terms.bits(cell.value), false);
+        let other = if from == *left { *right } else { *left };
+        semantics.choose(terms, block, [(from, cell.value), (other, unknown)])
     }
 
     fn apply_changes<S: Semantics>(

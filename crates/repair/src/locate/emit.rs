@@ -176,12 +176,8 @@ impl Emitter<'_> {
             UDiv if is_narrow => self.both(operands, Self::unsigned, DW_OP_div)?,
             URem if is_narrow => self.both(operands, Self::unsigned, DW_OP_mod)?,
             UDiv | URem => {
-                let divisor = self
-                    .terms
-                    .as_constant(operands[1])
-                    .filter(|it| (1..1 << 62).contains(it))? as i64;
-                self.push(first)?;
-                self.divide_wide(divisor, operator == URem);
+                operands.iter().try_for_each(|&it| self.unsigned(it))?;
+                self.divide_wide(operator == URem);
             }
             SDiv => self.both(operands, Self::signed, DW_OP_div)?,
             SRem => {
@@ -267,24 +263,23 @@ impl Emitter<'_> {
         Some(())
     }
 
-    /// DWARF divides only signed numbers. Half the dividend is positive, and leaves a small rest.
-    fn divide_wide(&mut self, divisor: i64, wants_remainder: bool) {
-        let out = self.out.op(DW_OP_dup).constant(1).op(DW_OP_shr);
-        out.constant(divisor)
-            .op(DW_OP_div)
-            .constant(1)
-            .op(DW_OP_shl);
-        if !wants_remainder {
-            out.op(DW_OP_swap).op(DW_OP_over);
-        }
-        out.constant(divisor)
-            .op(DW_OP_mul)
-            .op(DW_OP_minus)
-            .constant(divisor);
+    /// DWARF divides only signed numbers. Half the dividend is positive, and gives a quotient that is
+    /// at most one too small.
+    fn divide_wide(&mut self, wants_remainder: bool) {
+        let out = self.out.op(DW_OP_over).constant(1).op(DW_OP_shr);
+        out.op(DW_OP_over).op(DW_OP_div).constant(1).op(DW_OP_shl);
+        // A divisor that looks negative goes in once at most.
+        out.op(DW_OP_over).constant(63).op(DW_OP_shr);
+        out.constant(1).op(DW_OP_xor).op(DW_OP_mul);
+        // From dividend, divisor and estimate: whether what is left reaches the divisor.
+        out.op(DW_OP_pick).unsigned(2).op(DW_OP_over);
+        out.op(DW_OP_pick).unsigned(3).op(DW_OP_mul).op(DW_OP_minus);
+        self.bias().op(DW_OP_pick).unsigned(2);
+        let out = self.bias().op(DW_OP_ge).op(DW_OP_plus);
         if wants_remainder {
-            out.op(DW_OP_mod);
+            out.op(DW_OP_mul).op(DW_OP_minus);
         } else {
-            out.op(DW_OP_div).op(DW_OP_plus);
+            out.op(DW_OP_rot).op(DW_OP_drop).op(DW_OP_drop);
         }
     }
 
@@ -310,15 +305,16 @@ impl Emitter<'_> {
         self.out.constant(255).op(DW_OP_mod);
     }
 
-    /// Moves the unsigned order onto the signed one.
     fn biased(&mut self, term: Term) -> Option<()> {
         self.unsigned(term)?;
-        self.out
-            .constant(1)
-            .constant(63)
-            .op(DW_OP_shl)
-            .op(DW_OP_xor);
+        self.bias();
         Some(())
+    }
+
+    /// Moves the unsigned order onto the signed one.
+    fn bias(&mut self) -> &mut Expression {
+        let out = self.out.constant(1).constant(63);
+        out.op(DW_OP_shl).op(DW_OP_xor)
     }
 
     /// The other arm is not evaluated, so it cannot divide by zero.

@@ -1,89 +1,18 @@
 //! Reads a value from where the source loaded it, even if the code never does.
 
-use hashbrown::{HashMap, HashSet};
-
+use dbgkeep_dwarf::edit::Expression;
 use dbgkeep_ir::{GlobalId, Id};
 
-use super::Locator;
 use super::variable::When;
+use super::{Locator, emit};
 use crate::analysis::Analysis;
 use crate::flow::{Cell, Place};
 use crate::machine::is_in_frame;
-use crate::source::{Event, Source, root};
-use crate::term::{Leaf, Operator, Term, Terms};
+use crate::source::{Event, Part, Source, View, root};
+use crate::term::{Leaf, Operator, Term};
 
 /// How long a chain of pointers is followed.
 const MAX_INDIRECTIONS: u32 = 3;
-
-/// What became of the source's stores.
-#[derive(Default)]
-pub struct Stores {
-    /// Those whose line has a store in the code, and their places.
-    pub kept: HashSet<(Place, Term)>,
-    pub kept_places: HashSet<Place>,
-    /// Shared places with a store that was removed, or moved out of its loop.
-    displaced: HashSet<Place>,
-}
-
-impl Stores {
-    pub fn new(terms: &mut Terms, analysis: &Analysis) -> Self {
-        let (mut stores, code) = (Self::default(), &analysis.code);
-        let Some(source) = &analysis.source else {
-            return stores;
-        };
-        let mut depths = HashMap::new();
-        for (index, (step, site)) in analysis
-            .machine
-            .steps
-            .iter()
-            .zip(&analysis.sites)
-            .enumerate()
-        {
-            if let Some(site) =
-                site.filter(|_| step.as_ref().is_some_and(|it| it.written.is_some()))
-            {
-                let depth = depths.entry(site.position.line).or_insert(0);
-                *depth = code.graph.enclosing[code.block_of(index)]
-                    .count_ones()
-                    .max(*depth);
-            }
-        }
-        let mut depths: Vec<_> = depths.into_iter().collect();
-        depths.sort_unstable_by_key(|(line, _)| (line.context, line.number));
-        for (line, depth) in depths {
-            for point in source.on_line(line) {
-                if let Event::Store(access) = point.event {
-                    let place = Place::of(terms, access.address);
-                    stores.kept.insert((place, access.value));
-                    stores.kept_places.insert(place);
-                    if depth < source.graph.enclosing[point.node].count_ones() {
-                        stores.displaced.insert(place);
-                    }
-                }
-            }
-        }
-        let removed = source
-            .memory
-            .assigned
-            .difference(&stores.kept)
-            .map(|it| &it.0);
-        stores
-            .displaced
-            .extend(removed.chain(source.memory.written.difference(&stores.kept_places)));
-        stores
-            .displaced
-            .retain(|it| source.memory.written.contains(it));
-        stores
-    }
-}
-
-fn may_overlap(terms: &Terms, left: Place, right: Place) -> bool {
-    match (root(terms, left.base), root(terms, right.base)) {
-        _ if left.base == right.base => left.offset.abs_diff(right.offset) < 8,
-        (Some(left), Some(right)) => left == right,
-        _ => true,
-    }
-}
 
 impl Locator<'_, '_> {
     /// `value` with a read of memory for each loaded part of it that nothing else gives.
@@ -119,28 +48,108 @@ impl Locator<'_, '_> {
                 .global(GlobalId::from_index(index as usize));
             global.as_variable().is_some_and(|it| it.is_constant)
         };
-        let is_in_source = || {
-            let site = analysis.sites[index].filter(|it| it.is_own);
-            site.is_some_and(|it| {
-                analysis
-                    .points(it)
-                    .all(|it| it.memory().cell(cell.place) == Some(&cell))
-            })
-        };
         match root(self.terms, cell.place.base) {
             Some(Leaf::Global(index)) if is_constant(index) => true,
             Some(Leaf::Object(_)) => self.is_untouched_argument(when, source, cell).is_some(),
+            _ if self.is_frozen(cell.place.base) => self.is_up_to_date(when, source, cell.place),
             _ => {
-                !when.is_during_call
-                    && is_in_source()
-                    && self.are_stores_in_order(index)
-                    && !self
-                        .stores
-                        .displaced
-                        .iter()
-                        .any(|&it| may_overlap(self.terms, it, cell.place))
+                let Some(site) = analysis.sites[index].filter(|_| !when.is_during_call) else {
+                    return false;
+                };
+                let overlaps = |it: &Place| source.memory.may_overlap(self.terms, *it, cell.place);
+                let block = analysis.code.blocks[analysis.code.block_of(index)].clone();
+                analysis
+                    .points(site)
+                    .all(|it| it.memory().cell(cell.place) == Some(&cell))
+                    && match source.memory.written.iter().any(overlaps) {
+                        true => {
+                            site.is_own
+                                && self.are_stores_in_order(index)
+                                && !self.accesses.displaced.iter().any(overlaps)
+                        }
+                        false => site.is_own || !block.into_iter().any(|it| analysis.is_call(it)),
+                    }
+                    && self.is_up_to_date(when, source, cell.place)
             }
         }
+    }
+
+    /// Whether it is an argument whose target nothing changes during the call, like Rust's `&T`.
+    fn is_frozen(&self, base: Term) -> bool {
+        let module = self.analysis.program.module;
+        let function = self
+            .analysis
+            .id
+            .and_then(|it| module.global(it).as_function());
+        let (Some(Leaf::Argument(number)), Some(function)) = (self.terms.as_leaf(base), function)
+        else {
+            return false;
+        };
+        let attributes = function.attributes.parameter(number as usize);
+        ["noalias", "readonly"]
+            .iter()
+            .all(|it| module.has_attribute(attributes, it))
+    }
+
+    /// A caller may drop its stores to memory that it can see the code never reads.
+    fn is_up_to_date(&mut self, when: When, source: &Source, place: Place) -> bool {
+        let (analysis, is_written) = (self.analysis, source.memory.written.contains(&place));
+        if !self
+            .terms
+            .has_leaf(place.base, |leaf| matches!(leaf, Leaf::Argument(_)))
+        {
+            let is_argument =
+                |it: &Place| matches!(self.terms.as_leaf(it.base), Some(Leaf::Entry(_)));
+            return !self.accesses.loaded.iter().all(is_argument)
+                || !analysis.positions.calls.is_empty();
+        }
+        let address = place.address(self.terms);
+        let Some(address) = self.translate(when, address) else {
+            return false;
+        };
+        let (place, hint) = (
+            Place::of(self.terms, address),
+            self.terms.leaf_hint(address),
+        );
+        let is_related = |it: &Place| self.terms.leaf_hint(it.base) & hint != 0;
+        self.accesses.loaded.contains(&place)
+            || !is_written && self.accesses.loaded.iter().any(is_related)
+    }
+
+    /// The address of a variable that lives in memory which is not the function's own, such as a
+    /// coroutine's state, if the code has made every store that the source makes to it.
+    pub(super) fn lasting_home(&mut self, when: When, view: &View) -> Option<Expression> {
+        let memory = &self.analysis.source.as_ref()?.memory;
+        let home = view
+            .home
+            .filter(|it| memory.object_at(self.terms, it.base).is_none())?;
+        let is_inside = |place: &&Place| (home..home.plus(view.size_bytes)).contains(place);
+        let index = when.moment.index;
+        let is_late = |place: &Place| match view.parts.iter().find(|it| it.place == *place) {
+            _ if view.parts.is_empty() => !self.accesses.kept_places.contains(place),
+            Some(part) if self.has_just_stored(index, part) => false,
+            _ => self.accesses.displaced.contains(place) || !self.are_stores_in_order(index),
+        };
+        if memory.written.iter().filter(is_inside).any(is_late) {
+            return None;
+        }
+        let address = home.address(self.terms);
+        let formula = self.formula(when, address)?;
+        emit::value(self.terms, formula.term)
+    }
+
+    /// Whether an earlier instruction of the block makes the store that gave a part its value.
+    fn has_just_stored(&self, index: usize, part: &Part) -> bool {
+        let (analysis, code) = (self.analysis, &self.analysis.code);
+        let mut stores = (code.blocks[code.block_of(index)].start..index)
+            .filter(|&it| {
+                analysis.machine.steps[it]
+                    .as_ref()
+                    .is_some_and(|it| it.store.is_some())
+            })
+            .filter_map(|it| analysis.sites[it].filter(|it| it.is_own))
+            .flat_map(|site| analysis.points(site));
+        stores.any(|point| matches!(point.event, Event::Store(it) if it.value == part.value && self.terms.as_sum(it.address) == (part.place.offset as u64, self.terms.as_sum(part.place.base).1)))
     }
 
     /// A struct that was passed on the stack keeps its first contents if the code never writes there.

@@ -1,28 +1,31 @@
 //! Turns the facts about a function into new locations and call-site values.
 
+mod accesses;
 mod calls;
 mod emit;
 mod list;
 mod memory;
-pub(crate) mod solve;
+mod pieces;
+mod pointers;
+mod solve;
 mod variable;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, EntryId, Expression, LocationList, NewLocation};
+use dbgkeep_dwarf::edit::{Address, EntryId, LocationList, NewLocation};
 use hashbrown::{HashMap, HashSet};
 pub use solve::REMOVED;
 
+use self::accesses::Accesses;
 use self::calls::CallRepair;
-use self::memory::Stores;
 use self::solve::Formula;
 use self::variable::{Change, Memo, When};
 use crate::analysis::{Analysis, Site, Track};
-use crate::flow::{Place, State};
+use crate::flow::State;
 use crate::machine::Link;
 use crate::relate::{Facts, relate};
-use crate::term::{Leaf, Term, Terms};
+use crate::term::{Term, Terms};
 use crate::{Stats, stock};
 
 /// A linker that collects garbage all but never drops these; one for a single symbol it often does.
@@ -46,7 +49,7 @@ struct Locator<'a, 't> {
     memo: Memo,
     /// The sections that the code refers to.
     sections: HashSet<u32>,
-    stores: Stores,
+    accesses: Accesses,
     /// What the path to a site makes of a value.
     implied: HashMap<(Site, Term), Option<Term>>,
     stats: Stats,
@@ -134,7 +137,7 @@ impl<'a, 't> Locator<'a, 't> {
         });
         Self {
             analysis,
-            stores: Stores::new(terms, analysis),
+            accesses: Accesses::new(terms, analysis),
             facts: relate(terms, analysis, tracks),
             terms,
             memo: Memo::new(),
@@ -207,68 +210,5 @@ impl<'a, 't> Locator<'a, 't> {
             }
         }
         self.overlay(&track.variable.locations, changes)
-    }
-
-    /// A pointer to a variable that has no address any more still leads to that variable's value.
-    fn point_at_variables(&mut self, tracks: &[Track], lists: &mut [LocationList]) {
-        let mut homes: HashMap<Term, Vec<usize>> = HashMap::new();
-        for (number, track) in tracks.iter().enumerate() {
-            let own = track
-                .moments
-                .iter()
-                .find_map(|it| it.view.as_ref()?.home)
-                .filter(|it| it.offset == 0);
-            if let Some(home) =
-                own.filter(|it| matches!(self.terms.as_leaf(it.base), Some(Leaf::Object(_))))
-            {
-                homes.entry(home.base).or_default().push(number);
-            }
-        }
-        for (number, track) in tracks.iter().enumerate() {
-            let mut changes = LocationList::new();
-            for moment in &track.moments {
-                let Some(view) = moment.view.as_ref().filter(|it| {
-                    it.size_bytes == 8 && it.parts.len() == 1 && it.parts[0].bytes == 8
-                }) else {
-                    continue;
-                };
-                let (target, instruction) = (
-                    Place::of(self.terms, view.parts[0].value),
-                    &self.analysis.code.instructions[moment.index],
-                );
-                let range = instruction.address()..instruction.end();
-                let has_location = |number: usize| {
-                    list::covering(&lists[number], &(range.start..range.start + 1)).is_some()
-                };
-                let holds_target = |&&other: &&usize| {
-                    let moments = &tracks[other].moments;
-                    let there = moments
-                        .binary_search_by_key(&moment.index, |it| it.index)
-                        .ok()
-                        .and_then(|it| moments[it].view.as_ref());
-                    other != number
-                        && has_location(other)
-                        && there.is_some_and(|it| {
-                            it.home
-                                == Some(Place {
-                                    offset: 0,
-                                    ..target
-                                })
-                                && (0..it.size_bytes).contains(&target.offset)
-                        })
-                };
-                if let Some(&pointee) = homes
-                    .get(&target.base)
-                    .filter(|_| !has_location(number))
-                    .and_then(|it| it.iter().find(holds_target))
-                {
-                    let mut location = Expression::default();
-                    location.implicit_pointer(tracks[pointee].variable.entry, target.offset);
-                    self.stats.gained_bytes += range.end - range.start;
-                    list::push(&mut changes, range, location);
-                }
-            }
-            lists[number] = self.overlay(&lists[number], changes);
-        }
     }
 }

@@ -3,14 +3,15 @@
 use dbgkeep_dwarf::edit::Expression;
 use hashbrown::HashMap;
 
+use super::pieces::{Patch, compose};
 use super::solve::Formula;
 use super::{Locator, emit};
 use crate::analysis::Moment;
 use crate::flow::{Place, State};
-use crate::relate::contradicts;
+use crate::relate::{contradicts, may_differ};
 use crate::source::{self, Part, View};
 use crate::stock::{self, Meaning, Piece};
-use crate::term::Term;
+use crate::term::{Leaf, Term};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
@@ -33,19 +34,30 @@ pub struct When<'a> {
     pub is_during_call: bool,
 }
 
-struct Patch {
-    offset: i64,
-    bytes: i64,
-    location: Expression,
-}
-
 impl Locator<'_, '_> {
     /// `None` leaves the compiler's location.
     pub fn decide(&mut self, when: When, view: &View) -> Option<(Expression, Change)> {
-        let pieces = stock::pieces(
-            when.moment.stock.map_or(&[], |it| &it.bytes),
-            view.size_bytes,
-        )?;
+        let stock = when.moment.stock.map_or(&[][..], |it| &it.bytes);
+        if stock::is_number_as_address(stock) {
+            let moment = Moment {
+                stock: None,
+                view: None,
+                ..*when.moment
+            };
+            let own = self.decide(
+                When {
+                    moment: &moment,
+                    ..when
+                },
+                view,
+            );
+            return Some(
+                own.map_or((Expression::default(), Change::Withdrawn), |it| {
+                    (it.0, Change::Corrected)
+                }),
+            );
+        }
+        let pieces = stock::pieces(stock, view.size_bytes)?;
         if pieces.is_empty()
             && let Some(address) = self.lasting_home(when, view)
         {
@@ -59,7 +71,7 @@ impl Locator<'_, '_> {
             let end = part.offset + i64::from(part.bytes);
             let mut overlapping = pieces
                 .iter()
-                .filter(|it| it.offset < end && part.offset < it.offset.saturating_add(it.bytes));
+                .filter(|it| it.overlaps(part.offset, part.bytes.into()));
             let outcome = match (overlapping.next(), overlapping.next()) {
                 (None, _) => self
                     .locate(when, part.value, true)
@@ -122,7 +134,8 @@ impl Locator<'_, '_> {
         emit::location(self.terms, formula.term)
     }
 
-    /// Tries the value as it is, then as the path taken restates it, then as memory still holds it.
+    /// Tries the value as it is, then as the path taken or the loop's turn restates it, then as
+    /// memory still holds it.
     fn any_formula(&mut self, when: When, value: Term) -> Option<Formula> {
         let (analysis, direct) = (self.analysis, self.formula(when, value));
         if direct.is_some() {
@@ -131,10 +144,26 @@ impl Locator<'_, '_> {
         let site = analysis.sites[when.moment.index]?;
         let implied = *(self.implied.entry((site, value)))
             .or_insert_with(|| source::implied(self.terms, value, analysis.points(site)));
-        implied.and_then(|it| self.formula(when, it)).or_else(|| {
-            let reloaded = self.reloaded(when, value)?;
-            self.formula(when, reloaded)
-        })
+        let found = implied.and_then(|it| self.formula(when, it));
+        found
+            .or_else(|| self.by_known_turn(when, value))
+            .or_else(|| {
+                let reloaded = self.reloaded(when, value)?;
+                self.formula(when, reloaded)
+            })
+    }
+
+    fn by_known_turn(&mut self, when: When, value: Term) -> Option<Formula> {
+        let (source, loops) = (self.analysis.source.as_ref()?, self.terms.loops(value));
+        let recurrence = source
+            .recurrences
+            .iter()
+            .rfind(|it| it.in_loop & loops != 0)?;
+        // A count is small, and a narrow counter tells only its low bits.
+        let count = self.terms.resize(recurrence.count, 32);
+        let turn = self.translate(when, count)?;
+        let value = recurrence.at_turn(self.terms, value, self.terms.as_constant(turn)?)?;
+        self.formula(when, value)
     }
 
     pub(super) fn formula(&mut self, when: When, value: Term) -> Option<Formula> {
@@ -211,7 +240,24 @@ impl Locator<'_, '_> {
                     .filter(|_| is_exact)
                     .map(|it| (it, Change::Improved));
             }
-            Some(theirs) => contradicts(self.terms, before, ours?, theirs),
+            // What a join comes to is known from another location, which may be the wrong one.
+            Some(_)
+                if !is_memory
+                    && self
+                        .terms
+                        .has_leaf(part.value, |it| matches!(it, Leaf::Join { .. })) =>
+            {
+                return None;
+            }
+            Some(theirs) if contradicts(self.terms, before, ours?, theirs) => true,
+            Some(theirs) => {
+                let is_doubtful = is_exact
+                    && is_own_position
+                    && !is_memory
+                    && may_differ(self.terms, before, ours?, theirs);
+                let location = is_doubtful.then(|| self.locate(when, part.value, false))??;
+                return Some((location, Change::Improved));
+            }
             None => self.is_store_removed(when, before, &meaning, part, piece),
         };
         // A variable in memory keeps its address, which a user may need, unless it is plainly stale.
@@ -253,85 +299,6 @@ impl Locator<'_, '_> {
         self.translate(when, own) == Some(place.address(self.terms))
             && state.overlapping(place, part.bytes.into()).is_empty()
             && source.memory.assigned.contains(&(part.place, part.value))
-            && !self.stores.kept.contains(&(part.place, part.value))
+            && !self.accesses.kept.contains(&(part.place, part.value))
     }
-
-    /// The address of a variable that lives in memory which is not the function's own, such as a
-    /// coroutine's state, if the code makes every store that the source makes to it.
-    fn lasting_home(&mut self, when: When, view: &View) -> Option<Expression> {
-        let memory = &self.analysis.source.as_ref()?.memory;
-        let home = view
-            .home
-            .filter(|it| memory.object_at(self.terms, it.base).is_none())?;
-        let is_inside = |place: &&Place| (home..home.plus(view.size_bytes)).contains(place);
-        if memory
-            .written
-            .iter()
-            .filter(is_inside)
-            .any(|place| !view.parts.is_empty() || !self.stores.kept_places.contains(place))
-        {
-            return None;
-        }
-        let address = home.address(self.terms);
-        let formula = self.formula(when, address)?;
-        emit::value(self.terms, formula.term)
-    }
-}
-
-/// Lays patches over the compiler's pieces. Only a piece in memory is ever cut.
-fn compose(mut patches: Vec<Patch>, pieces: &[Piece], size_bytes: i64) -> Expression {
-    let ours: Vec<_> = patches
-        .iter()
-        .map(|it| it.offset..it.offset + it.bytes)
-        .collect();
-    for piece in pieces {
-        let (mut start, end) = (piece.offset, piece.offset.saturating_add(piece.bytes));
-        for cut in ours
-            .iter()
-            .filter(|it| piece.offset <= it.start && it.start < end)
-            .cloned()
-            .chain(std::iter::once(end..end))
-        {
-            if start < cut.start {
-                let mut location = Expression::from_bytes(piece.location);
-                if start > piece.offset {
-                    location
-                        .op(gimli::DW_OP_plus_uconst)
-                        .unsigned((start - piece.offset) as u64);
-                }
-                patches.push(Patch {
-                    offset: start,
-                    bytes: cut.start - start,
-                    location,
-                });
-            }
-            start = cut.end;
-        }
-    }
-    patches.retain(|it| !it.location.bytes.is_empty());
-    patches.sort_by_key(|it| it.offset);
-    match patches.as_slice() {
-        [] => return Expression::default(),
-        [whole] if whole.bytes == size_bytes => return whole.location.clone(),
-        _ => {}
-    }
-    let (mut out, mut done) = (Expression::default(), 0);
-    // Without a last, empty piece, gdb shows the missing tail as a synthetic pointer.
-    for patch in patches.iter().chain([&Patch {
-        offset: size_bytes,
-        bytes: 0,
-        location: Expression::default(),
-    }]) {
-        if done < patch.offset {
-            out.op(gimli::DW_OP_piece)
-                .unsigned((patch.offset - done) as u64);
-        }
-        if patch.bytes > 0 {
-            out.append(&patch.location)
-                .op(gimli::DW_OP_piece)
-                .unsigned(patch.bytes as u64);
-        }
-        done = patch.offset + patch.bytes;
-    }
-    out
 }

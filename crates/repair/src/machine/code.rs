@@ -57,6 +57,10 @@ impl Instruction {
         self.decoded.mnemonic() == Mnemonic::Call
     }
 
+    pub fn is_branch(&self) -> bool {
+        self.decoded.flow_control() == FlowControl::ConditionalBranch
+    }
+
     pub fn is_padding(&self) -> bool {
         matches!(
             self.decoded.mnemonic(),

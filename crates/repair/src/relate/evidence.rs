@@ -112,6 +112,11 @@ impl Witness<'_, '_> {
                 .filter_map(|key, value| (!terms.has_leaf(key.term, is_involved)).then_some(value));
         }
         self.equate(source, machine);
+        // A counter that was widened is another term than the variable which it came from.
+        let low = self.terms.resize(source, self.terms.bits(source).min(32));
+        if low != source && self.terms.loops(low) != 0 && self.translate(low).is_none() {
+            self.equate(low, machine);
+        }
     }
 
     fn events(&self) -> impl Iterator<Item = &Event> {

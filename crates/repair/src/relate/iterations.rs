@@ -5,7 +5,7 @@
 //! in a row. So we also forget wherever the source position moves backwards, enters or leaves.
 
 use hashbrown::HashMap;
-use iced_x86::{FlowControl, Mnemonic};
+use iced_x86::Mnemonic;
 
 use crate::analysis::{Analysis, Site};
 use crate::flow::{Graph, loop_bit};
@@ -94,10 +94,7 @@ impl<'a> Iterations<'a> {
     }
 
     fn is_branch(&self, index: usize) -> bool {
-        self.analysis.code.instructions[index]
-            .decoded
-            .flow_control()
-            == FlowControl::ConditionalBranch
+        self.analysis.code.instructions[index].is_branch()
     }
 
     /// Branches and calls are not moved in or out of loops, as other instructions are.
@@ -173,7 +170,11 @@ impl<'a> Iterations<'a> {
                 .iter()
                 .filter(|&&it| code.graph.dominates(it, block) || code.graph.dominates(block, it))
                 .count();
-            let points = self.analysis.points(Site { call: None, ..site });
+            let points = self.analysis.points(Site {
+                call: None,
+                branch: None,
+                ..site
+            });
             let allowed = match has_effect {
                 true => points
                     .map(|point| self.visible_accesses(terms, &point.event))

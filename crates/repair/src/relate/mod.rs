@@ -6,12 +6,14 @@
 
 mod coroutine;
 mod counts;
+mod differ;
 mod evidence;
 mod facts;
 mod iterations;
 mod observe;
 
 use dbgkeep_ir::GlobalId;
+pub use differ::{contradicts, may_differ};
 pub use facts::Facts;
 
 use self::evidence::Witness;
@@ -19,14 +21,12 @@ use self::facts::Key;
 use self::iterations::Iterations;
 use self::observe::Observation;
 use crate::analysis::{Analysis, Track};
-use crate::flow::State;
+
 use crate::source::Source;
 use crate::term::{Leaf, LoopSet, Term, Terms};
 
 /// How many facts are carried backwards at once.
 const MAX_ANTICIPATED: usize = 64;
-/// Two terms that agree on this many random inputs are not said to differ.
-const TRIALS: u64 = 6;
 
 struct Relater<'a> {
     analysis: &'a Analysis<'a>,
@@ -69,39 +69,6 @@ pub fn relate(terms: &mut Terms, analysis: &Analysis, tracks: &[Track]) -> Vec<F
     }
     relater.backwards(terms, &first);
     relater.forwards(terms).facts
-}
-
-/// Whether `theirs` cannot be `ours`: it depends on nothing else, it differs for some values, and no
-/// branch on the way here says anything about them.
-pub fn contradicts(terms: &mut Terms, state: &State, ours: Term, theirs: Term) -> bool {
-    let difference = terms.sub(ours, theirs);
-    if let Some(constant) = terms.as_constant(difference) {
-        return constant != 0;
-    }
-    let mut leaves = Vec::new();
-    terms.each_leaf(ours, &mut |leaf| leaves.push(leaf));
-    let is_constrained = |&truth: &Term| {
-        terms.has_leaf(truth, |leaf| {
-            terms.has_leaf(difference, |other| other == leaf)
-        })
-    };
-    if terms.has_leaf(theirs, |leaf| !leaves.contains(&leaf))
-        || state.truths.iter().any(is_constrained)
-    {
-        return false;
-    }
-    let differs = |trial: u64| {
-        let value_of = |leaf| {
-            let seed =
-                trial * 64 + leaves.iter().position(|&it| it == leaf).unwrap_or(0) as u64 + 1;
-            // Small and positive, so that nothing overflows which the compiler assumed would not.
-            (seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57) * (trial % 3).min(1)
-        };
-        terms
-            .evaluate(difference, &value_of)
-            .is_some_and(|value| value != 0)
-    };
-    (0..TRIALS).any(differs)
 }
 
 impl Relater<'_> {

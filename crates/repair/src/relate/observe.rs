@@ -53,9 +53,15 @@ pub fn observations(
                     .get(&place)
                     .is_some_and(|values| values == &[it.source])
             };
-            moment.is_settled || it.place.is_none_or(is_only_value)
+            moment.is_settled
+                || analysis.sites[moment.index].is_some_and(|it| it.branch.is_some())
+                || it.place.is_none_or(is_only_value)
         });
         all[moment.index].extend(found);
+    }
+    // Of two that disagree the first wins, and a value that took less salvaging is more often right.
+    for found in &mut all {
+        found.sort_by_key(|it| terms.size(it.source));
     }
     all
 }

@@ -132,6 +132,9 @@ impl Semantics for Runner<'_> {
         edges.dedup_by_key(|edge| edge.node);
         let follow = |edge: Edge| {
             let (next, mut state) = self.follow(terms, edge);
+            if let Some(last) = last {
+                self.settle_choices(terms, &mut state, last, next);
+            }
             if let Some(last) = last.filter(|_| self.is_recording()) {
                 let truths = self.truths_on_edge(terms, last, next);
                 truths.into_iter().flatten().for_each(|it| state.assume(it));

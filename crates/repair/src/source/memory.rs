@@ -4,6 +4,7 @@
 use dbgkeep_ir::TypeId;
 use hashbrown::{HashMap, HashSet};
 
+use super::aliasing::AccessType;
 use crate::flow::{Cell, Place, State};
 use crate::term::{Leaf, Term, Terms};
 
@@ -37,6 +38,10 @@ pub struct Memory {
     pub written: HashSet<Place>,
     /// For each load of unknown memory: its place, and its result.
     pub origins: HashMap<Leaf, (Place, Term)>,
+    /// The type of the instruction that is being run.
+    pub access_type: AccessType,
+    /// The type that all accesses to a shared place have.
+    types: HashMap<Place, AccessType>,
 }
 
 /// The object or global that an address is derived from.
@@ -80,9 +85,38 @@ impl Memory {
         state.retain(|cell| self.is_private(terms, cell.place.base));
     }
 
+    /// Whether eight bytes at one place can overlap eight at another.
+    pub fn may_overlap(&self, terms: &Terms, left: Place, right: Place) -> bool {
+        match (root(terms, left.base), root(terms, right.base)) {
+            _ if left.base == right.base => left.offset.abs_diff(right.offset) < 8,
+            (Some(left), Some(right)) => left == right,
+            _ => self
+                .types
+                .get(&left)
+                .is_none_or(|it| self.may_alias(it, right)),
+        }
+    }
+
+    fn may_alias(&self, access: &AccessType, place: Place) -> bool {
+        self.types.get(&place).is_none_or(|it| it.may_alias(access))
+    }
+
+    fn note_type(&mut self, terms: &Terms, place: Place) {
+        if !self.is_private(terms, place.base) {
+            let known = self
+                .types
+                .entry(place)
+                .or_insert_with(|| self.access_type.clone());
+            if *known != self.access_type {
+                *known = AccessType::default();
+            }
+        }
+    }
+
     /// Where an access goes. What it may reach without our knowing which cell escapes.
     fn access(&mut self, terms: &mut Terms, state: &State, address: Term) -> Place {
         let place = Place::of(terms, address);
+        self.note_type(terms, place);
         match root(terms, place.base) {
             None => self.escape(terms, address),
             Some(object) if terms.as_leaf(place.base).is_none() => {
@@ -152,7 +186,11 @@ impl Memory {
                         .or_else(|| root(terms, base)),
                 ) {
                     (Some(target), Some(other)) => target != other,
-                    _ => is_private || self.is_private(terms, base),
+                    _ => {
+                        is_private
+                            || self.is_private(terms, base)
+                            || !self.may_alias(&self.access_type, cell.place)
+                    }
                 }
         });
         state.erase(terms, place, bytes);
@@ -166,6 +204,7 @@ impl Memory {
     }
 
     fn put(&mut self, terms: &mut Terms, state: &mut State, place: Place, value: Term) {
+        self.note_type(terms, place);
         if !self.is_private(terms, place.base) || terms.as_leaf(place.base).is_none() {
             self.escape(terms, value);
         }

@@ -1,6 +1,8 @@
 //! What a function means, read from the IR that the front end made, before any pass lost anything:
 //! the value of each variable at each source position, as a term.
 
+mod accesses;
+mod aliasing;
 mod arithmetic;
 mod calls;
 mod edges;
@@ -8,6 +10,7 @@ mod expand;
 mod intrinsics;
 mod memory;
 mod paths;
+mod recurrence;
 mod run;
 mod variables;
 
@@ -21,6 +24,7 @@ pub use variables::{Nesting, Part, View};
 
 use self::expand::Expansion;
 use self::memory::Memory;
+use self::recurrence::Recurrence;
 use self::variables::Declarations;
 use crate::flow::{Flow, Graph, State};
 use crate::machine::Access;
@@ -67,6 +71,8 @@ pub struct Source<'a> {
     expansion: Expansion<'a>,
     pub graph: Graph,
     pub memory: Memory,
+    /// Outer loops come first.
+    pub recurrences: Vec<Recurrence>,
     points: HashMap<Line, Vec<Point>>,
     declarations: Declarations,
 }
@@ -101,7 +107,11 @@ impl<'a> Source<'a> {
         runner.start_recording();
         flow.run(terms, &mut runner);
         let (memory, points, declarations) = runner.finish();
+        let recurrences = (0..graph.loops.len())
+            .filter_map(|it| Recurrence::of(terms, &graph, &flow, it))
+            .collect();
         Some(Self {
+            recurrences,
             expansion,
             graph,
             memory,

@@ -4,8 +4,8 @@ use dbgkeep_ir::{InstId, Op};
 
 use super::run::Runner;
 use super::{Point, Source};
-use crate::flow::{Graph, loop_bit};
-use crate::term::{CountedTest, Leaf, MAX_SIZE, Operator, Side, Term, Terms, inverse};
+use crate::flow::{Graph, State, loop_bit};
+use crate::term::{CountedTest, Kind, Leaf, MAX_SIZE, Operator, Side, Term, Terms, inverse};
 
 /// The count of turns of a source loop.
 pub fn turns(terms: &mut Terms, graph: &Graph, source_loop: usize) -> Term {
@@ -41,7 +41,57 @@ pub fn exit_test(
     .then_some(test)
 }
 
+/// The conditions that `truth` decides, each with its outcome.
+fn decided(terms: &mut Terms, truth: Term, found: &mut Vec<(Term, Term)>) {
+    let (negation, parts) = terms.as_sum(truth);
+    let &[(test, _)] = parts.as_slice() else {
+        return;
+    };
+    found.push((test, terms.constant(negation ^ 1, 1)));
+    // A choice between null and something else is not null.
+    if let Some(tested) = terms
+        .operand_of(test, Operator::IsZero)
+        .filter(|_| negation == 1)
+        && let Kind::Apply(Operator::Select, operands) = terms.kind(tested).clone()
+    {
+        let truth = match [operands[1], operands[2]].map(|it| terms.as_constant(it)) {
+            [Some(0), _] => terms.not(operands[0]),
+            [_, Some(0)] => operands[0],
+            _ => return,
+        };
+        decided(terms, truth, found);
+    }
+}
+
 impl Runner<'_> {
+    /// Where a loop goes on, what its test chose is known. An iterator then moves by a fixed step.
+    pub fn settle_choices(
+        &self,
+        terms: &mut Terms,
+        state: &mut State,
+        last: InstId,
+        target: usize,
+    ) -> Option<()> {
+        let in_loop = loop_bit(self.graph.innermost[self.node]?);
+        let stays = |node: usize| self.graph.enclosing[node] & in_loop != 0;
+        let edges = &self.expansion.nodes[self.node].edges;
+        if !stays(target) || edges.iter().any(|it| it.node != target && stays(it.node)) {
+            return None;
+        }
+        let mut outcomes = Vec::new();
+        let truth = self.truths_on_edge(terms, last, target)[0]?;
+        decided(terms, truth, &mut outcomes);
+        for cell in state.clone().cells() {
+            let value = outcomes
+                .iter()
+                .fold(cell.value, |value, it| terms.replace(value, it.0, it.1));
+            if value != cell.value {
+                state.write(terms, cell.place, value);
+            }
+        }
+        Some(())
+    }
+
     /// What is true on the edge to `target` from the current node, which ends in `last`.
     pub fn truths_on_edge(
         &self,

@@ -1,17 +1,14 @@
 //! Runs the nodes of an expanded function on terms.
 
-use dbgkeep_ir::debug::expression;
-use dbgkeep_ir::{
-    Body, Flags, Id, InstId, Item, Module, Op, Record, RecordKind, Type, TypeId, Value,
-};
+use dbgkeep_ir::{Body, Flags, Id, InstId, Item, Module, Op, Type, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
+use super::aliasing::AccessType;
 use super::expand::Expansion;
 use super::memory::{Memory, StackObject};
 use super::variables::Declarations;
 use super::{Event, Point};
 use crate::flow::{Graph, State};
-use crate::machine::Access;
 use crate::position::Line;
 use crate::term::{Leaf, MAX_SIZE, Term, Terms};
 
@@ -34,7 +31,7 @@ pub(super) struct Runner<'a> {
     pub exact: HashSet<Term>,
     /// Counters that cannot overflow, with their values as 64-bit numbers.
     pub widened: HashMap<Term, Term>,
-    recording: Option<(HashMap<Line, Vec<Point>>, Declarations)>,
+    pub recording: Option<(HashMap<Line, Vec<Point>>, Declarations)>,
     pub node: usize,
     pub frame: usize,
     pub state: State,
@@ -233,49 +230,6 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn run_record(&mut self, terms: &mut Terms, record: &Record) {
-        let operand = record.single_value().and_then(|it| self.scalar(terms, it));
-        let home = match record.kind {
-            RecordKind::Declare => operand.zip(record.expression.map(Some)),
-            RecordKind::Value => self.assign(terms, record, operand).map(|it| (it, None)),
-            _ => None,
-        };
-        if let Some(Leaf::Object(index)) = home.and_then(|it| terms.as_leaf(it.0)) {
-            self.memory.objects[index as usize].is_variable = true;
-        }
-        if let Some((_, declarations)) = &mut self.recording {
-            declarations.add(self.expansion, self.frame, record, home);
-        }
-    }
-
-    /// rustc describes a reference that it has optimised away by its value. We keep that in an
-    /// object of the variable's own, whose address is returned.
-    fn assign(
-        &mut self,
-        terms: &mut Terms,
-        record: &Record,
-        operand: Option<Term>,
-    ) -> Option<Term> {
-        let body = self.body();
-        let slot = body.inst_capacity() + body.arguments().len() + record.variable.index();
-        let home = self.object(terms, self.frame, slot, 8);
-        if let Some(Leaf::Object(index)) = terms.as_leaf(home) {
-            self.memory.objects[index as usize].is_write_only = true;
-        }
-        let ops: Vec<_> = record.expression_in(self.module)?.ops().collect();
-        let value = match ops[..] {
-            [] => operand,
-            [
-                expression::Op::PlusUconst(bytes),
-                expression::Op::StackValue,
-            ] => operand.map(|it| terms.offset(it, bytes as i64)),
-            _ => return None,
-        };
-        self.memory.clobber(terms, &mut self.state, home, 8);
-        value.inspect(|&value| self.memory.store(terms, &mut self.state, home, value));
-        Some(home)
-    }
-
     /// `None` for a result that we do not follow.
     fn run_inst(&mut self, terms: &mut Terms, inst: InstId) -> Option<Fields> {
         let body = self.body();
@@ -297,11 +251,17 @@ impl<'a> Runner<'a> {
             Op::Load(access) | Op::Store(access)
                 if access.ordering.is_none() && !body[inst].flags.contains(Flags::VOLATILE) =>
             {
-                match *operands {
-                    [pointer] => self.load(terms, inst, pointer),
-                    [value, pointer] => self.store(terms, value, pointer),
-                    _ => None,
+                let pointer = *operands.last()?;
+                let address = self.scalar(terms, pointer);
+                if address.is_some_and(|it| !self.memory.is_private(terms, it)) {
+                    self.memory.access_type = AccessType::of(self.module, body, inst, pointer);
                 }
+                let result = match *operands {
+                    [value, _] => self.store(terms, value, pointer),
+                    _ => self.load(terms, inst, pointer),
+                };
+                self.memory.access_type = AccessType::default();
+                result
             }
             Op::Load(_)
             | Op::Store(_)
@@ -339,54 +299,6 @@ impl<'a> Runner<'a> {
             }
             _ => Some([Some(self.compute(terms, inst, self.bits(ty)?)?), None]),
         }
-    }
-
-    fn load(&mut self, terms: &mut Terms, inst: InstId, pointer: Value) -> Option<Fields> {
-        let (address, ty) = (self.scalar(terms, pointer)?, self.body()[inst].ty);
-        let (layout, mut fields) = (self.layout(ty), self.fresh(terms, inst.index(), ty));
-        if self.bits(ty).is_none() && layout.contains(&None) {
-            self.memory
-                .read_unknown(terms, &self.state, address, self.size_bytes(ty));
-        }
-        for (field, (_, offset)) in fields
-            .iter_mut()
-            .zip(layout)
-            .filter_map(|(field, at)| Some((field.as_mut()?, at?)))
-        {
-            let address = terms.offset(address, offset);
-            let value = self.memory.load(terms, &mut self.state, address, *field);
-            if terms.size(value) <= MAX_SIZE {
-                *field = value;
-            }
-            self.event = Event::Load(Access {
-                address,
-                value: *field,
-            });
-        }
-        Some(fields)
-    }
-
-    fn store(&mut self, terms: &mut Terms, value: Value, pointer: Value) -> Option<Fields> {
-        let Some(address) = self.scalar(terms, pointer) else {
-            self.memory.forget_shared(terms, &mut self.state);
-            return None;
-        };
-        let ty = self.body().type_of(self.module, value);
-        let fields = self.fields_in(terms, self.frame, value);
-        if self.bits(ty).is_none() || fields[0].is_none() {
-            let bytes = self.size_bytes(ty);
-            self.memory.clobber(terms, &mut self.state, address, bytes);
-        }
-        for (value, (_, offset)) in fields
-            .into_iter()
-            .zip(self.layout(ty))
-            .filter_map(|(value, at)| value.zip(at))
-        {
-            let address = terms.offset(address, offset);
-            self.memory.store(terms, &mut self.state, address, value);
-            self.event = Event::Store(Access { address, value });
-        }
-        Some(Fields::default())
     }
 }
 

@@ -83,7 +83,20 @@ impl Declarations {
                 });
                 all.len() - 1
             });
+        // A coroutine declares each parameter a second time, for the copy that outlives a suspension.
+        let function = expansion
+            .module
+            .global(expansion.frames[frame].function)
+            .as_function();
+        let is_coroutine = function.is_some_and(|it| {
+            expansion
+                .module
+                .has_attribute(it.attributes.function, "presplitcoroutine")
+        });
         match (&mut all[index].homes, home) {
+            (Some(homes), Some(home)) if is_coroutine && homes.iter().all(|it| it.1 == home.1) => {
+                *homes = vec![home]
+            }
             (Some(homes), Some(home)) => homes.extend((!homes.contains(&home)).then_some(home)),
             (homes, _) => *homes = None,
         }

@@ -1,0 +1,70 @@
+//! Puts a variable's location together from those of its parts.
+
+use dbgkeep_dwarf::edit::Expression;
+
+use crate::stock::Piece;
+
+/// A new location for some bytes; an empty one takes theirs away.
+pub struct Patch {
+    pub offset: i64,
+    pub bytes: i64,
+    pub location: Expression,
+}
+
+/// Lays patches over the compiler's pieces. Only a piece in memory is ever cut.
+pub fn compose(mut patches: Vec<Patch>, pieces: &[Piece], size_bytes: i64) -> Expression {
+    let ours: Vec<_> = patches
+        .iter()
+        .map(|it| it.offset..it.offset + it.bytes)
+        .collect();
+    for piece in pieces {
+        let (mut start, end) = (piece.offset, piece.offset.saturating_add(piece.bytes));
+        for cut in ours
+            .iter()
+            .filter(|it| piece.offset <= it.start && it.start < end)
+            .cloned()
+            .chain(std::iter::once(end..end))
+        {
+            if start < cut.start {
+                let mut location = Expression::from_bytes(piece.location);
+                if start > piece.offset {
+                    location
+                        .op(gimli::DW_OP_plus_uconst)
+                        .unsigned((start - piece.offset) as u64);
+                }
+                patches.push(Patch {
+                    offset: start,
+                    bytes: cut.start - start,
+                    location,
+                });
+            }
+            start = cut.end;
+        }
+    }
+    patches.retain(|it| !it.location.bytes.is_empty());
+    patches.sort_by_key(|it| it.offset);
+    match patches.as_slice() {
+        [] => return Expression::default(),
+        [whole] if whole.bytes == size_bytes => return whole.location.clone(),
+        _ => {}
+    }
+    let (mut out, mut done) = (Expression::default(), 0);
+    // Without a last, empty piece, gdb shows the missing tail as a synthetic pointer.
+    for patch in patches.iter().chain([&Patch {
+        offset: size_bytes,
+        bytes: 0,
+        location: Expression::default(),
+    }]) {
+        if done < patch.offset {
+            out.op(gimli::DW_OP_piece)
+                .unsigned((patch.offset - done) as u64);
+        }
+        if patch.bytes > 0 {
+            out.append(&patch.location)
+                .op(gimli::DW_OP_piece)
+                .unsigned(patch.bytes as u64);
+        }
+        done = patch.offset + patch.bytes;
+    }
+    out
+}
