@@ -36,6 +36,8 @@ pub struct Site {
     pub call: Option<usize>,
     /// The same for a branch. A loop's test shares its position with points outside the loop.
     pub branch: Option<usize>,
+    /// For what prepares a call: the call's point, after which those at its position do not count.
+    pub next_call: Option<usize>,
 }
 
 /// A variable at each instruction of its scope.
@@ -52,6 +54,8 @@ pub struct Moment<'a> {
     pub is_settled: bool,
     /// The compiler's location is a stack slot, and the frame is not yet or no longer set up.
     pub is_outside_frame: bool,
+    /// The variable belongs to an inlined call.
+    pub is_inlined: bool,
 }
 
 impl Track<'_> {
@@ -127,6 +131,7 @@ impl<'a> Analysis<'a> {
                 is_own: true,
                 call: self.find_call(terms, index, position),
                 branch: self.find_branch(index, position),
+                next_call: None,
             })
         };
         let mut sites: Vec<_> = (0..self.code.instructions.len()).map(&mut own).collect();
@@ -139,6 +144,14 @@ impl<'a> Analysis<'a> {
                     .and_then(|last| sites[last]),
                 _ => None,
             };
+            let mut next_call = None;
+            for index in range.clone().rev() {
+                if self.is_call(index) {
+                    next_call = sites[index];
+                } else if let Some((site, call)) = sites[index].as_mut().zip(next_call) {
+                    site.next_call = call.call.filter(|_| call.position == site.position);
+                }
+            }
             let mut nearest = sites[range.clone()].iter().find_map(|site| *site).or(above);
             for site in &mut sites[range] {
                 nearest = site.or(nearest);
@@ -218,6 +231,7 @@ impl<'a> Analysis<'a> {
             .flat_map(move |source| source.at(site.position))
             .enumerate();
         all.filter(move |it| site.call.or(site.branch).is_none_or(|only| only == it.0))
+            .take_while(move |it| site.next_call.is_none_or(|last| it.0 <= last))
             .map(|it| it.1)
     }
 
@@ -308,6 +322,7 @@ impl<'a> Analysis<'a> {
                 view,
                 stock,
                 is_settled: false,
+                is_inlined: line.context != 0,
                 is_outside_frame: !self.has_frame[index]
                     && latest.is_some_and(|it| stock::is_relative(&it.1.bytes)),
             });

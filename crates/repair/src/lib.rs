@@ -12,8 +12,10 @@
 
 mod analysis;
 mod flow;
+mod gather;
 mod locate;
 mod machine;
+mod passing;
 mod position;
 mod program;
 mod relate;
@@ -21,14 +23,12 @@ mod source;
 mod stock;
 mod term;
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use dbgkeep_dwarf::edit::{self, Edits, Elf, Unit};
+use dbgkeep_dwarf::edit::{self, Elf, Unit};
 use dbgkeep_ir::Module;
 use rayon::prelude::*;
 
 use crate::analysis::Analysis;
-use crate::locate::FunctionRepair;
+use crate::gather::gather;
 use crate::program::Program;
 use crate::term::Terms;
 
@@ -87,31 +87,4 @@ pub fn repair(object: &[u8], module: &Module) -> Result<(Vec<u8>, Stats), dbgkee
         edit::rewrite(&elf, &edits)?
     };
     Ok((repaired, stats))
-}
-
-/// Of the arguments to this object's own functions, keeps those that some expression there needs.
-fn gather(repairs: Vec<FunctionRepair>, stats: &mut Stats) -> Edits {
-    let needed: BTreeMap<_, BTreeSet<u8>> = repairs
-        .iter()
-        .map(|it| (it.start, it.entry_registers.clone()))
-        .collect();
-    let mut edits = Edits::default();
-    for repair in repairs {
-        *stats += repair.stats;
-        edits.locations.extend(repair.locations);
-        edits.fully_described.extend(repair.now_describes_calls);
-        for mut call in repair.calls {
-            let wanted = call.callee_start.and_then(|start| needed.get(&start));
-            call.site
-                .arguments
-                .retain(|it| wanted.is_none_or(|wanted| wanted.contains(&it.register)));
-            stats.call_values += call.site.arguments.len();
-            match call.entry {
-                Some(_) if call.site.arguments.is_empty() => {}
-                Some(entry) => drop(edits.arguments.insert(entry, call.site.arguments)),
-                None => edits.call_sites.push(call.site),
-            }
-        }
-    }
-    edits
 }

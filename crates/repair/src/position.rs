@@ -23,8 +23,10 @@ pub struct Position {
 
 pub struct Positions<'a> {
     /// By the call's position and the callee's name.
-    contexts: HashMap<(Position, &'a [u8]), Context>,
+    by_call: HashMap<(Position, &'a [u8]), Context>,
     pub of_scope: Vec<Context>,
+    /// Of each instruction, even one without a line.
+    pub contexts: Vec<Context>,
     pub of_instruction: Vec<Option<Position>>,
     pub lines: HashSet<Line>,
     /// Where the code makes a call.
@@ -70,7 +72,8 @@ impl<'a> Positions<'a> {
         let is_call =
             |index: &usize| code.instructions[*index].is_call() || code.is_tail_call(*index);
         Self {
-            contexts,
+            by_call: contexts,
+            contexts: innermost,
             of_scope,
             lines: of_instruction.iter().flatten().map(|it| it.line).collect(),
             calls: (0..of_instruction.len())
@@ -83,7 +86,7 @@ impl<'a> Positions<'a> {
 
     /// The context of `callee`, if code that was inlined from this call is left.
     pub fn inlined(&self, call: Position, callee: &[u8]) -> Option<Context> {
-        let contexts: &HashMap<(Position, &[u8]), Context> = &self.contexts;
+        let contexts: &HashMap<(Position, &[u8]), Context> = &self.by_call;
         contexts.get(&(call, callee)).copied()
     }
 }

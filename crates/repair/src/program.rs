@@ -2,15 +2,12 @@
 
 use dbgkeep_dwarf::Error;
 use dbgkeep_dwarf::edit::{Address, Elf, EntryId, Function, Unit};
-use dbgkeep_ir::{ArgId, Body, CallingConvention, GlobalId, Id, Module, Op, Value};
+use dbgkeep_ir::{CallingConvention, GlobalId, Module};
 use hashbrown::HashMap;
 
 use crate::machine::{Link, Object};
-use crate::stock;
+use crate::passing::{Passing, signature};
 
-/// `rax`, `r10` and `r11` carry no arguments, so a call site can describe a removed one as if it
-/// were passed there. gdb and lldb both read that; only gdb reads `DW_OP_GNU_parameter_ref`.
-const SPARE_REGISTERS: [u8; 3] = [0, 10, 11];
 /// Conventions that keep at least the registers that C's keeps.
 const KNOWN_CONVENTIONS: [&[u8]; 6] = [
     b"ccc",
@@ -20,15 +17,6 @@ const KNOWN_CONVENTIONS: [&[u8]; 6] = [
     b"preserve_allcc",
     b"x86_64_sysvcc",
 ];
-
-/// The optimiser may change how a function that it can see is called.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passing {
-    Register(u8),
-    /// It is not passed at all; call sites describe it under this spare register.
-    Removed(u8),
-    Unknown,
-}
 
 pub struct Program<'a> {
     pub module: &'a Module,
@@ -68,7 +56,11 @@ impl<'a> Program<'a> {
         };
         let signature = |function| {
             let id = program.source_of(function)?;
-            Some((id, signature(module, module.body(id)?, function)))
+            let attributes = &module.global(id).as_function()?.attributes;
+            Some((
+                id,
+                signature(module, attributes, module.body(id)?, function),
+            ))
         };
         program.signatures = unit.functions.iter().filter_map(signature).collect();
         Ok(program)
@@ -125,53 +117,4 @@ impl<'a> Program<'a> {
             .copied()
             .unwrap_or(Passing::Unknown)
     }
-}
-
-/// Reads it off where the compiler says that each parameter is at the first instruction.
-fn signature(module: &Module, body: &Body, function: &Function) -> Vec<Passing> {
-    let mut spare = SPARE_REGISTERS.into_iter();
-    let mut passing = |argument: ArgId| {
-        let name = parameter_name(module, body, argument)?;
-        let variable = function
-            .variables
-            .iter()
-            .find(|it| it.scope == 0 && it.name == name)?;
-        match variable.locations.first() {
-            None => spare.next().map(Passing::Removed),
-            Some((range, location)) if range.start == function.code.start => {
-                stock::plain_register(&location.bytes).map(Passing::Register)
-            }
-            Some(_) => None,
-        }
-    };
-    body.arguments()
-        .map(|argument| passing(argument).unwrap_or(Passing::Unknown))
-        .collect()
-}
-
-fn parameter_name<'m>(module: &'m Module, body: &Body, argument: ArgId) -> Option<&'m [u8]> {
-    let is_argument = |value: Value| {
-        let widened = value
-            .as_inst()
-            .filter(|&it| matches!(body[it].op, Op::Cast(_)));
-        widened
-            .map_or(value, |it| body.operands(it)[0])
-            .as_argument()
-            .is_some_and(|it| it.index() == argument.index())
-    };
-    let entry = body.entry_block()?;
-    let store = body
-        .insts_in(entry)
-        .find(|&it| matches!(body[it].op, Op::Store(_)) && is_argument(body.operands(it)[0]))?;
-    let mut records = body
-        .items_in(entry)
-        .filter_map(|item| Some(&body[item.as_record()?]));
-    let declare =
-        records.find(|record| record.single_value() == body.operands(store).get(1).copied())?;
-    declare
-        .expression_in(module)?
-        .ops()
-        .next()
-        .is_none()
-        .then(|| module.node(declare.variable).name())?
 }

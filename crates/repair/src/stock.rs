@@ -5,7 +5,7 @@ use gimli::Operation;
 
 use crate::analysis::Analysis;
 use crate::flow::{Place, State};
-use crate::machine::register_value;
+use crate::machine::{RSP, register_value};
 use crate::term::{Leaf, Operator, Term, Terms};
 
 const ENCODING: gimli::Encoding = gimli::Encoding {
@@ -103,6 +103,12 @@ pub fn is_relative(expression: &[u8]) -> bool {
     })
 }
 
+/// Whether an expression begins with a register's value.
+pub fn starts_from(expression: &[u8], number: u8) -> bool {
+    let first = operations(expression).next().flatten();
+    matches!(first, Some((Operation::RegisterOffset { register, .. }, _)) if register.0 == u16::from(number))
+}
+
 pub fn plain_register(expression: &[u8]) -> Option<u8> {
     match operations(expression).next()?? {
         (Operation::Register { register }, end) if end == expression.len() => {
@@ -112,19 +118,37 @@ pub fn plain_register(expression: &[u8]) -> Option<u8> {
     }
 }
 
-/// Splitting a coroutine can leave out the `DW_OP_stack_value` after a conversion, and then lets
-/// one of the variable's values stand for all.
-pub fn is_number_as_address(expression: &[u8]) -> bool {
-    let last = operations(expression).map_while(|it| it).last();
-    matches!(last, Some((Operation::Convert { .. }, end)) if end == expression.len())
+/// Whether an address is worked out from something that was loaded from outside the stack, or converted.
+pub fn is_computed_address(expression: &[u8]) -> bool {
+    let all: Vec<_> = operations(expression).map_while(|it| Some(it?.0)).collect();
+    match all.as_slice() {
+        [.., Operation::StackValue | Operation::Piece { .. }] => false,
+        [
+            Operation::RegisterOffset { register, .. },
+            Operation::Deref { .. },
+            _,
+            ..,
+        ] if register.0 != u16::from(RSP) => true,
+        _ => is_typed(expression),
+    }
 }
 
-/// LLVM does not extend the sign of a narrow operand for these, so they go wrong below zero.
-pub fn depends_on_sign(expression: &[u8]) -> bool {
-    use Operation::{Div, Ge, Gt, Le, Lt, Mod, Shra};
+/// LLVM does not extend the sign of a narrow operand, so some operations go wrong below zero. It also
+/// goes on calculating after a conversion, which gdb refuses as a mix of types.
+pub fn is_unreliable(expression: &[u8]) -> bool {
+    use Operation::*;
+    let mut is_converted = false;
     operations(expression)
         .map_while(|it| it)
-        .any(|it| matches!(it.0, Div | Mod | Shra | Lt | Le | Gt | Ge))
+        .any(|(operation, _)| {
+            is_converted |= matches!(operation, Convert { .. });
+            matches!(operation, Div | Mod | Shra | Lt | Le | Gt | Ge)
+                || is_converted
+                    && matches!(
+                        operation,
+                        Plus | Minus | Mul | And | Or | Xor | Shl | Shr | Eq | Ne
+                    )
+        })
 }
 
 /// `None` for an expression that reads unknown memory, or has an operation that we do not follow.

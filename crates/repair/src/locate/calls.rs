@@ -5,7 +5,7 @@ use dbgkeep_dwarf::edit::{Address, Argument, Callee, EntryId, Expression, NewCal
 use super::{Locator, emit};
 use crate::flow::State;
 use crate::machine::{INTEGER_ARGUMENTS, Link, Step, register_value};
-use crate::program::Passing;
+use crate::passing::{Passing, if_constant};
 use crate::term::{Leaf, Term};
 
 pub struct CallRepair {
@@ -42,10 +42,22 @@ impl Locator<'_, '_> {
         }
         let mut arguments = Vec::new();
         for (register, values) in self.arguments(index, step) {
+            let constant = values.iter().find(|&&it| {
+                !self
+                    .terms
+                    .has_leaf(it, |leaf| !matches!(leaf, Leaf::Section(_)))
+            });
+            let constant =
+                constant.and_then(|&it| self.lasting_value(index, &State::default(), it));
+            arguments.extend(
+                if_constant(register)
+                    .zip(constant)
+                    .map(|(register, value)| Argument { register, value }),
+            );
             if existing.is_none_or(|it| !it.registers.contains(&register)) {
                 let value = values
                     .into_iter()
-                    .find_map(|value| self.lasting_value(&lasting, value, is_tail_call));
+                    .find_map(|value| self.lasting_value(index, &lasting, value));
                 arguments.extend(value.map(|value| Argument { register, value }));
             }
         }
@@ -62,7 +74,7 @@ impl Locator<'_, '_> {
             .map(|&it| Callee::Entry(it)))
         .or(named)
         .or_else(|| {
-            self.lasting_value(&lasting, step.target?, is_tail_call)
+            self.lasting_value(index, &lasting, step.target?)
                 .map(Callee::Computed)
         })
         .unwrap_or(Callee::Unknown);
@@ -80,13 +92,10 @@ impl Locator<'_, '_> {
         })
     }
 
-    fn lasting_value(
-        &mut self,
-        state: &State,
-        value: Term,
-        is_tail_call: bool,
-    ) -> Option<Expression> {
+    fn lasting_value(&mut self, index: usize, state: &State, value: Term) -> Option<Expression> {
+        let is_tail_call = !self.analysis.code.instructions[index].is_call();
         let formula = self.solve(state, value)?.term;
+        let formula = self.readable(formula, self.analysis.positions.contexts[index] != 0);
         let is_gone = is_tail_call && self.terms.has_leaf(formula, |leaf| leaf == Leaf::Frame);
         emit::value(self.terms, formula).filter(|_| !is_gone)
     }

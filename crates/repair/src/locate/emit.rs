@@ -6,7 +6,6 @@
 use dbgkeep_dwarf::edit::{BaseType, Expression};
 use gimli::constants::*;
 
-use super::solve::REMOVED;
 use crate::machine::{XMM0, is_in_frame};
 use crate::term::{Kind, Leaf, Operator, Term, Terms, mask, signed};
 
@@ -95,11 +94,14 @@ impl Emitter<'_> {
                     .base_type(BaseType::Unsigned { bytes: 8 });
                 self.out.op(DW_OP_convert).unsigned(0)
             }
-            Leaf::Entry(register) => self
-                .out
-                .op(DW_OP_entry_value)
-                .unsigned(1)
-                .register(register % REMOVED),
+            Leaf::Entry(register) => {
+                let mut named = Expression::default();
+                let length = named.register(register).bytes.len();
+                self.out
+                    .op(DW_OP_entry_value)
+                    .unsigned(length as u64)
+                    .append(&named)
+            }
             Leaf::Frame => self.out.op(DW_OP_call_frame_cfa),
             Leaf::Section(section) => {
                 let inside = u32::try_from(std::mem::take(offset)).ok()?;

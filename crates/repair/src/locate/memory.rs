@@ -134,8 +134,9 @@ impl Locator<'_, '_> {
             return None;
         }
         let address = home.address(self.terms);
-        let formula = self.formula(when, address)?;
-        emit::value(self.terms, formula.term)
+        let formula = self.formula(when, address)?.term;
+        let formula = self.readable(formula, when.moment.is_inlined);
+        emit::value(self.terms, formula)
     }
 
     /// Whether an earlier instruction of the block makes the store that gave a part its value.

@@ -15,7 +15,6 @@ use std::ops::Range;
 
 use dbgkeep_dwarf::edit::{Address, EntryId, LocationList, NewLocation};
 use hashbrown::{HashMap, HashSet};
-pub use solve::REMOVED;
 
 use self::accesses::Accesses;
 use self::calls::CallRepair;
@@ -24,8 +23,9 @@ use self::variable::{Change, Memo, When};
 use crate::analysis::{Analysis, Site, Track};
 use crate::flow::State;
 use crate::machine::Link;
+use crate::passing::if_constant;
 use crate::relate::{Facts, relate};
-use crate::term::{Term, Terms};
+use crate::term::{Leaf, Term, Terms};
 use crate::{Stats, stock};
 
 /// A linker that collects garbage all but never drops these; one for a single symbol it often does.
@@ -34,6 +34,8 @@ const SHARED_SECTIONS: [&[u8]; 5] = [b".text", b".data", b".bss", b".rodata", b"
 pub struct FunctionRepair {
     pub start: Address,
     pub has_source: bool,
+    /// Only this object can name it.
+    pub is_local: bool,
     pub locations: Vec<NewLocation>,
     pub calls: Vec<CallRepair>,
     pub now_describes_calls: Option<EntryId>,
@@ -88,6 +90,11 @@ pub fn repair(terms: &mut Terms, analysis: &Analysis) -> FunctionRepair {
     FunctionRepair {
         start: function.code.start,
         has_source: analysis.source.is_some(),
+        is_local: analysis
+            .program
+            .object
+            .function(Link::Defined(function.code.start))
+            .is_some_and(|it| it.is_local()),
         stats: Stats {
             variables: locations.len(),
             ..locator.stats
@@ -156,6 +163,23 @@ impl<'a, 't> Locator<'a, 't> {
         solve::solve(self.terms, state, target, &|section| {
             self.sections.contains(&section) || is_shared(section)
         })
+    }
+
+    /// In inlined code, asks only for entry values that are constants.
+    fn readable(&mut self, mut formula: Term, is_inlined: bool) -> Term {
+        let mut leaves = Vec::new();
+        self.terms.each_leaf(formula, &mut |leaf| {
+            leaves.extend(is_inlined.then_some(leaf))
+        });
+        for leaf in leaves {
+            if let Leaf::Entry(register) = leaf
+                && let Some(number) = if_constant(register)
+            {
+                let [old, new] = [leaf, Leaf::Entry(number)].map(|it| self.terms.leaf(it));
+                formula = self.terms.replace(formula, old, new);
+            }
+        }
+        formula
     }
 
     fn overlay(&self, stock: &LocationList, changes: LocationList) -> LocationList {

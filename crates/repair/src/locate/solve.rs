@@ -6,11 +6,10 @@
 use smallvec::SmallVec;
 
 use crate::flow::{Cell, State};
-use crate::machine::{INTEGER_ARGUMENTS, RSP, XMM0, is_in_frame, survives_calls};
+use crate::machine::{RSP, is_in_frame, survives_calls};
+use crate::passing::has_entry_value;
 use crate::term::{Leaf, Operator, Term, Terms, inverse};
 
-/// Added to the number of the spare register that stands for a removed argument.
-pub const REMOVED: u8 = 128;
 /// How many rows one formula may eliminate with, and how many attempts one search may make.
 const MAX_DEPTH: u32 = 4;
 const MAX_ATTEMPTS: u32 = 150;
@@ -68,12 +67,6 @@ impl Row {
 fn register_of(terms: &Terms, cell: &Cell) -> Option<u8> {
     matches!(terms.as_leaf(cell.place.base), Some(Leaf::Bank(_)))
         .then_some((cell.place.offset / 8) as u8)
-}
-
-fn has_entry_value(register: u8) -> bool {
-    INTEGER_ARGUMENTS.contains(&register)
-        || (XMM0..XMM0 + 8).contains(&register)
-        || register >= REMOVED
 }
 
 /// Entry values come last: a debugger can read them only if the caller's call site has them.

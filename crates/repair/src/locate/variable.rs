@@ -38,7 +38,11 @@ impl Locator<'_, '_> {
     /// `None` leaves the compiler's location.
     pub fn decide(&mut self, when: When, view: &View) -> Option<(Expression, Change)> {
         let stock = when.moment.stock.map_or(&[][..], |it| &it.bytes);
-        if stock::is_number_as_address(stock) {
+        // Splitting a coroutine can make an address of one of a variable's values, and keep it for good.
+        let is_local = view
+            .home
+            .is_some_and(|it| matches!(self.terms.as_leaf(it.base), Some(Leaf::Object(_))));
+        if self.analysis.id.is_none() && is_local && stock::is_computed_address(stock) {
             let moment = Moment {
                 stock: None,
                 view: None,
@@ -131,7 +135,8 @@ impl Locator<'_, '_> {
         let formula = self
             .any_formula(when, value)
             .filter(|it| may_use_entry || !it.needs_entry_value(self.terms))?;
-        emit::location(self.terms, formula.term)
+        let formula = self.readable(formula.term, when.moment.is_inlined);
+        emit::location(self.terms, formula)
     }
 
     /// Tries the value as it is, then as the path taken or the loop's turn restates it, then as
@@ -220,15 +225,15 @@ impl Locator<'_, '_> {
         let moment = Some(when.moment).filter(|it| !it.is_outside_frame)?;
         let before = &self.analysis.machine.steps[moment.index].as_ref()?.before;
         let is_exact = (piece.offset, piece.bytes) == (part.offset, part.bytes.into());
-        if stock::depends_on_sign(piece.location) && is_exact {
+        let is_own_position = self.analysis.sites[moment.index].is_some_and(|site| site.is_own);
+        if stock::is_unreliable(piece.location) && is_exact {
             let location = self.locate(when, part.value, false);
             return location
-                .filter(|_| moment.is_settled)
+                .filter(|_| is_own_position)
                 .map(|it| (it, Change::Improved));
         }
         let meaning = stock::meaning(self.terms, before, self.analysis, piece.location)?;
         let is_memory = matches!(meaning, Meaning::Memory(_));
-        let is_own_position = self.analysis.sites[moment.index].is_some_and(|site| site.is_own);
         let theirs = meaning.read(self.terms, before, part.offset - piece.offset, part.bytes);
         let ours = self.translate(when, part.value);
         let is_wrong = match theirs {

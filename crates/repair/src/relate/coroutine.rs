@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::flow::Place;
 use crate::machine::{INTEGER_ARGUMENTS, Link};
-use crate::program::Passing;
+use crate::passing::Passing;
 use crate::source::Source;
 use crate::term::{Leaf, Operator, Term, Terms};
 

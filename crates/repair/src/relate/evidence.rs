@@ -5,7 +5,7 @@ use super::{Observation, Relater, contradicts};
 use crate::analysis::Site;
 use crate::flow::{Cell, Place};
 use crate::machine::{Access, Step, is_in_frame, register_value};
-use crate::program::Passing;
+use crate::passing::Passing;
 use crate::source::Event;
 use crate::term::{Leaf, Operator, Side, Term, Terms, inverse, signed};
 

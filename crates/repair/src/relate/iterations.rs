@@ -173,6 +173,7 @@ impl<'a> Iterations<'a> {
             let points = self.analysis.points(Site {
                 call: None,
                 branch: None,
+                next_call: None,
                 ..site
             });
             let allowed = match has_effect {

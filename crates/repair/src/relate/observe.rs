@@ -7,10 +7,10 @@ use super::coroutine;
 use super::facts::{Facts, Key};
 use crate::analysis::{Analysis, Track};
 use crate::flow::{Place, State};
-use crate::locate::REMOVED;
+
 use crate::machine::is_in_frame;
+use crate::passing::Passing;
 use crate::position::Line;
-use crate::program::Passing;
 use crate::source::{Source, View};
 use crate::stock::{self, Meaning};
 use crate::term::{Leaf, Term, Terms};
@@ -141,8 +141,7 @@ pub fn given(terms: &mut Terms, analysis: &Analysis, source: &Source, tracks: &[
     };
     for number in 0..body.arguments().len() {
         let entry = match analysis.program.own_passing(id, number) {
-            Passing::Register(register) => register,
-            Passing::Removed(register) => REMOVED + register,
+            Passing::Register(register) | Passing::Removed(register) => register,
             Passing::Unknown => continue,
         };
         let argument = terms.leaf(Leaf::Argument(number as u32));

@@ -4,7 +4,8 @@ use dbgkeep_ir::{Attribute, Attributes, Id, InstId, TypeId, Value};
 
 use super::run::{Fields, Runner};
 use super::{Call, Event};
-use crate::machine::{INTEGER_ARGUMENTS, RAX, RDX, XMM0};
+use crate::machine::{RAX, RDX, XMM0};
+use crate::passing::by_convention;
 use crate::term::{Leaf, Term, Terms};
 
 fn is_float(ty: TypeId) -> bool {
@@ -43,19 +44,13 @@ impl Runner<'_> {
             }
             return known;
         }
-        let (mut integers, mut floats, mut is_plain) =
-            (INTEGER_ARGUMENTS.into_iter(), XMM0..XMM0 + 8, true);
-        let mut arguments = Vec::new();
-        for (index, &argument) in call.arguments.iter().enumerate() {
-            let ty = body.type_of(self.module, argument);
-            is_plain &= self.bits(ty).is_some();
-            let register = match self.copied_type(&call.site.attributes, index) {
-                Some(_) => None,
-                None if is_float(ty) => floats.next(),
-                None => integers.next(),
-            };
-            arguments.push((register.filter(|_| is_plain), self.scalar(terms, argument)));
-        }
+        let types = call
+            .arguments
+            .iter()
+            .map(|&it| body.type_of(self.module, it));
+        let registers = by_convention(self.module, &call.site.attributes, types);
+        let values = call.arguments.iter().map(|&it| self.scalar(terms, it));
+        let arguments = registers.into_iter().zip(values).collect();
         let results = self.result_registers(body[inst].ty, results);
         self.event = Event::Call(Box::new(Call {
             callee: call.function,

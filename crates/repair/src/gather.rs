@@ -1,0 +1,59 @@
+//! Joins the repairs of an object's functions, and keeps only what both ends of a call agree on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dbgkeep_dwarf::edit::{Address, Edits};
+
+use crate::locate::FunctionRepair;
+use crate::passing::is_private_to_object;
+use crate::{Stats, stock};
+
+pub fn gather(mut repairs: Vec<FunctionRepair>, stats: &mut Stats) -> Edits {
+    let calls = repairs.iter().flat_map(|it| &it.calls);
+    let supplied: BTreeSet<_> = calls
+        .flat_map(|call| {
+            call.site
+                .arguments
+                .iter()
+                .filter_map(|it| Some((call.callee_start?, it.register)))
+        })
+        .collect();
+    repairs
+        .iter_mut()
+        .for_each(|it| drop_unsupplied(it, &supplied));
+    let needed: BTreeMap<_, BTreeSet<u8>> = repairs
+        .iter()
+        .map(|it| (it.start, it.entry_registers.clone()))
+        .collect();
+    let mut edits = Edits::default();
+    for repair in repairs {
+        *stats += repair.stats;
+        edits.locations.extend(repair.locations);
+        edits.fully_described.extend(repair.now_describes_calls);
+        for mut call in repair.calls {
+            let wanted = call.callee_start.and_then(|start| needed.get(&start));
+            call.site
+                .arguments
+                .retain(|it| wanted.is_none_or(|wanted| wanted.contains(&it.register)));
+            stats.call_values += call.site.arguments.len();
+            match call.entry {
+                Some(_) if call.site.arguments.is_empty() => {}
+                Some(entry) => drop(edits.arguments.insert(entry, call.site.arguments)),
+                None => edits.call_sites.push(call.site),
+            }
+        }
+    }
+    edits
+}
+
+/// Takes out locations that wait for an entry of our own which no call site can have.
+fn drop_unsupplied(repair: &mut FunctionRepair, supplied: &BTreeSet<(Address, u8)>) {
+    let is_missing = |number| {
+        is_private_to_object(number, repair.is_local) && !supplied.contains(&(repair.start, number))
+    };
+    for location in &mut repair.locations {
+        location
+            .list
+            .retain(|it| !stock::entry_registers(&it.1.bytes).any(is_missing));
+    }
+}
