@@ -92,3 +92,32 @@ fn a_slice_keeps_what_the_functions_callers_do_to_it() {
     );
     assert_eq!(answer["notes"], serde_json::json!([]));
 }
+
+/// cargo finds the first build fresh at the third question, and so does not call the wrapper.
+#[test]
+fn a_cargo_profile_that_is_changed_back_is_followed() {
+    let scratch = scratch_with(&["samples/why/invoice.rs"]);
+    scratch.write("src/main.rs", scratch.read("invoice.rs"));
+    let manifest = "[package]\nname = \"shop\"\n[workspace]\n[profile.release]\ndebug = true\n";
+    for (level, status) in [(3, "missing"), (0, "available"), (3, "missing")] {
+        scratch.write("Cargo.toml", format!("{manifest}opt-level = {level}\n"));
+        let question = "why src/main.rs:13 net -- cargo build --message-format short --release";
+        assert_eq!(json(&scratch, question)["variables"][0]["status"], status);
+    }
+}
+
+#[test]
+fn a_project_near_the_wrong_folder_is_named() {
+    let scratch = scratch_with(&[]);
+    scratch.write("c/out/compile_commands.json", "[]");
+    scratch.write("shop/Cargo.toml", "");
+    scratch.write("shop/src/main.rs", "");
+    scratch.write("shop/native/CMakeCache.txt", "");
+    for (folder, message) in [
+        ("c", "/c/out\nhelp"),
+        ("shop/src/.", "/shop\nhelp"),
+        ("shop/native", "CMAKE_EXPORT_COMPILE_COMMANDS"),
+    ] {
+        assert_refused(&scratch, &format!("why a.c:1 -p {folder}"), message);
+    }
+}

@@ -2,8 +2,10 @@
 //!
 //! cargo runs this very program as its wrapper for the workspace's crates. The wrapper notes its
 //! command and environment, and runs rustc. The notes outlive the build, so crates that cargo
-//! finds fresh the next time need no compile.
+//! finds fresh the next time need no compile. cargo keeps a crate's outputs for every setting of
+//! the profile that it has seen, so each has a note, and cargo's messages say which are in use.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -18,7 +20,7 @@ use crate::why::Error;
 /// Names the folder for the notes, and tells this program that it is the wrapper.
 const NOTES_VARIABLE: &str = "DBGKEEP_RUSTC_NOTES";
 /// The number is the version of the layout and of the notes.
-const SUBFOLDER: &str = "cargo-1";
+const SUBFOLDER: &str = "cargo-2";
 
 #[derive(Serialize, Deserialize)]
 struct Note {
@@ -26,6 +28,13 @@ struct Note {
     words: Vec<String>,
     /// What cargo and the build script set. The user's own environment is not stored.
     environment: Vec<(String, String)>,
+}
+
+/// One line of `cargo --message-format json`.
+#[derive(Deserialize)]
+struct Message {
+    #[serde(default)]
+    filenames: Vec<PathBuf>,
 }
 
 pub fn is_cargo(words: &[OsString]) -> bool {
@@ -74,14 +83,19 @@ pub(super) fn compiles(
         .collect();
     let mut command = Command::new(&words[0]);
     command
-        .args(&words[1..])
+        .args(with_json_messages(&words[1..]))
         .current_dir(directory)
         .env("CARGO_TARGET_DIR", &target);
     command
         .env("RUSTC_WORKSPACE_WRAPPER", env::current_exe()?)
         .env(NOTES_VARIABLE, &notes);
-    compile::run(command.env(format!("{NOTES_VARIABLE}_INHERITED"), inherited.join("=")))?;
-    let mut compiles = read_notes(&notes)?;
+    command.env(format!("{NOTES_VARIABLE}_INHERITED"), inherited.join("="));
+    let messages = compile::run(&mut command)?.stdout;
+    let artifacts: Vec<_> = (messages.split(|&byte| byte == b'\n'))
+        .filter_map(|line| serde_json::from_slice::<Message>(line).ok())
+        .flat_map(|message| message.filenames)
+        .collect();
+    let mut compiles = read_notes(&notes, &artifacts)?;
     if let Some(file) = file {
         compiles.sort_by_key(|compile| std::cmp::Reverse(nearness(compile, file)));
     }
@@ -98,15 +112,73 @@ pub(super) fn compiles(
     }
 }
 
-fn read_notes(folder: &Path) -> Result<Vec<Compile>, Error> {
+/// The user's choice of a format for the messages gives way to ours.
+fn with_json_messages(words: &[OsString]) -> Vec<OsString> {
+    let end = words.iter().position(|word| word == "--");
+    let (for_cargo, for_rustc) = words.split_at(end.unwrap_or(words.len()));
+    let (mut kept, mut for_cargo) = (Vec::new(), for_cargo.iter());
+    while let Some(word) = for_cargo.next() {
+        if word == "--message-format" {
+            for_cargo.next();
+        } else if !word.to_string_lossy().starts_with("--message-format=") {
+            kept.push(word.clone());
+        }
+    }
+    kept.push("--message-format=json-render-diagnostics".into());
+    kept.extend_from_slice(for_rustc);
+    kept
+}
+
+impl Note {
+    /// What tells one crate of the workspace from another.
+    fn target(&self) -> Vec<String> {
+        let is_naming = |word: &&String| word.ends_with(".rs") || *word == "--test";
+        self.words.iter().filter(is_naming).cloned().collect()
+    }
+
+    /// The hash in the names of the outputs. A dynamic library has none.
+    fn output_hash(&self) -> Option<&str> {
+        (self.words.iter()).find_map(|word| word.strip_prefix("extra-filename="))
+    }
+
+    fn output_folder(&self) -> Option<&String> {
+        self.words.iter().skip_while(|w| *w != "--out-dir").nth(1)
+    }
+
+    /// cargo reports a program under another name than rustc gave it, so the bytes are compared.
+    fn made_one_of(&self, artifacts: &[PathBuf]) -> bool {
+        let (Some(hash), Some(folder)) = (self.output_hash(), self.output_folder()) else {
+            return true;
+        };
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let outputs: Vec<_> = entries
+            .filter(|entry| entry.file_name().to_string_lossy().contains(hash))
+            .map(|entry| entry.path())
+            .collect();
+        let has_copy = |output: &PathBuf| artifacts.iter().any(|it| has_same_bytes(it, output));
+        outputs.iter().any(|output| artifacts.contains(output)) || outputs.iter().any(has_copy)
+    }
+}
+
+fn has_same_bytes(one: &Path, other: &Path) -> bool {
+    let length = |path| fs::metadata(path).ok().map(|about| about.len());
+    length(one).is_some_and(|bytes| bytes > 0 && Some(bytes) == length(other))
+        && fs::read(one).ok() == fs::read(other).ok()
+}
+
+fn read_notes(folder: &Path, artifacts: &[PathBuf]) -> Result<Vec<Compile>, Error> {
     let mut paths: Vec<_> = fs::read_dir(folder)?
         .flatten()
         .map(|entry| entry.path())
         .collect();
     paths.sort();
-    let mut compiles = Vec::new();
+    let mut compiles = BTreeMap::new();
     for path in paths {
         let note: Note = serde_json::from_slice(&fs::read(path)?).map_err(io::Error::from)?;
+        if !note.made_one_of(artifacts) {
+            continue;
+        }
+        let target = note.target();
         let words: Vec<OsString> = note.words.into_iter().map(Into::into).collect();
         let mut compile = Compile::parse(&words, &note.directory)?;
         compile.environment = note
@@ -119,11 +191,14 @@ fn read_notes(folder: &Path) -> Result<Vec<Compile>, Error> {
             .sources
             .iter()
             .all(|source| note.directory.join(&source.path).exists());
-        if exists && compile.settings.stage != Stage::NoCode {
-            compiles.push(compile);
+        // A crate that a build script uses too is compiled twice, once without debug info.
+        let is_best =
+            compile.settings.debug == compile::DebugLevel::Full || !compiles.contains_key(&target);
+        if exists && is_best && compile.settings.stage != Stage::NoCode {
+            compiles.insert(target, compile);
         }
     }
-    Ok(compiles)
+    Ok(compiles.into_values().collect())
 }
 
 /// The crate whose root is the file comes first, then those whose root is nearest above it.
@@ -186,16 +261,13 @@ fn write_note(folder: &Path, words: &[OsString]) -> io::Result<()> {
     let environment = env::vars_os()
         .map(|(name, value)| (text(&name), text(&value)))
         .filter(|(name, _)| is_for_crate(name));
-    // A later compile of the same target takes this one's place.
-    let target: Vec<_> = words
-        .iter()
-        .filter(|word| word.ends_with(".rs") || *word == "--test")
-        .collect();
-    let name = format!("{crate_name}-{}.json", fingerprint(&target));
     let note = Note {
         directory: env::current_dir()?,
         environment: environment.collect(),
         words,
     };
+    // A later compile to the same outputs takes this one's place.
+    let outputs = (note.target(), note.output_folder(), note.output_hash());
+    let name = format!("{crate_name}-{}.json", fingerprint(&outputs));
     fs::write(folder.join(name), serde_json::to_vec(&note)?)
 }

@@ -15,6 +15,7 @@ mod cargo;
 pub use cargo::{is_cargo, record_if_wrapper};
 
 const DATABASE: &str = "compile_commands.json";
+const MANIFEST: &str = "Cargo.toml";
 /// How many sources are compiled in search of a header.
 const MAX_INCLUDERS: usize = 8;
 
@@ -35,20 +36,47 @@ pub fn compiles(
     cache: &crate::replay::Cache,
 ) -> Result<Vec<Compile>, Error> {
     let here = std::env::current_dir()?;
-    match folder {
-        None if is_cargo(words) => cargo::compiles(words, &here, file, cache),
-        None => Ok(vec![Compile::parse(words, &here)?]),
-        Some(folder) if folder.join("Cargo.toml").exists() && !folder.join(DATABASE).exists() => {
-            cargo::compiles(
-                &["cargo", "build", "--release"].map(Into::into),
-                &here.join(folder),
-                file,
-                cache,
-            )
-        }
-        Some(folder) if folder.is_file() => from_database(&here.join(folder), file),
-        Some(folder) => from_database(&here.join(folder).join(DATABASE), file),
+    let Some(folder) = folder else {
+        return match is_cargo(words) {
+            true => cargo::compiles(words, &here, file, cache),
+            false => Ok(vec![Compile::parse(words, &here)?]),
+        };
+    };
+    let whole: PathBuf = here.join(folder).components().collect();
+    if whole.is_file() {
+        from_database(&whole, file)
+    } else if !is_project(&whole)
+        && let Some(nearby) = project_near(&whole)
+    {
+        Err(Error::Project {
+            path: whole,
+            message: format!(
+                "no {DATABASE} or {MANIFEST} is here, but one is in {}",
+                nearby.display()
+            ),
+            help: "if that is the build you mean, give its folder to `-p`",
+        })
+    } else if whole.join(MANIFEST).exists() && !whole.join(DATABASE).exists() {
+        let words = ["cargo", "build", "--release"].map(Into::into);
+        cargo::compiles(&words, &whole, file, cache)
+    } else {
+        from_database(&whole.join(DATABASE), file)
     }
+}
+
+fn is_project(folder: &Path) -> bool {
+    folder.join(DATABASE).exists() || folder.join(MANIFEST).exists()
+}
+
+/// A build folder just below, or a project above. A CMake build's own database is the one to make.
+fn project_near(folder: &Path) -> Option<PathBuf> {
+    if folder.join("CMakeCache.txt").exists() {
+        return None;
+    }
+    let below = fs::read_dir(folder).ok()?.flatten();
+    let builds = below.map(|entry| entry.path());
+    let build = builds.filter(|path| path.join(DATABASE).exists()).min();
+    build.or_else(|| Some(folder.ancestors().find(|above| is_project(above))?.into()))
 }
 
 fn from_database(path: &Path, file: Option<&Path>) -> Result<Vec<Compile>, Error> {
