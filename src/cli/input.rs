@@ -59,6 +59,7 @@ impl Source {
             text.len() <= MAX_INPUT_BYTES,
             "{name} is larger than the limit of 4 GiB"
         );
+        refuse_other_kinds(path, &text).context(name.clone())?;
         let was_bitcode = bitcode::is_bitcode(&text);
         if was_bitcode {
             text = Box::new(bitcode::disassemble(&text, &args.llvm_tools()).context(name.clone())?);
@@ -139,6 +140,24 @@ impl Source {
             self.name, ""
         )
     }
+}
+
+/// A newcomer tries the source or the binary first, and a syntax error would not say what to give.
+fn refuse_other_kinds(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    const MAKE_IR: &str = "`clang -g -S -emit-llvm` and `rustc -g --emit llvm-ir` write IR";
+    ensure!(
+        !bytes.starts_with(b"\x7fELF"),
+        "this is a binary, not LLVM IR\nhelp: `dbgkeep coverage` reads binaries; {MAKE_IR}"
+    );
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    ensure!(
+        !matches!(
+            extension,
+            Some("c" | "cc" | "cpp" | "cxx" | "h" | "hpp" | "rs")
+        ),
+        "this is a source file, not LLVM IR\nhelp: {MAKE_IR}"
+    );
+    Ok(())
 }
 
 type Text = Box<dyn Deref<Target = [u8]> + Send + Sync>;

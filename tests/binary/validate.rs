@@ -45,6 +45,7 @@ fn finds_floats_enums_and_inlined_variables_given_input_and_arguments() {
         "`slot` shows 37, expected 5",
         "guilty.c:9 in pick",
         "gdb -batch",
+        "dbgkeep why",
     ] {
         assert!(text.stdout.contains(expected), "{text:?}");
     }

@@ -141,6 +141,17 @@ fn an_unreadable_file_does_not_hide_the_others() {
 }
 
 #[test]
+fn a_source_or_a_binary_is_answered_with_how_to_get_ir() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", "int a;");
+    for input in ["a.c", env!("CARGO_BIN_EXE_dbgkeep")] {
+        let finished = dbgkeep(&scratch, &["check", input]);
+        assert_eq!(finished.code, Some(2));
+        assert!(finished.stderr.contains("-emit-llvm"), "{finished:?}");
+    }
+}
+
+#[test]
 fn bitcode_is_checked_but_not_overwritten_with_text() {
     let scratch = with_front_end_cases();
     scratch.run("llvm-as-22", &["cases/extra_deref.ll", "-o", "a.bc"]);

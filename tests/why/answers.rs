@@ -73,6 +73,30 @@ fn inlined_copies_are_told_apart_and_a_gone_value_is_traced() {
 }
 
 #[test]
+fn no_line_is_advised_at_which_the_variable_has_an_older_value() {
+    let scratch = scratch_with(&[]);
+    let source = "void note(long); long next(void);
+        long twice(long given, long duty) {
+          long local = next(), kept = next();
+          note(local + given + kept);
+          local = next() + 15 + duty;
+          given = next() + 16 + duty;
+          note(0);
+          note(1);
+          return local + given + 4;
+        }";
+    scratch.write("twice.c", source);
+    let answer = json(&scratch, "why twice.c:8:11 -- clang-22 -g -O2 -c twice.c");
+    let variables = answer["variables"].as_array().unwrap();
+    let advised = |name| {
+        let variable = variables.iter().find(|it| it["name"] == name).unwrap();
+        assert_eq!(variable["status"], "missing");
+        variable["last_readable_line"].as_u64()
+    };
+    assert_eq!(["local", "kept"].map(advised), [None, Some(4)]);
+}
+
+#[test]
 fn a_value_that_goes_wrong_on_a_later_hit_is_found() {
     let scratch = scratch_with(&["tests/why/inputs/late.c"]);
     let ask = |limit| {
@@ -149,6 +173,8 @@ fn mistakes_get_the_next_step() {
         ),
         ("mixed.c:99 -- clang-22 -g -O2 mixed.c", "only 16 lines"),
         ("mixed.c:13 -- clang-22 -O2 mixed.c", "add `-g`"),
+        ("mixed.c:13 later", "-p <BUILD_DIR>"),
+        ("mixed.c:13 -- clang-2 -g mixed.c", "`dbgkeep doctor`"),
         (
             "mixed.c:13 -- gcc -g -O2 mixed.c",
             "give the same flags to clang",

@@ -27,6 +27,14 @@ pub fn print(result: &Validation, binary: &Path, had_input: bool) -> io::Result<
     if had_input && !result.wrong.is_empty() {
         writeln!(out, "Give gdb the same standard input.\n")?;
     }
+    if result
+        .wrong
+        .iter()
+        .any(|finding| finding.variable != CALLER)
+    {
+        let question = "dbgkeep why FILE:LINE VARIABLE --run -- COMPILE...";
+        writeln!(out, "To find the pass behind a value: {question}\n")?;
+    }
     summary(&mut out, result)?;
     out.flush()
 }

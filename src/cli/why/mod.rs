@@ -20,6 +20,10 @@ use super::output::{self, Format};
 
 /// Say why a debugger cannot show a variable or a line, and which pass is to blame
 #[derive(clap::Args)]
+#[command(
+    override_usage = "dbgkeep why [OPTIONS] <FILE:LINE> [VARIABLE] -- <COMPILE>...
+       dbgkeep why [OPTIONS] <FILE:LINE> [VARIABLE] -p <BUILD_DIR>"
+)]
 #[command(after_help = "Examples:
   dbgkeep why parse.c:120 depth -- clang -g -O2 -c parse.c
   dbgkeep why parse.c:120 -p build
@@ -131,8 +135,13 @@ fn launch(args: &Args) -> Launch {
     launch
 }
 
+/// A column, as in a compiler's messages, is ignored.
 fn parse_position(text: &str) -> Result<(PathBuf, NonZeroU32), &'static str> {
-    let parts = text.rsplit_once(':').filter(|(file, _)| !file.is_empty());
-    let position = parts.and_then(|(file, line)| Some((file.into(), line.parse().ok()?)));
+    fn numbered(text: &str) -> Option<(&str, u32)> {
+        let (front, number) = text.rsplit_once(':')?;
+        Some((front, number.parse().ok()?)).filter(|_| !front.is_empty())
+    }
+    let parts = numbered(text).map(|parts| numbered(parts.0).unwrap_or(parts));
+    let position = parts.and_then(|(file, line)| Some((file.into(), NonZeroU32::new(line)?)));
     position.ok_or("give a file and a line from 1 up, as in `parse.c:120`")
 }

@@ -30,7 +30,9 @@ pub enum CompileError {
     UnknownCompiler(String),
     #[error("cannot read the response file {}: {source}", path.display())]
     ResponseFile { path: PathBuf, source: io::Error },
-    #[error("cannot run `{program}`: {cause}")]
+    #[error(
+        "cannot run `{program}`: {cause}\nhelp: `dbgkeep doctor` lists the compilers that are installed"
+    )]
     Start { program: String, cause: io::Error },
     #[error("`{program}` failed ({status}):\n{messages}")]
     Failed {

@@ -45,14 +45,16 @@ pub enum Error {
     DoesNotCompile(CompileError, PathBuf),
     #[error(
         "`{0}` is gcc, which has no LLVM passes to examine\n\
-         help: give the same flags to clang; `dbgkeep coverage` and `dbgkeep validate` read gcc's output"
+         help: give the same flags to clang (CMake: -DCMAKE_C_COMPILER=clang); `dbgkeep coverage` and `dbgkeep validate` read gcc's output"
     )]
     Gcc(String),
-    #[error("the command asks for no debug info about variables\nhelp: add `-g`")]
+    #[error(
+        "the command asks for no debug info about variables\nhelp: add `-g` (CMake: -DCMAKE_BUILD_TYPE=RelWithDebInfo)"
+    )]
     NoDebugInfo,
     #[error(
         "with link-time optimisation the linker makes the code, and its passes cannot be replayed\n\
-         help: ask again without `{0}`; most losses are the same"
+         help: ask again without {0}; most losses are the same"
     )]
     Lto(&'static str),
     #[error("the command makes no code\nhelp: give the command that compiles the file")]
@@ -198,8 +200,10 @@ pub(crate) fn check_supported(compile: &Compile) -> Result<(), Error> {
         Family::Gcc => Err(Error::Gcc(compile.program.to_string_lossy().into_owned())),
         _ if settings.stage == Stage::NoCode => Err(Error::NoCode),
         _ if settings.debug != DebugLevel::Full => Err(Error::NoDebugInfo),
-        Family::Clang if settings.lto => Err(Error::Lto("-flto")),
-        Family::Rustc if settings.lto => Err(Error::Lto("-C lto")),
+        Family::Clang if settings.lto => Err(Error::Lto("`-flto`")),
+        Family::Rustc if settings.lto => Err(Error::Lto(
+            "`-C lto` (cargo: set CARGO_PROFILE_RELEASE_LTO=false)",
+        )),
         _ => Ok(()),
     }
 }

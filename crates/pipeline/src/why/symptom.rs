@@ -20,6 +20,8 @@ pub(super) struct Symptom<'s, 'a> {
     /// `None` if the DWARF does not even list it.
     pub variable: Option<(Variable<'a>, Selection<'a>)>,
     pub finding: VariableFinding,
+    /// Up to this line, the variable may still hold an older value.
+    assigned_on_line: Option<u32>,
 }
 
 /// The variables in question, stop by stop.
@@ -44,11 +46,11 @@ pub(super) fn collect<'s, 'a>(
             let mut symptom = Symptom::new(stop, asked.unwrap_or(&name), &name, declared_line);
             symptom.read_dwarf(path.as_ref())?;
             let is_rust = stop.frames[0].function.is_rust();
-            if source
-                .as_ref()
-                .is_some_and(|(view, sites)| view.is_unassigned(&symptom.subject, sites, is_rust))
-            {
-                symptom.set_unassigned();
+            if let Some((view, sites)) = &source {
+                symptom.assigned_on_line = view.last_assignment(&symptom.subject, sites, is_rust);
+                if view.is_unassigned(&symptom.subject, sites, is_rust) {
+                    symptom.set_unassigned();
+                }
             }
             symptoms.push(symptom);
         }
@@ -160,6 +162,7 @@ impl<'s, 'a> Symptom<'s, 'a> {
             subject,
             variable: None,
             finding,
+            assigned_on_line: None,
         }
     }
 
@@ -202,7 +205,8 @@ impl<'s, 'a> Symptom<'s, 'a> {
         self.finding.location.is_some()
     }
 
-    /// The nearest earlier line of this copy of the function with a stop at which it can be read.
+    /// The nearest earlier line of this copy of the function with a stop at which it can be read,
+    /// unless it is assigned between there and here.
     pub fn last_readable_line(&self) -> Option<u32> {
         let (variable, selection) = self.variable.as_ref()?;
         let frame = &self.stop.frames[0];
@@ -219,7 +223,8 @@ impl<'s, 'a> Symptom<'s, 'a> {
                 let address = frame.function.after_prologue(row.address);
                 variable.availability_of(selection, address) == Availability::Readable
             });
-        readable.map(|row| row.position.line).max()
+        let last = readable.map(|row| row.position.line).max();
+        last.filter(|_| last > self.assigned_on_line)
     }
 }
 

@@ -1,15 +1,15 @@
-//! Whether the source can have given a variable a value by the time a line starts.
+//! Whether and where the source can have given a variable a value by the time a line starts.
 
 use dbgkeep_ir::{Field, InstId, Item, Op, RecordId, Value};
 use hashbrown::HashSet;
 
-use super::{Site, View};
+use super::{Site, View, inlined_at};
 use crate::why::place::Subject;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Event {
     /// It is written, or its address is handed on.
-    Assigned,
+    Assigned(InstId),
     /// Its storage starts afresh, as on each turn of a loop that declares it.
     Reset,
 }
@@ -18,44 +18,59 @@ impl View<'_> {
     /// For the front end's IR, in which a variable still has memory of its own.
     pub fn is_unassigned(&self, subject: &Subject, sites: &[Site], is_rust: bool) -> bool {
         let sites = self.first_sites(sites);
-        !sites.is_empty()
-            && sites
-                .iter()
-                .all(|&site| self.is_unassigned_at(subject, site, is_rust))
+        let has_none = |&site| {
+            let assignments = self.assignments_reaching(subject, site, is_rust);
+            assignments.is_some_and(|all| all.is_empty())
+        };
+        !sites.is_empty() && sites.iter().all(has_none)
     }
 
-    fn is_unassigned_at(&self, subject: &Subject, site: Site, is_rust: bool) -> bool {
-        let Some(&declare) = self.records_of(subject, site).first() else {
-            return false;
+    /// The last line above the subject's own whose assignment can reach it, in the front end's IR.
+    pub fn last_assignment(&self, subject: &Subject, sites: &[Site], is_rust: bool) -> Option<u32> {
+        let lines_at = |&site: &Site| {
+            let copy = inlined_at(self.module, Some(site.frame));
+            let assignments = self.assignments_reaching(subject, site, is_rust);
+            assignments.into_iter().flatten().filter_map(move |inst| {
+                let mut frames = self.module.node(self.body[inst].location?).inlined_frames();
+                let own = frames.find(|frame| inlined_at(self.module, Some(frame.id())) == copy);
+                own.map(|frame| frame.line())
+            })
         };
+        let lines = sites.iter().flat_map(lines_at);
+        lines.filter(|&line| line < subject.place.point.0).max()
+    }
+
+    /// The last assignment on each path to the site. `None` if they cannot all be known.
+    fn assignments_reaching(
+        &self,
+        subject: &Subject,
+        site: Site,
+        is_rust: bool,
+    ) -> Option<Vec<InstId>> {
+        let declare = *self.records_of(subject, site).first()?;
         let record = &self.body[declare];
-        let is_parameter = self
-            .module
-            .node(record.variable)
-            .unsigned(Field::Arg)
-            .is_some();
-        let slot = record.single_value().and_then(Value::as_inst);
-        let is_local_slot = |&slot: &InstId| matches!(self.body[slot].op, Op::Alloca { .. });
-        let Some(slot) =
-            slot.filter(|slot| is_local_slot(slot) && self.is_declare(declare) && !is_parameter)
-        else {
-            return false;
-        };
+        let slot = record.single_value().and_then(Value::as_inst)?;
+        if !matches!(self.body[slot].op, Op::Alloca { .. }) || !self.is_declare(declare) {
+            return None;
+        }
+        let variable = self.module.node(record.variable);
+        let is_parameter = variable.unsigned(Field::Arg).is_some();
         let pointers = self.pointers_into(slot);
         // clang declares a variable in front of its initialiser, and rustc behind it.
         let reset = (!is_rust).then_some(declare);
         let event = |item| self.event(item, &pointers, reset);
-        match self.items_before(site.inst).find_map(event) {
-            Some(last) => last == Event::Reset,
-            None => {
-                let last_in =
-                    |block: usize| self.body.items_in(self.blocks[block]).rev().find_map(event);
-                !self
-                    .graph
-                    .reaching(self.number_of(site.inst), last_in)
-                    .contains(&Some(Event::Assigned))
-            }
-        }
+        let last_in = |block: usize| self.body.items_in(self.blocks[block]).rev().find_map(event);
+        let events = match self.items_before(site.inst).find_map(event) {
+            Some(last) => vec![Some(last)],
+            None => self.graph.reaching(self.number_of(site.inst), last_in),
+        };
+        let assignment = |event| match event {
+            Some(Event::Assigned(inst)) => Some(inst),
+            _ => None,
+        };
+        let assignments: Vec<_> = events.into_iter().filter_map(assignment).collect();
+        // The caller assigns a parameter.
+        (!is_parameter || !assignments.is_empty()).then_some(assignments)
     }
 
     fn pointers_into(&self, slot: InstId) -> HashSet<Value> {
@@ -95,7 +110,7 @@ impl View<'_> {
         match self.body.call(self.module, inst) {
             Some(call) if call.is_intrinsic("llvm.lifetime.start") => Some(Event::Reset),
             Some(call) if call.is_intrinsic("llvm.lifetime.end") => None,
-            _ => (!matches!(self.body[inst].op, Op::Load(_))).then_some(Event::Assigned),
+            _ => (!matches!(self.body[inst].op, Op::Load(_))).then_some(Event::Assigned(inst)),
         }
     }
 }
