@@ -39,11 +39,15 @@ impl Source {
     }
 }
 
-/// The path from the current folder, if it is below that.
+/// The path from the current folder if it is below that, or from the folder that cargo or rustc
+/// names with a hash. It is still the path's end, and so good for `why` and `--include`.
 pub fn short_path(path: &str) -> &str {
     static HERE: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_dir().ok());
     let below = |here: &PathBuf| Path::new(path).strip_prefix(here).ok()?.to_str();
-    let short = HERE.as_ref().and_then(below);
+    let after = |prefix| Some(path.split_once(prefix)?.1.split_once('/')?.1);
+    let short = (after("/.cargo/registry/src/"))
+        .or_else(|| HERE.as_ref().and_then(below))
+        .or_else(|| after("/rustc/").filter(|rest| rest.starts_with("library/")));
     short.filter(|short| !short.is_empty()).unwrap_or(path)
 }
 
@@ -67,4 +71,26 @@ pub fn listed_lines(first: u32, stops: &[LineCoverage], has_source: bool) -> Vec
         next = stop.line.saturating_add(1);
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::short_path;
+
+    #[test]
+    fn a_folder_named_with_a_hash_is_left_out() {
+        for (path, short) in [
+            (
+                "/u/.cargo/registry/src/index-19cf/nom-8.0.0/src/lib.rs",
+                "nom-8.0.0/src/lib.rs",
+            ),
+            (
+                "/rustc/598076/library/core/src/ptr/mod.rs",
+                "library/core/src/ptr/mod.rs",
+            ),
+            ("/u/rustc/compiler/lib.rs", "/u/rustc/compiler/lib.rs"),
+        ] {
+            assert_eq!(short_path(path), short);
+        }
+    }
 }

@@ -139,3 +139,38 @@ fn the_page_goes_where_it_is_told() {
         "{refused:?}"
     );
 }
+
+#[test]
+fn code_that_the_linker_removed_is_not_in_the_headline() {
+    let scratch = scratch_with_object();
+    scratch.write(
+        "main.c",
+        "int main(int count, char **words) { return count; }",
+    );
+    let link = [
+        "-g",
+        "-Wl,--gc-sections",
+        "main.c",
+        "forgets.o",
+        "-o",
+        "app",
+    ];
+    scratch.run("clang-22", &link);
+    let mut browser = Browser::new();
+    let printed = open(&mut browser, &scratch, "coverage app --fail-under 100").stdout;
+    assert!(
+        printed.contains("in the binary, 100.0% is readable"),
+        "{printed}"
+    );
+    assert!(browser.texts(".lead")[0].contains("in 100.0% of the machine code"));
+    let note = &browser.texts("p.quiet")[0];
+    assert!(
+        note.contains("linker removed") && note.ends_with("threshold of 100%."),
+        "{note}"
+    );
+    let refused = dbgkeep(&scratch, "coverage app --function maiin");
+    assert!(
+        refused.stderr.contains("did you mean `main`?"),
+        "{refused:?}"
+    );
+}

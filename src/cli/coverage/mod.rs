@@ -7,7 +7,7 @@ mod text;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use dbgkeep_dwarf::coverage::{self, Coverage, FunctionCoverage};
 use dbgkeep_dwarf::{DebugInfo, is_standard_library};
 
@@ -69,8 +69,8 @@ struct Filter {
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let (info, mut measured) = measure(&args.binary)?;
-    args.filter.apply(&mut measured);
     args.filter.require_match(&measured)?;
+    args.filter.apply(&mut measured);
     let mut report = Report::new(&measured, args.top, args.fail_under);
     if args.filter.function.is_some() {
         report.add_listings(&info, &measured);
@@ -135,14 +135,23 @@ impl Filter {
             && !self.exclude.iter().any(in_path)
     }
 
-    fn require_match(&self, kept: &Coverage) -> anyhow::Result<()> {
-        let wanted = match &self.function {
-            Some(name) => format!("is named `{name}`"),
-            None => "passes the filters".to_owned(),
-        };
+    fn require_match(&self, all: &Coverage) -> anyhow::Result<()> {
+        const LIST: &str = "`--top 0` without filters lists them all";
+        let functions = || all.functions.iter();
+        if let Some(wanted) = &self.function
+            && !functions().any(|function| is_named(&function.name, wanted))
+        {
+            let names = functions().filter_map(|function| function.name.rsplit("::").next());
+            let names: Vec<&str> = names.collect();
+            let hint = match similar::get_close_matches(wanted.as_str(), &names, 1, 0.8).first() {
+                Some(nearest) => format!("did you mean `{nearest}`?"),
+                None => LIST.to_owned(),
+            };
+            bail!("no function with variables is named `{wanted}`; {hint}");
+        }
         ensure!(
-            !kept.functions.is_empty(),
-            "no function with variables {wanted}; `--top 0` without filters lists them all"
+            functions().any(|function| self.keeps(function)),
+            "no function with variables passes the filters; {LIST}"
         );
         Ok(())
     }

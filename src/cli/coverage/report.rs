@@ -14,6 +14,9 @@ pub struct Report<'a> {
     pub locals: Bytes,
     /// The part of the totals that describes code which the linker removed.
     pub discarded: Bytes,
+    /// The other part.
+    #[serde(skip)]
+    pub kept: Bytes,
     pub files: Vec<Row<'a>>,
     pub functions: Vec<Row<'a>>,
     pub variables: Vec<Row<'a>>,
@@ -64,6 +67,7 @@ impl<'a> Report<'a> {
             parameters: totals.parameters,
             locals: totals.locals,
             discarded: coverage.discarded.all(),
+            kept: coverage.kept().all(),
             files: worst(files, top),
             functions: worst(functions.clone().map(function_row), top),
             variables: worst(functions.flat_map(variable_rows), top),

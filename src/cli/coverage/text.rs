@@ -7,9 +7,11 @@ use dbgkeep_dwarf::coverage::{LineCoverage, LineVariable, Regression};
 
 use super::report::{Listing, Report, Row};
 use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
-use crate::cli::source::{Source, listed_lines};
+use crate::cli::source::{Source, listed_lines, short_path};
 
 const MAX_SOURCE_WIDTH: usize = 72;
+const NEXT_STEP: &str = "`--function NAME` shows the lines where a variable is missing, \
+    and `dbgkeep why FILE:LINE` says why.";
 
 pub fn print(report: &Report, top: usize) -> io::Result<()> {
     let mut out = output::stdout();
@@ -20,6 +22,9 @@ pub fn print(report: &Report, top: usize) -> io::Result<()> {
         ranking(&mut out, "Files", &report.files)?;
         ranking(&mut out, "Functions", &report.functions)?;
         ranking(&mut out, "Variables", &report.variables)?;
+        if report.kept.unreadable_bytes() > 0 {
+            writeln!(out, "\n{NEXT_STEP}")?;
+        }
     }
     for function in &report.listings {
         listing(&mut out, function)?;
@@ -50,11 +55,11 @@ fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {
         writeln!(out, "{label:<15}{readable:7.1}% {covered:7.1}% {scope:12}")?;
     }
     if report.discarded.scope_bytes > 0 {
-        let scope = report.discarded.scope_bytes;
+        let (scope, readable) = (report.discarded.scope_bytes, report.kept.readable_percent());
         writeln!(
             out,
             "{scope} of the scope bytes are in functions that the linker removed; \
-             any filter leaves them out."
+             any filter leaves them out.\n{HEADING}Of the code that is in the binary, {readable:.1}% is readable.{HEADING:#}"
         )?;
     }
     Ok(())
@@ -79,7 +84,7 @@ fn ranking(out: &mut impl Write, title: &str, rows: &[Row]) -> io::Result<()> {
             write!(out, "{}  ", Printable(function))?;
         }
         let line = row.line.map(|line| format!(":{line}")).unwrap_or_default();
-        writeln!(out, "{}{line}", Printable(row.file))?;
+        writeln!(out, "{}{line}", Printable(short_path(row.file)))?;
     }
     Ok(())
 }
@@ -103,7 +108,7 @@ fn worse(out: &mut impl Write, regressions: &[Regression], top: usize) -> io::Re
             change.after.readable_percent(),
             variable_name(&change.variable),
             Printable(&change.function),
-            Printable(&change.file),
+            Printable(short_path(&change.file)),
             change.line
         )?;
     }

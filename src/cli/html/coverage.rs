@@ -61,18 +61,21 @@ pub fn render(binary: &Path, info: &DebugInfo, measured: &Coverage, gates: &Gate
 }
 
 fn totals(measured: &Coverage, gates: &Gates) -> Markup {
-    let totals = measured.totals();
+    let totals = measured.kept();
     let discarded = measured.discarded.all().scope_bytes;
     let rows = [
         ("All variables", totals.all()),
         ("Parameters", totals.parameters),
         ("Locals", totals.locals),
     ];
+    let missed = html! {
+        @if let Some(threshold) = gates.missed_threshold { " " strong { "That is under the threshold of " (threshold) "%." } }
+    };
     html! {
         p.lead {
             "A debugger can read a variable in " (format!("{:.1}%", totals.all().readable_percent()))
             " of the machine code where it is in scope."
-            @if let Some(threshold) = gates.missed_threshold { " " strong { "That is under the threshold of " (threshold) "%." } }
+            @if discarded == 0 { (missed) }
         }
         dl.totals {
             @for (label, bytes) in rows.into_iter().filter(|(_, bytes)| bytes.scope_bytes > 0) {
@@ -84,7 +87,11 @@ fn totals(measured: &Coverage, gates: &Gates) -> Markup {
             }
         }
         @if discarded > 0 {
-            p.quiet { (thousands(discarded)) " of the scope bytes are in functions that the linker removed, and in no file below." }
+            p.quiet {
+                "Functions that the linker removed have " (thousands(discarded)) " more scope bytes. "
+                "The command's totals count them unless there is a filter, and come to "
+                (format!("{:.1}%", measured.totals().all().readable_percent())) "." (missed)
+            }
         }
     }
 }
@@ -136,7 +143,7 @@ fn file(all: &[FunctionCoverage], bytes: Bytes, listed: &[Listed], in_binary: us
             (summary(html! { (Printable(name.unwrap_or("(no file)"))) }, bytes))
             div.functions {
                 @if source.is_none() && !listed.is_empty() {
-                    p.absent { "The source was not found at this path, so only line numbers are shown." }
+                    p.absent { "The source was not found where the debug info says, so only line numbers are shown." }
                 }
                 @for function in functions { (function) }
                 @if listed.len() < all.len() {

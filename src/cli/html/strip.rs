@@ -1,4 +1,4 @@
-//! The strip of passes, with a variable's status after each.
+//! The strip of the passes that the search examined, with a variable's status after each.
 
 use std::ops::Range;
 
@@ -53,10 +53,13 @@ pub fn strip(cause: &Cause) -> Markup {
                 }
             }
         }
-        p.legend { @for status in statuses { (badge(status)) } }
+        p.legend {
+            @for status in statuses { (badge(status)) }
+            span { "Other passes may have run between these." }
+        }
         @if cells.len() < steps.len() {
             details.steps {
-                summary { "All " (steps.len()) " steps" }
+                summary { "All " (steps.len()) " that were examined" }
                 ol {
                     @for (index, step) in steps.iter().enumerate() {
                         li.guilty[guilty == Some(index)] { (mark(step.status)) " " (Printable(&step.pass)) }

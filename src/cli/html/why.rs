@@ -84,14 +84,16 @@ fn excerpt(answer: &Answer) -> Markup {
     remarks.retain(|&(line, _)| line.abs_diff(asked) <= MAX_LINES_BEFORE);
     let first =
         (remarks.iter().map(|remark| remark.0)).fold(asked.saturating_sub(LINES_BEFORE), u32::min);
-    let lines = (first..=asked.saturating_add(LINES_AFTER))
-        .filter_map(|number| Some((number, source.line(number)?)));
+    let lines: Vec<_> = (first..=asked.saturating_add(LINES_AFTER))
+        .filter_map(|number| Some((number, source.line(number)?)))
+        .collect();
+    let indent = shared_indent(lines.iter().map(|line| line.1));
     html! {
         div.panel.source role="group" aria-label="Source" {
             @for (number, text) in lines {
                 div.asked[number == asked] {
                     span.number { (number) }
-                    code { (code_line(text)) }
+                    code { (code_line(text.get(indent..).unwrap_or_default())) }
                     @if let Some((_, remark)) = remarks.iter().find(|remark| remark.0 == number) {
                         span.remark { "← " (remark) }
                     }
@@ -99,6 +101,13 @@ fn excerpt(answer: &Answer) -> Markup {
             }
         }
     }
+}
+
+/// In bytes. Deeply nested code would otherwise wrap in the narrow panel.
+fn shared_indent<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
+    let indents = (lines.filter(|line| !line.is_empty()))
+        .map(|line| line.len() - line.trim_ascii_start().len());
+    indents.min().unwrap_or(0)
 }
 
 /// The function, and the calls that brought this copy of it.
@@ -175,7 +184,7 @@ fn blame(cause: &Cause) -> Markup {
 fn blame_under(cause: &Cause, heading: fn(&str) -> Markup) -> Markup {
     html! {
         @if !cause.history.is_empty() {
-            (heading("After each pass"))
+            (heading("After each examined pass"))
             (strip(cause))
         }
         @if cause.stage == Some(Stage::FrontEnd) && !cause.after.is_empty() {

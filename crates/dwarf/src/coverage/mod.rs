@@ -65,7 +65,15 @@ pub struct Totals {
 
 impl Coverage {
     pub fn totals(&self) -> Totals {
-        let mut totals = self.discarded;
+        let mut totals = self.kept();
+        totals.parameters += self.discarded.parameters;
+        totals.locals += self.discarded.locals;
+        totals
+    }
+
+    /// The totals without the discarded functions.
+    pub fn kept(&self) -> Totals {
+        let mut totals = Totals::default();
         for variable in self.functions.iter().flat_map(|at| &at.variables) {
             totals.add(variable.is_parameter, variable.bytes);
         }
