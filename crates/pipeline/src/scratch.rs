@@ -16,6 +16,9 @@ pub use tempfile::TempDir;
 static PREFIX: LazyLock<String> =
     LazyLock::new(|| format!(".dbgkeep-{:x}-", RandomState::new().hash_one(0) as u32));
 
+/// Marks the notice of an [`Unwanted`] file. No folder's name starts with it.
+const UNWANTED: &[u8] = b"\x01";
+
 /// The way to the supervisor, if there is one.
 static PLACES: Mutex<Option<PipeWriter>> = Mutex::new(None);
 
@@ -47,15 +50,37 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// The place is announced first, so that no signal can come between making a name and its notice.
-fn builder_for(parent: &Path) -> tempfile::Builder<'static, 'static> {
+/// A file that another program is about to make, and that must not outlast the run.
+pub(crate) struct Unwanted(PathBuf);
+
+impl Unwanted {
+    pub fn new(path: PathBuf) -> Self {
+        announce(Path::new(OsStr::from_bytes(
+            &[UNWANTED, path.as_os_str().as_bytes()].concat(),
+        )));
+        Self(path)
+    }
+}
+
+impl Drop for Unwanted {
+    fn drop(&mut self) {
+        fs::remove_file(&self.0).ok();
+    }
+}
+
+fn announce(place: &Path) {
     if let Ok(mut places) = PLACES.lock()
         && let Some(pipe) = places.as_mut()
     {
         // Without a supervisor there is only the destructor, as in any program.
-        pipe.write_all(&[parent.as_os_str().as_bytes(), b"\0"].concat())
+        pipe.write_all(&[place.as_os_str().as_bytes(), b"\0"].concat())
             .ok();
     }
+}
+
+/// The place is announced first, so that no signal can come between making a name and its notice.
+fn builder_for(parent: &Path) -> tempfile::Builder<'static, 'static> {
+    announce(parent);
     let mut builder = tempfile::Builder::new();
     builder.prefix(PREFIX.as_str());
     builder
@@ -77,6 +102,12 @@ pub(crate) fn remove_leftovers(announced: &[u8]) {
     let mut places: Vec<&[u8]> = announced.split(|&byte| byte == 0).collect();
     places.sort_unstable();
     places.dedup();
+    for file in places
+        .iter()
+        .filter_map(|place| place.strip_prefix(UNWANTED))
+    {
+        fs::remove_file(OsStr::from_bytes(file)).ok();
+    }
     let entries = (places.into_iter())
         .flat_map(|place| fs::read_dir(PathBuf::from(OsStr::from_bytes(place))))
         .flatten()

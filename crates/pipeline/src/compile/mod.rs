@@ -213,6 +213,17 @@ impl Compile {
         self.settings.optimization != "0"
     }
 
+    /// Without optimisation rustc would turn on its checks, which may change what the program does.
+    pub(crate) fn unoptimized_flags(&self) -> Vec<&'static str> {
+        if self.family != Family::Rustc {
+            return vec!["-O0", "-w"];
+        }
+        let is_chosen = (self.words(&[Role::Other]))
+            .any(|word| word.to_string_lossy().contains("debug-assertions"));
+        let checks = (self.is_optimized() && !is_chosen).then_some("-Cdebug-assertions=off");
+        ["-Copt-level=0"].into_iter().chain(checks).collect()
+    }
+
     /// Whether rustc may cut the crate into several LLVM modules.
     pub fn has_several_codegen_units(&self) -> bool {
         let Settings {

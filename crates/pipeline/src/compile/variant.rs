@@ -62,11 +62,12 @@ impl Variant<'_> {
         }
     }
 
-    /// Keeps warnings out of the messages. clang's variants have none anyway.
-    pub fn without_warnings(self) -> Self {
+    /// Keeps warnings out of the messages, and a crash's files out of the temporary folder.
+    pub fn quiet(self) -> Self {
         match self.compile.family {
             Family::Rustc => self.args(["-Awarnings"]),
-            Family::Clang | Family::Gcc => self,
+            Family::Clang => self.args(["-fno-crash-diagnostics"]),
+            Family::Gcc => self,
         }
     }
 

@@ -1,16 +1,19 @@
 //! Finds the guilty pass for each sample.
 //!
-//! The back end is replayed for the whole file. The optimiser is replayed on a slice, and only for a
-//! function that has a loss in IR. Dumps stay on disk and are read a function at a time.
+//! The back end is replayed for the whole file. Passes on IR are replayed on a part of the module,
+//! and only for a function that has a loss there. Dumps stay on disk and are read a function at a time.
 
 use std::fs;
 
+use dbgkeep_ir::{Module, text};
 use dbgkeep_mir::MirFile;
 use rayon::prelude::*;
 
 use super::sample::Sample;
 use crate::compile::Family;
-use crate::replay::{Build, Error, LIVE_DEBUG_VALUES, MachineSteps, Replay, function_code};
+use crate::replay::{
+    self, Build, Error, LIVE_DEBUG_VALUES, MachineSteps, Replay, function_code, isolate,
+};
 use crate::why::FRONT_END;
 use crate::why::ir::Views;
 use crate::why::ir_search::IrSearch;
@@ -32,155 +35,180 @@ pub(super) enum Culprit {
     Unknown,
 }
 
-/// How far the outline of the back end settles a sample.
+/// How far a sample has been traced.
+#[derive(Clone, PartialEq)]
 enum Lead {
     Settled(Culprit),
-    InIr,
-    /// Its verdict when instructions are selected, and the step that ends the gap of its loss.
-    InMachineCode(Verdict, usize),
+    InOptimizer,
+    InBackEndIr,
+    /// With its verdict when instructions are selected.
+    InMachineCode(Verdict),
+    /// The same, and the step of the outline that ends the gap of its loss.
+    InGap(Verdict, usize),
 }
 
-pub(super) struct BackEnd<'b> {
-    build: &'b Build,
-    replay: Replay<'b>,
-    steps: MachineSteps,
-    mir: Option<MirFile>,
-    stock_object: Vec<u8>,
-    object: Vec<u8>,
-}
-
-impl<'b> BackEnd<'b> {
-    pub fn replay(build: &'b Build) -> Result<Option<Self>, Error> {
-        let Some(replay) = build.replay_back_end()? else {
+/// A culprit for each sample of each function. `None` if nothing here can replay the back end.
+pub(super) fn attribute(
+    build: &Build,
+    functions: &[Vec<Sample>],
+) -> Result<Option<Vec<Vec<Culprit>>>, Error> {
+    let mut optimized = build.optimized_module()?;
+    replay::thin(&mut optimized);
+    let ir = replay::without_unused_nodes(&text::write(&optimized));
+    let Some(replay) = build.replay_back_end(&ir)? else {
+        return Ok(None);
+    };
+    let in_ir = || {
+        let Ok(mir) = dbgkeep_mir::read(&replay.final_mir()?) else {
             return Ok(None);
         };
-        let read_mir = || Ok::<_, Error>(dbgkeep_mir::read(&replay.final_mir()?).ok());
-        let (steps, mir) = rayon::join(|| MachineSteps::outline(&replay), read_mir);
-        let steps = steps?;
-        Ok(Some(Self {
-            mir: mir?,
-            stock_object: fs::read(build.object_path())?,
-            object: fs::read(&steps.object)?,
-            build,
-            replay,
-            steps,
-        }))
-    }
+        let trace = |samples: &Vec<_>| trace_in_ir(build, [&optimized, mir.module()], samples);
+        let leads = functions.par_iter().with_max_len(1).map(trace);
+        Ok::<_, Error>(Some((leads.collect::<Result<Vec<_>, _>>()?, mir)))
+    };
+    let (steps, traced) = rayon::join(|| MachineSteps::outline(&replay, false), in_ir);
+    let Some((mut leads, mir)) = traced? else {
+        let unknown = |samples: &Vec<_>| vec![Culprit::Unknown; samples.len()];
+        return Ok(Some(functions.iter().map(unknown).collect()));
+    };
+    trace_in_machine_code(build, &replay, steps?, &mir, functions, &mut leads)?;
+    let settle = |lead| match lead {
+        Lead::Settled(culprit) => culprit,
+        _ => Culprit::Unknown,
+    };
+    let settle_all = |leads: Vec<_>| leads.into_iter().map(settle).collect();
+    Ok(Some(leads.into_iter().map(settle_all).collect()))
+}
 
-    /// A culprit for each sample of each function.
-    pub fn attribute(mut self, functions: &[Vec<Sample>]) -> Result<Vec<Vec<Culprit>>, Error> {
-        let each = || functions.par_iter().with_max_len(1);
-        let leads: Vec<_> =
-            (each().map(|samples| self.leads(samples))).collect::<Result<_, _>>()?;
-        let gaps: Vec<_> = (functions.iter().zip(&leads))
-            .flat_map(|(samples, leads)| {
-                gap_ends(leads)
-                    .into_iter()
-                    .map(|end| (symbol(samples), end))
-            })
-            .collect();
-        let in_ir = |(samples, leads): (&Vec<_>, &Vec<_>)| in_ir(self.build, samples, leads);
-        let (detailed, culprits) = rayon::join(
-            || self.steps.add_details(&self.replay, &gaps),
-            || each().zip(&leads).map(in_ir).collect::<Result<Vec<_>, _>>(),
-        );
-        let mut culprits = detailed.and(culprits)?;
-        (each().zip(&leads).zip(&mut culprits)).try_for_each(|((samples, leads), culprits)| {
-            self.in_machine(samples, leads, culprits)
-        })?;
-        Ok(culprits)
-    }
-
-    fn leads(&self, samples: &[Sample]) -> Result<Vec<Lead>, Error> {
-        let Some(mir) = &self.mir else {
-            return Ok(samples
-                .iter()
-                .map(|_| Lead::Settled(Culprit::Unknown))
-                .collect());
-        };
-        let symbol = symbol(samples);
-        let has_stock_code =
-            function_code(&self.stock_object, symbol) == function_code(&self.object, symbol);
-        let (outline, numbering) = (self.steps.of(symbol, &[])?, Numbering::of(mir, symbol));
-        let search = MachineSearch::new(&outline, &numbering);
-        let is_rust = self.build.compile.family == Family::Rustc;
-        let views = || (Views::new(&self.build.module), Views::new(mir.module()));
-        let lead = |(source, selected): &mut (Views, Views), Sample { subject, .. }: &Sample| {
-            let found = source.locate(&subject.place);
-            if found.is_some_and(|(view, sites)| view.is_unassigned(subject, &sites, is_rust)) {
-                return Lead::Settled(Culprit::Unassigned);
-            }
-            Lead::Settled(match subject.in_ir(selected, false).verdict {
-                // What the front end never described needs no replay.
-                Verdict::Lost(_) if subject.in_ir(source, false).verdict.is_lost() => {
-                    Culprit::Pass(FRONT_END.to_owned())
-                }
-                Verdict::Lost(_) => return Lead::InIr,
-                _ if !has_stock_code => Culprit::Unknown,
-                _ if search.survives(subject) => Culprit::Pass(LIVE_DEBUG_VALUES.to_owned()),
-                start => match search.gap_end(subject, start) {
-                    Some(end) => return Lead::InMachineCode(start, end),
-                    None => culprit(&search.examine(subject, start)),
-                },
-            })
-        };
-        Ok((samples.par_iter().with_min_len(256).map_init(views, lead)).collect())
-    }
-
-    fn in_machine(
-        &self,
-        samples: &[Sample],
-        leads: &[Lead],
-        culprits: &mut [Culprit],
-    ) -> Result<(), Error> {
-        let (symbol, ends) = (symbol(samples), gap_ends(leads));
-        let Some(mir) = self.mir.as_ref().filter(|_| !ends.is_empty()) else {
-            return Ok(());
-        };
-        let (steps, numbering) = (self.steps.of(symbol, &ends)?, Numbering::of(mir, symbol));
-        let search = MachineSearch::new(&steps, &numbering);
-        for ((sample, lead), found) in samples.iter().zip(leads).zip(culprits) {
-            if let Lead::InMachineCode(start, _) = lead {
-                *found = culprit(&search.examine(&sample.subject, *start));
-            }
+/// The modules are those at the optimiser's end and at instruction selection.
+fn trace_in_ir(
+    build: &Build,
+    [optimized, selected]: [&Module; 2],
+    samples: &[Sample],
+) -> Result<Vec<Lead>, Error> {
+    let is_rust = build.compile.family == Family::Rustc;
+    let views = || [&build.module, optimized, selected].map(Views::new);
+    let lead = |[source, optimized, selected]: &mut [Views; 3], Sample { subject, .. }: &Sample| {
+        let found = source.locate(&subject.place);
+        if found.is_some_and(|(view, sites)| view.is_unassigned(subject, &sites, is_rust)) {
+            return Lead::Settled(Culprit::Unassigned);
         }
-        Ok(())
+        let verdict = |views| subject.in_ir(views, false).verdict;
+        match verdict(selected) {
+            Verdict::Lost(_) if verdict(optimized).is_good() => Lead::InBackEndIr,
+            // What the front end never described needs no replay.
+            Verdict::Lost(_) if verdict(source).is_lost() => {
+                Lead::Settled(Culprit::Pass(FRONT_END.to_owned()))
+            }
+            Verdict::Lost(_) => Lead::InOptimizer,
+            start => Lead::InMachineCode(start),
+        }
+    };
+    let mut leads: Vec<_> = (samples.par_iter().with_min_len(256).map_init(views, lead)).collect();
+    for stage in [Lead::InOptimizer, Lead::InBackEndIr] {
+        let (subjects, open): (Vec<_>, Vec<_>) = (samples.iter().map(|sample| &sample.subject))
+            .zip(&mut leads)
+            .filter(|(_, lead)| **lead == stage)
+            .unzip();
+        let back_end_input = (stage == Lead::InBackEndIr).then_some(optimized);
+        let culprits = match search(build, back_end_input, &subjects) {
+            // A part that does not compile leaves its samples unattributed.
+            Err(Error::Compile(_)) => Vec::new(),
+            found => found?,
+        };
+        for (lead, culprit) in open.into_iter().zip(culprits) {
+            *lead = Lead::Settled(culprit);
+        }
     }
+    Ok(leads)
 }
 
-/// The culprits, but for those in machine code that take its details.
-fn in_ir(build: &Build, samples: &[Sample], leads: &[Lead]) -> Result<Vec<Culprit>, Error> {
-    let lost: Vec<_> = (samples.iter().zip(leads))
-        .filter_map(|(sample, lead)| matches!(lead, Lead::InIr).then_some(&sample.subject))
-        .collect();
-    let mut found = match search_slice(build, &lost) {
-        // A slice that does not compile leaves its samples unattributed.
-        Err(Error::Compile(_)) => Vec::new().into_iter(),
-        found => found?.into_iter(),
-    };
-    let culprit = |lead: &Lead| match lead {
-        Lead::Settled(culprit) => culprit.clone(),
-        Lead::InIr => found.next().unwrap_or(Culprit::Unknown),
-        Lead::InMachineCode(..) => Culprit::Unknown,
-    };
-    Ok(leads.iter().map(culprit).collect())
-}
-
-fn search_slice(build: &Build, subjects: &[&Subject]) -> Result<Vec<Culprit>, Error> {
+/// Searches the back end's passes on IR if their input is given, and else the optimiser.
+fn search(
+    build: &Build,
+    back_end_input: Option<&Module>,
+    subjects: &[&Subject],
+) -> Result<Vec<Culprit>, Error> {
     if subjects.is_empty() {
         return Ok(Vec::new());
     }
     let focus = Focus::on(subjects);
-    let Some(replay) = replay_slice(build, &focus, BUDGET)? else {
+    let replay = match back_end_input {
+        Some(module) => {
+            let function = module.find_global(focus.symbol.as_bytes());
+            build.replay_back_end(&isolate(module, function.as_slice()))?
+        }
+        None => replay_slice(build, &focus, BUDGET)?,
+    };
+    let Some(replay) = replay else {
         return Ok(Vec::new());
     };
-    let mut search = IrSearch::new(&replay, &focus.symbol, 0)?;
+    let mut search = IrSearch::new(&replay, back_end_input.and(Some(&focus.symbol)), 0)?;
     let verdicts = search.judge(&focus.topics)?;
     replay.discard()?;
     let culprits = verdicts
         .iter()
         .map(|verdicts| culprit(&search.examined(verdicts).1));
     Ok(culprits.collect())
+}
+
+fn trace_in_machine_code(
+    build: &Build,
+    replay: &Replay,
+    mut steps: MachineSteps,
+    mir: &MirFile,
+    functions: &[Vec<Sample>],
+    leads: &mut [Vec<Lead>],
+) -> Result<(), Error> {
+    let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&steps.object)?);
+    let mut ours: Vec<_> = functions.iter().zip(leads).collect();
+    ours.retain(|(samples, _)| {
+        function_code(&stock, symbol(samples)) == function_code(&replayed, symbol(samples))
+    });
+    let follow_all = |steps: &MachineSteps, ours: &mut [(&Vec<Sample>, &mut Vec<Lead>)]| {
+        (ours.par_iter_mut().with_max_len(1))
+            .try_for_each(|(samples, leads)| follow(steps, mir, samples, leads))
+    };
+    follow_all(&steps, &mut ours)?;
+    ours.retain(|(_, leads)| !gap_ends(leads).is_empty());
+    let gaps: Vec<_> = (ours.iter())
+        .flat_map(|(samples, leads)| {
+            gap_ends(leads)
+                .into_iter()
+                .map(|end| (symbol(samples), end))
+        })
+        .collect();
+    steps.add_details(replay, &gaps)?;
+    follow_all(&steps, &mut ours)
+}
+
+/// Takes each of a function's leads in machine code one step further.
+fn follow(
+    steps: &MachineSteps,
+    mir: &MirFile,
+    samples: &[Sample],
+    leads: &mut [Lead],
+) -> Result<(), Error> {
+    let symbol = symbol(samples);
+    let (steps, numbering) = (
+        steps.of(symbol, &gap_ends(leads))?,
+        Numbering::of(mir, symbol),
+    );
+    let search = MachineSearch::new(&steps, &numbering);
+    let each = samples.par_iter().zip(leads).with_min_len(256);
+    each.for_each(|(Sample { subject, .. }, lead)| {
+        let settled = |start| Lead::Settled(culprit(&search.examine(subject, start)));
+        *lead = match *lead {
+            Lead::InMachineCode(_) if search.survives(subject) => {
+                Lead::Settled(Culprit::Pass(LIVE_DEBUG_VALUES.to_owned()))
+            }
+            Lead::InMachineCode(start) => (search.gap_end(subject, start))
+                .map_or_else(|| settled(start), |end| Lead::InGap(start, end)),
+            Lead::InGap(start, _) => settled(start),
+            _ => return,
+        };
+    });
+    Ok(())
 }
 
 fn culprit(examined: &[Examined]) -> Culprit {
@@ -192,7 +220,7 @@ fn culprit(examined: &[Examined]) -> Culprit {
 
 fn gap_ends(leads: &[Lead]) -> Vec<usize> {
     let end = |lead: &Lead| match lead {
-        Lead::InMachineCode(_, end) => Some(*end),
+        Lead::InGap(_, end) => Some(*end),
         _ => None,
     };
     let mut ends: Vec<_> = leads.iter().filter_map(end).collect();

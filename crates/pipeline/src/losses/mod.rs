@@ -27,11 +27,8 @@ pub enum Error {
 pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<FileLosses, Error> {
     let build = Build::new(compile, source, &Cache::default(), tools)?;
     let no_clang = || Error::NoClang(build.version.llvm_major.unwrap_or_default());
-    let (back_end, functions) = rayon::join(
-        || attribute::BackEnd::replay(&build),
-        || sample::collect(&build.object),
-    );
-    let culprits = back_end?.ok_or_else(no_clang)?.attribute(&functions)?;
+    let functions = sample::collect(&build.object);
+    let culprits = attribute::attribute(&build, &functions)?.ok_or_else(no_clang)?;
     let blamed = functions
         .iter()
         .flatten()

@@ -21,12 +21,15 @@ pub(super) struct Sample {
     pub function: String,
 }
 
-/// A run of code with one source position, and which of its frames has the variable.
+/// A run of code with one source position, and the frame that has the variable.
 #[derive(Clone, Copy)]
 struct Run {
     address: u64,
     bytes: u64,
-    frame: usize,
+    /// Counted from the outermost, which is 1.
+    depth: usize,
+    /// Code without a line cannot be found again in a snapshot.
+    has_line: bool,
 }
 
 /// For each machine function that has any, the largest first so that threads finish together.
@@ -49,7 +52,7 @@ pub(super) fn collect(info: &DebugInfo) -> Vec<Vec<Sample>> {
 fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
     let mut uncovered: BTreeMap<(u64, u64), (Variable, Vec<Run>)> = BTreeMap::new();
     for (address, bytes) in runs(function) {
-        for (index, frame) in info.frames_at(address).iter().enumerate() {
+        for (depth, frame) in (1..).zip(info.frames_at(address).iter().rev()) {
             let is_lost = |variable: &Variable| {
                 variable.location_at(address).is_none()
                     && variable.ty().and_then(|ty| ty.size_bytes()) != Some(0)
@@ -61,16 +64,20 @@ fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
                 entry.1.push(Run {
                     address,
                     bytes,
-                    frame: index,
+                    depth,
+                    has_line: frame.position.line != 0,
                 });
             }
         }
     }
     let samples = uncovered.into_iter().flat_map(|(key, (variable, runs))| {
         spread(&runs).into_iter().map(move |run| {
-            let frames = &info.frames_at(run.address)[run.frame..];
+            // No snapshot has a prologue, so the body's first instruction stands for it.
+            let address = function.after_prologue(run.address);
+            let frames = info.frames_at(address);
+            let frames = &frames[frames.len().saturating_sub(run.depth)..];
             let subject = Subject {
-                place: Place::of(info, run.address, frames),
+                place: Place::of(info, address, frames),
                 name: variable.name().into_owned(),
                 declared_line: variable.declared_line(),
                 bit: 0,
@@ -108,18 +115,27 @@ fn runs(function: Scope) -> Vec<(u64, u64)> {
     starts.iter().enumerate().filter_map(run).collect()
 }
 
-/// The run in the middle of each equal share of the bytes, with that share.
+/// The run in the middle of each equal share of the bytes, or the nearest with a line, and that share.
 fn spread(runs: &[Run]) -> Vec<Run> {
     let total: u64 = runs.iter().map(|run| run.bytes).sum();
     let mut chosen: Vec<Run> = Vec::new();
     for share in 0..SAMPLES {
         let (start, end) = (total * share / SAMPLES, total * (share + 1) / SAMPLES);
         let mut passed = 0;
-        let middle = runs.iter().find(|run| {
+        let middle = runs.iter().position(|run| {
             passed += run.bytes;
             passed > (start + end) / 2
         });
-        match (middle.filter(|_| end > start), chosen.last_mut()) {
+        let nearest = |middle: usize| {
+            let with_line = (0..runs.len()).filter(|&index| runs[index].has_line);
+            &runs[with_line
+                .min_by_key(|index| index.abs_diff(middle))
+                .unwrap_or(middle)]
+        };
+        match (
+            middle.map(nearest).filter(|_| end > start),
+            chosen.last_mut(),
+        ) {
             (Some(run), Some(last)) if last.address == run.address => last.bytes += end - start,
             (Some(run), _) => chosen.push(Run {
                 bytes: end - start,

@@ -5,13 +5,16 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::machine::MachineDump;
+
 const BANNER: &[u8] = b"*** IR ";
-const MACHINE_START: &[u8] = b"# Machine code for function ";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Dump {
     /// The class of an optimiser pass, or the short name of one in the back end.
     pub pass: String,
+    /// The line that announces it, which has the pass's long name too.
+    pub banner: String,
     /// Whether it was printed in front of the pass.
     pub is_before: bool,
     /// The function, if this is machine code.
@@ -45,16 +48,17 @@ impl<R: BufRead> DumpReader<R> {
     /// Leaves the dump's text in `text`.
     pub fn next(&mut self, text: &mut Vec<u8>) -> io::Result<Option<Dump>> {
         loop {
-            let pass = pass_name(&self.line);
+            let banner = String::from_utf8_lossy(&self.line).into_owned();
             let start = self.offset_bytes;
             text.clear();
             while self.read_line()? && !is_banner(&self.line) {
                 text.extend_from_slice(&self.line);
             }
-            if let Some((pass, is_before)) = pass {
+            if let Some((pass, is_before)) = pass_name(&banner) {
                 let bytes = start..start + text.len() as u64;
                 return Ok(Some(Dump {
                     pass,
+                    banner,
                     is_before,
                     machine_function: machine_function(text),
                     bytes,
@@ -118,8 +122,7 @@ pub(super) fn is_banner(line: &[u8]) -> bool {
 
 /// From `*** IR Dump After SROAPass on f ***` or `... After Loop Strength Reduction (loop-reduce) ***`.
 /// Also says whether the banner has `Before` instead.
-fn pass_name(banner: &[u8]) -> Option<(String, bool)> {
-    let banner = String::from_utf8_lossy(banner);
+fn pass_name(banner: &str) -> Option<(String, bool)> {
     let (when, rest) = banner.split_once("*** IR Dump ")?.1.split_once(' ')?;
     let rest = rest
         .split_once(" ***")
@@ -138,7 +141,9 @@ fn pass_name(banner: &[u8]) -> Option<(String, bool)> {
 }
 
 fn machine_function(text: &[u8]) -> Option<String> {
-    let heading = text.trim_ascii_start().strip_prefix(MACHINE_START)?;
-    let name = &heading[..memchr::memmem::find(heading, b": ")?];
-    Some(String::from_utf8_lossy(name).into_owned())
+    let heading = text
+        .trim_ascii_start()
+        .split(|&byte| byte == b'\n')
+        .next()?;
+    MachineDump::function_name(&String::from_utf8_lossy(heading)).map(str::to_owned)
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, io};
@@ -58,9 +59,15 @@ impl Folder {
 
     fn kept(root: &Path, key: &str) -> io::Result<Self> {
         let path = root.join(key);
-        fs::create_dir_all(&path)?;
-        let lock = File::create(path.join(LOCK))?;
-        lock.lock()?;
+        let lock = loop {
+            fs::create_dir_all(&path)?;
+            let lock = File::create(path.join(LOCK))?;
+            lock.lock()?;
+            // While we waited, another question may have removed the folder as one of the oldest.
+            if lock.metadata()?.nlink() > 0 {
+                break lock;
+            }
+        };
         lock.set_modified(SystemTime::now())?;
         remove_oldest(root)?;
         Ok(Self::Kept { path, _lock: lock })
@@ -80,16 +87,21 @@ impl Folder {
     }
 
     pub fn clear(&self) -> io::Result<()> {
-        for entry in fs::read_dir(self.path())? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() {
-                fs::remove_dir_all(entry.path())?;
-            } else if entry.file_name() != LOCK {
-                fs::remove_file(entry.path())?;
-            }
-        }
-        Ok(())
+        clear(self.path())
     }
+}
+
+/// Leaves only the lock.
+fn clear(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else if entry.file_name() != LOCK {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 fn remove_oldest(root: &Path) -> io::Result<()> {
@@ -103,7 +115,10 @@ fn remove_oldest(root: &Path) -> io::Result<()> {
         if let Ok(lock) = File::open(path.join(LOCK))
             && lock.try_lock().is_ok()
         {
-            fs::remove_dir_all(path).ok();
+            // The lock goes last, so that nobody starts work in a folder that is half removed.
+            (clear(path).and_then(|()| fs::remove_file(path.join(LOCK))))
+                .and_then(|()| fs::remove_dir(path))
+                .ok();
         }
     }
     Ok(())

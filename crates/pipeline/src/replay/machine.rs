@@ -57,6 +57,14 @@ impl<'t> MachineDump<'t> {
         dump
     }
 
+    /// `None` if the text is not machine code.
+    pub fn function_name(text: &str) -> Option<&str> {
+        let heading = text
+            .trim_start()
+            .strip_prefix("# Machine code for function ")?;
+        Some(heading.split_once(": ")?.0)
+    }
+
     fn add_line(&mut self, line: &'t str) {
         let block = self.blocks.len() - 1;
         if let Some(list) = line.strip_prefix("successors: ") {
@@ -106,6 +114,10 @@ impl<'t> Instruction<'t> {
 
     pub fn is_debug(self) -> bool {
         self.code.starts_with("DBG_")
+    }
+
+    pub fn is_call(self) -> bool {
+        self.code.contains("<regmask")
     }
 
     /// Whether it takes up bytes, and so can be stopped at.

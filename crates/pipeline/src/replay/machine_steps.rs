@@ -38,10 +38,22 @@ pub(crate) struct MachineStep {
     pub text: String,
 }
 
+impl MachineStep {
+    pub(super) fn read(dumps: &Dumps, dump: &Dump) -> Result<Self, Error> {
+        Ok(Self {
+            pass: (!dump.is_before).then(|| dump.pass.clone()),
+            text: String::from_utf8_lossy(&dumps.text(dump)?).into_owned(),
+        })
+    }
+}
+
 impl MachineSteps {
-    pub fn outline(replay: &Replay) -> Result<Self, Error> {
+    /// Without `is_tracked`, [`Self::tracked`] must not be asked for.
+    pub fn outline(replay: &Replay, is_tracked: bool) -> Result<Self, Error> {
+        let tracking = is_tracked.then_some(&LIVE_DEBUG_VALUES);
+        let printed: Vec<_> = LANDMARKS.iter().chain(tracking).copied().collect();
         let options = [
-            &format!("-filter-passes={},{LIVE_DEBUG_VALUES}", LANDMARKS.join(",")),
+            &format!("-filter-passes={}", printed.join(",")),
             &format!("-print-before={LIVE_DEBUG_VALUES}"),
             "-print-changed=quiet",
             WHOLE_MASKS,
@@ -95,12 +107,6 @@ impl MachineSteps {
 
     /// The outline of a function, with the details of the gaps that end at `detailed_ends`.
     pub fn of(&self, function: &str, detailed_ends: &[usize]) -> Result<Vec<MachineStep>, Error> {
-        let step = |dumps: &Dumps, dump: &Dump| {
-            Ok::<_, Error>(MachineStep {
-                pass: (!dump.is_before).then(|| dump.pass.clone()),
-                text: String::from_utf8_lossy(&dumps.text(dump)?).into_owned(),
-            })
-        };
         let details = self
             .details
             .iter()
@@ -112,12 +118,12 @@ impl MachineSteps {
                 let is_between = |(_, dump): &(_, &Dump)| !LANDMARKS.contains(&dump.pass.as_str());
                 while let Some((dumps, dump)) = details.next_if(is_between) {
                     if detailed_ends.contains(&index) {
-                        steps.push(step(dumps, dump)?);
+                        steps.push(MachineStep::read(dumps, dump)?);
                     }
                 }
                 details.next();
             }
-            steps.push(step(&self.outline, landmark)?);
+            steps.push(MachineStep::read(&self.outline, landmark)?);
         }
         Ok(steps)
     }

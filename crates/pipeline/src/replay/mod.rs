@@ -9,9 +9,11 @@ mod dumps;
 mod folder;
 pub(crate) mod machine;
 mod machine_steps;
+mod optional;
 mod passes;
 mod runs;
 mod slice;
+mod snapshots;
 mod thin;
 mod timeline;
 
@@ -22,15 +24,16 @@ use std::{fs, io};
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{Module, text};
 
-pub(crate) use self::code::function_code;
+pub(crate) use self::code::{function_code, references_to};
 pub use self::folder::Cache;
 use self::folder::Folder;
 pub(crate) use self::folder::fingerprint;
 pub(crate) use self::machine_steps::{LIVE_DEBUG_VALUES, MachineStep, MachineSteps};
 pub(crate) use self::runs::Replay;
-pub(crate) use self::slice::{Wanted, callees, slice};
+pub(crate) use self::slice::{Wanted, callees, isolate, slice};
+pub(crate) use self::snapshots::can_choose_snapshots;
 pub(crate) use self::thin::{thin, without_unused_nodes};
-pub(crate) use self::timeline::{Timeline, can_choose_snapshots};
+pub(crate) use self::timeline::Timeline;
 use crate::compile::{
     Compile, CompileError, DebugLevel, Family, Product, Source, Stage, Variant, Version,
 };
@@ -176,18 +179,28 @@ impl Build {
         }))
     }
 
-    /// Only the back end, on every function. `None` as for [`Self::replay_ir`].
-    pub(crate) fn replay_back_end(&self) -> Result<Option<Replay<'_>>, Error> {
+    /// rustc optimises before LLVM does. This is its IR when it does not.
+    pub(crate) fn unoptimized_module(&self) -> Result<Module, Error> {
+        let path = self.folder.path().join("unoptimized.ll");
+        if !path.exists() {
+            let variant =
+                stock_variant(&self.compile, &self.source).args(self.compile.unoptimized_flags());
+            produce(&variant, Product::UnoptimizedIr, &path)?;
+        }
+        Ok(text::read(&fs::read(path)?)?)
+    }
+
+    /// What the optimiser hands to the back end.
+    pub(crate) fn optimized_module(&self) -> Result<Module, Error> {
         let path = self.folder.path().join("optimized.ll");
-        produce(
-            &stock_variant(&self.compile, &self.source),
-            Product::Ir,
-            &path,
-        )?;
-        let mut module = text::read(&fs::read(path)?)?;
-        thin(&mut module);
-        let replay = self.replay_ir(&without_unused_nodes(&text::write(&module)), &[])?;
-        Ok(replay.map(|replay| Replay {
+        let stock = stock_variant(&self.compile, &self.source);
+        produce(&stock, Product::Ir, &path)?;
+        Ok(text::read(&fs::read(path)?)?)
+    }
+
+    /// Only the back end, on every function. `None` as for [`Self::replay_ir`].
+    pub(crate) fn replay_back_end(&self, ir: &[u8]) -> Result<Option<Replay<'_>>, Error> {
+        Ok(self.replay_ir(ir, &[])?.map(|replay| Replay {
             variant: replay.variant.args(["-Xclang", "-disable-llvm-passes"]),
             ..replay
         }))

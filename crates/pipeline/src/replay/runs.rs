@@ -19,7 +19,7 @@ pub(crate) struct Replay<'a> {
     pub(super) input: PathBuf,
     pub(super) folder: PathBuf,
     /// None means all.
-    pub(super) watched: Vec<String>,
+    pub watched: Vec<String>,
 }
 
 /// The files that a run left.
@@ -124,7 +124,7 @@ impl Replay<'_> {
             .collect();
         let options = (options.iter().map(AsRef::as_ref)).chain(filters.iter().map(String::as_str));
         let variant = options.fold(self.variant.clone(), Variant::llvm_option);
-        let mut command = variant.without_warnings().command(product, output);
+        let mut command = variant.quiet().command(product, output);
         command.stdout(Stdio::null());
         command
     }

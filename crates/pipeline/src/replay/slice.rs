@@ -32,16 +32,31 @@ pub(crate) fn slice(whole: &Module, wanted: &Wanted) -> Vec<u8> {
     let absorbed = absorbed_by(whole, wanted.functions.clone(), wanted, &HashSet::new());
     let kept = with_other_callees(whole, &absorbed, wanted);
     let needed = needed_globals(whole, &kept);
+    let mut module = cut(whole, &kept, &needed);
+    for &id in &kept {
+        match absorbed.contains(&id) {
+            true => drop_records(&mut module, id, &wanted.described),
+            false => drop_debug_info(&mut module, id),
+        }
+    }
     let stand_in = stand_in(whole, &kept, &needed);
+    without_unused_nodes(&[text::write(&module), stand_in.into_bytes()].concat())
+}
+
+/// Just these functions, for a pass that looks at one function at a time.
+pub(crate) fn isolate(whole: &Module, functions: &[GlobalId]) -> Vec<u8> {
+    let kept = functions.iter().copied().collect();
+    let module = cut(whole, &kept, &needed_globals(whole, &kept));
+    without_unused_nodes(&text::write(&module))
+}
+
+/// Keeps the bodies of `kept`, and declares the other functions of `needed`.
+fn cut(whole: &Module, kept: &HashSet<GlobalId>, needed: &HashSet<GlobalId>) -> Module {
     let mut module = whole.clone();
-    for (id, _) in whole.globals() {
+    for (id, global) in whole.globals() {
         if !needed.contains(&id) {
             module.remove_global(id);
-        } else if absorbed.contains(&id) {
-            drop_records(&mut module, id, &wanted.described);
-        } else if kept.contains(&id) {
-            drop_debug_info(&mut module, id);
-        } else if whole.global(id).as_variable().is_none() {
+        } else if !kept.contains(&id) && global.as_variable().is_none() {
             declare(&mut module, id);
         }
     }
@@ -54,7 +69,7 @@ pub(crate) fn slice(whole: &Module, wanted: &Wanted) -> Vec<u8> {
         .retain(|comdat| comdats.contains(&comdat.name));
     module.assembly.clear();
     thin(&mut module);
-    without_unused_nodes(&[text::write(&module), stand_in.into_bytes()].concat())
+    module
 }
 
 /// The functions with a body that `function` calls or takes the address of.

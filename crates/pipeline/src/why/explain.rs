@@ -1,12 +1,14 @@
 //! Puts a finding into one sentence, and says what the user can do.
 
-use super::findings::{FRONT_END, LineFinding, LineStatus, Status, VariableFinding};
+use super::findings::{Cause, FRONT_END, LineFinding, LineStatus, Status, VariableFinding};
 use super::verdict::Loss;
 use crate::compile::Family;
 use crate::replay::Build;
 
 /// The first clang with `-fextend-variable-liveness`.
 const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
+const WITHOUT_MIR_PASSES: &str = "rustc optimises its own MIR before LLVM starts. To turn that off and keep LLVM's passes, \
+    set `RUSTC_BOOTSTRAP=1` and add `-Zmir-opt-level=0`.";
 const REPORT: &str = "To report it, add `--reproducer DIR`.";
 
 pub(super) fn variable(build: &Build, finding: &mut VariableFinding, loss: Option<Loss>) {
@@ -41,6 +43,7 @@ fn deed(name: &str, loss: Loss) -> String {
         Loss::Unmerged => format!("left `{name}` with different values on the paths to this line, and nothing that joins them"),
         Loss::NotYetComputed => format!("put the computation of `{name}` behind this line"),
         Loss::Dangling => format!("removed the instruction that computes `{name}`, and named none to take its place"),
+        Loss::NeverWritten => format!("took away every write to the memory of `{name}`"),
         Loss::Wrong => format!("changed the code so that the debug record of `{name}` names another value"),
         Loss::LineGone => "left no instruction with this line: it merged the code with other code, or found it needless".to_owned(),
         Loss::CallWithoutLine => "kept the call on this line but took away its line number, so a backtrace shows another".to_owned(),
@@ -79,6 +82,7 @@ fn advice(build: &Build, finding: &VariableFinding, loss: Option<Loss>) -> Vec<S
             .last_readable_line
             .map(|line| format!("Stop at line {line}, the last where it can be read.")),
     );
+    advice.extend(about_mir_passes(build, &finding.cause));
     advice.push(match build.compile.family {
         Family::Rustc => format!("To keep it alive, put `std::hint::black_box(&{variable});` after the line, if it has not been moved."),
         _ if finding.status == Status::Missing && build.version.llvm_major >= Some(FIRST_THAT_EXTENDS_LIVENESS) && build.compile.is_optimized() => {
@@ -96,13 +100,23 @@ fn advice(build: &Build, finding: &VariableFinding, loss: Option<Loss>) -> Vec<S
     advice
 }
 
+fn about_mir_passes(build: &Build, cause: &Cause) -> Option<String> {
+    (build.compile.family == Family::Rustc && cause.pass.as_deref() == Some(FRONT_END))
+        .then(|| WITHOUT_MIR_PASSES.to_owned())
+}
+
 pub(super) fn lost_line(build: &Build, finding: &mut LineFinding, loss: Option<Loss>) {
     let cause = &mut finding.cause;
     cause.explanation = cause
         .pass
         .as_ref()
         .zip(loss)
-        .map(|(pass, loss)| format!("{pass} {}.", deed("", loss)));
+        .map(|(pass, loss)| match pass == FRONT_END {
+            true => "The line has code without optimisation, but the front end hands none to LLVM: it removed the code, \
+                     or left the function to the crates that call it.".to_owned(),
+            false => format!("{pass} {}.", deed("", loss)),
+        });
+    cause.advice.extend(about_mir_passes(build, cause));
     if loss == Some(Loss::CallWithoutLine) && build.compile.family == Family::Clang {
         cause.advice.push(
             "To keep such calls apart, mark the callee `__attribute__((nomerge))`.".to_owned(),

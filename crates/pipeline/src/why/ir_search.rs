@@ -20,15 +20,19 @@ pub(crate) type Verdicts = Vec<Option<Verdict>>;
 
 pub(crate) struct IrSearch<'r> {
     timeline: Timeline<'r>,
-    /// The machine function.
-    symbol: &'r str,
+    /// The machine function, if the search may go on into the back end.
+    symbol: Option<&'r str>,
     /// Of the text of each snapshot that has been made.
     fingerprints: Vec<Option<String>>,
 }
 
 impl<'r> IrSearch<'r> {
     /// `paid_bytes` is as for [`Timeline::of_optimizer`].
-    pub fn new(replay: &'r Replay<'r>, symbol: &'r str, paid_bytes: usize) -> Result<Self, Error> {
+    pub fn new(
+        replay: &'r Replay<'r>,
+        symbol: Option<&'r str>,
+        paid_bytes: usize,
+    ) -> Result<Self, Error> {
         Ok(Self {
             timeline: Timeline::of_optimizer(replay, paid_bytes)?,
             symbol,
@@ -64,8 +68,11 @@ impl<'r> IrSearch<'r> {
     /// The snapshots to judge next, in order and with equal ones together. `None` ends the search.
     pub fn next_round(&mut self, all: &mut [Verdicts]) -> Result<Option<Vec<Vec<usize>>>, Error> {
         let outlasts = |verdicts: &Verdicts| verdicts.last().is_some_and(is_good);
-        if !self.timeline.has_back_end() && all.iter().any(outlasts) {
-            self.timeline.add_back_end(self.symbol)?;
+        if let Some(symbol) = self.symbol
+            && !self.timeline.has_back_end()
+            && all.iter().any(outlasts)
+        {
+            self.timeline.add_back_end(symbol)?;
         }
         self.fingerprints.resize(self.timeline.len(), None);
         all.iter_mut()

@@ -100,9 +100,9 @@ impl<'t> MachineView<'t> {
 
     /// Also gives the instruction numbers on which a good verdict depends.
     pub fn judge(&self, subject: &Subject, numbering: &Numbering) -> (Judgement, Vec<u32>) {
-        let records = self.records_of(subject);
+        let judge = |site| self.judge_at(site, &self.records_of(subject, site), numbering);
         let judged: Vec<_> = (self.sites(&subject.place).into_iter())
-            .map(|site| (site, self.judge_at(site, &records, numbering)))
+            .map(|site| (site, judge(site)))
             .collect();
         let Some((site, (verdict, reaching))) = judged
             .iter()
@@ -200,7 +200,7 @@ impl<'t> MachineView<'t> {
             })
         };
         let records: Vec<_> = self
-            .records_of(subject)
+            .records_of(subject, site)
             .into_iter()
             .filter(|at| in_register(at).is_some())
             .collect();
@@ -244,8 +244,8 @@ impl<'t> MachineView<'t> {
 
     /// For the code after `livedebugvalues`, which repeats each location in each block.
     pub fn has_location(&self, subject: &Subject) -> bool {
-        let records = self.records_of(subject);
         self.sites(&subject.place).iter().all(|&(block, index)| {
+            let records = self.records_of(subject, (block, index));
             let last = records.iter().rfind(|at| at.0 == block && at.1 < index);
             last.is_some_and(|&at| !is_killed(self.at(at)))
         })
@@ -282,14 +282,13 @@ impl<'t> MachineView<'t> {
             .collect()
     }
 
-    fn records_of(&self, subject: &Subject) -> Vec<Position> {
+    /// The records of the subject's bit, for the copy of the variable that a site sees.
+    fn records_of(&self, subject: &Subject, site: Position) -> Vec<Position> {
+        let mut calls: Vec<_> = self.at(site).frames().map(|frame| frame.1).collect();
+        calls.drain(..calls.len() - subject.place.calls.len());
         let is_ours = |record: Instruction| {
             record.covers(subject.bit)
-                && (record.frames().skip(1).map(|frame| frame.1)).eq(subject
-                    .place
-                    .calls
-                    .iter()
-                    .copied())
+                && (record.frames().skip(1).map(|frame| frame.1)).eq(calls.iter().copied())
         };
         let named = self
             .records

@@ -26,6 +26,8 @@ pub(crate) struct Subject {
 /// How well an instruction stands for a stop; the greatest wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Fit {
+    /// If not, it is one of the copies that a later pass merged into the stop's.
+    pub is_same_copy: bool,
     /// A jump often leaves no code.
     pub is_not_jump: bool,
     pub has_column: bool,
@@ -80,13 +82,17 @@ impl Place {
     /// and which of its frames, innermost first, is the one on the line.
     pub fn fit(&self, frames: &[Point], depth: usize, is_jump: bool) -> Option<(Fit, usize)> {
         let index = frames.len().checked_sub(depth + 1)?;
+        let calls = || frames[index + 1..].iter().zip(&self.calls);
+        // Merging takes from a call its column, or its line too.
+        let can_become =
+            |(call, merged): (&Point, &Point)| [*call, (call.0, 0), (0, 0)].contains(merged);
         let fit = Fit {
+            is_same_copy: calls().all(|(call, ours)| call == ours),
             is_not_jump: !is_jump,
             has_column: frames[index].1 == self.point.1,
             is_innermost: index == 0,
         };
-        (frames[index].0 == self.point.0 && frames[index + 1..] == self.calls[..depth])
-            .then_some((fit, index))
+        (frames[index].0 == self.point.0 && calls().all(can_become)).then_some((fit, index))
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) fn collect<'s, 'a>(
     stops: &'s [Stop<'a>],
 ) -> Result<Vec<Symptom<'s, 'a>>, Error> {
     let asked = inquiry.question.variable.as_deref();
+    let member = asked.and_then(|asked| as_member(asked, stops.first()?));
+    let asked = member.as_deref().or(asked);
     let path: Option<AccessPath> = asked.map(str::parse).transpose()?;
     let (mut symptoms, mut names) = (Vec::new(), Vec::new());
     // A variable is judged at the first stop of each copy that has it in scope.
@@ -61,6 +63,21 @@ pub(super) fn collect<'s, 'a>(
         }
         _ => Ok(symptoms),
     }
+}
+
+/// As in a debugger, a name that no variable has can be a member of `this`, or a lambda's capture.
+fn as_member(asked: &str, stop: &Stop) -> Option<String> {
+    let (frame, name) = (&stop.frames[0], asked.parse::<AccessPath>().ok()?.variable);
+    let member = asked.replacen(&name, &format!("this->{name}"), 1);
+    let this = frame
+        .variable("this")
+        .filter(|_| frame.variable(&name).is_none())?;
+    member
+        .parse::<AccessPath>()
+        .ok()?
+        .select(this.ty()?)
+        .ok()
+        .map(|_| member)
 }
 
 /// Names and declaring lines. The source's scopes also have those that the DWARF lost altogether.

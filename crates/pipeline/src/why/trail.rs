@@ -98,12 +98,12 @@ impl<'b> Trail<'b> {
                 (focus.topics.iter()).any(|topic| topic.in_ir(&views, false).verdict.is_lost())
             };
             if mir.as_ref().is_ok_and(is_lost) {
-                IrSearch::new(&replay, &focus.symbol, build.module_bytes)?
+                IrSearch::new(&replay, Some(&focus.symbol), build.module_bytes)?
                     .next_round(&mut [Vec::new()])?;
             }
             Ok::<_, Error>(mir)
         };
-        let (machine, mir) = rayon::join(|| MachineSteps::outline(&replay), read_mir);
+        let (machine, mir) = rayon::join(|| MachineSteps::outline(&replay, true), read_mir);
         let (machine, mir) = (machine?, mir?);
         let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
         Ok(Self {

@@ -26,6 +26,8 @@ pub(crate) enum Loss {
     NotYetComputed,
     /// Its record names a machine instruction that is gone.
     Dangling,
+    /// Its record names a stack slot that nothing writes.
+    NeverWritten,
     /// No instruction has the line.
     LineGone,
     /// The call is still made, without its line.

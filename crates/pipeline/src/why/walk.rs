@@ -73,7 +73,7 @@ pub(crate) fn blame(trail: &mut Trail, topics: &[&dyn Topic]) -> Result<Vec<Blam
         if lost.is_empty() {
             return Ok(Vec::new());
         }
-        let mut search = IrSearch::new(replay, symbol, trail.paid_bytes)?;
+        let mut search = IrSearch::new(replay, Some(symbol), trail.paid_bytes)?;
         let verdicts = search.judge(&lost)?;
         let blame = |(topic, verdicts): (&&dyn Topic, Vec<_>)| search.blame(*topic, &verdicts);
         lost.iter().zip(verdicts).map(blame).collect()

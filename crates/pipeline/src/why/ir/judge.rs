@@ -1,9 +1,9 @@
 //! Whether a snapshot's records describe a variable at a stop, as if every value were kept for ever.
 
-use dbgkeep_ir::{Item, Record, RecordId, RecordKind, Symbol, Value};
+use dbgkeep_ir::{InstId, Item, Op, Record, RecordId, RecordKind, Symbol, Value};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Site, View};
+use super::{Site, View, is_code};
 use crate::why::place::Subject;
 use crate::why::verdict::{Judgement, Loss, Verdict};
 
@@ -70,7 +70,9 @@ impl View<'_> {
         let verdict = if reaching.is_empty() {
             return (Verdict::Lost(Loss::NotReached), values);
         } else if records().all(|record| self.is_in_memory(record)) {
-            Verdict::InSlot
+            self.judge_slot(
+                records().find_map(|record| record.assignment.as_ref()?.address.as_inst()),
+            )
         } else if records().any(|record| record.is_unavailable(self.module)) {
             Verdict::Lost(Loss::Killed)
         } else if paths.contains(&None) {
@@ -103,11 +105,38 @@ impl View<'_> {
             .as_inst()
             .is_some_and(|inst| self.body.is_static_alloca(inst))
         {
-            return Some(Verdict::InSlot);
+            return Some(self.judge_slot(address.as_inst()));
         }
         let is_valid =
             !self.body[id].is_unavailable(self.module) && self.exists_at(address, site.inst);
         is_valid.then_some(Verdict::Described)
+    }
+
+    /// The pass that later deletes an unused slot only tidies up.
+    fn judge_slot(&self, slot: Option<InstId>) -> Verdict {
+        let is_unused =
+            |slot| self.body.is_static_alloca(slot) && !self.used_slots().contains(&slot);
+        match slot.is_some_and(is_unused) {
+            true => Verdict::Lost(Loss::NeverWritten),
+            false => Verdict::InSlot,
+        }
+    }
+
+    fn used_slots(&self) -> &HashSet<InstId> {
+        self.used_slots.get_or_init(|| {
+            let code = self.body.insts().filter(|&inst| {
+                self.body[inst].op == Op::Phi || is_code(self.module, self.body, inst)
+            });
+            let operands = code.flat_map(|inst| {
+                self.body
+                    .operands(inst)
+                    .iter()
+                    .filter_map(|value| value.as_inst())
+            });
+            operands
+                .filter(|&inst| matches!(self.body[inst].op, Op::Alloca { .. }))
+                .collect()
+        })
     }
 
     /// Whether the store that an assign record stands for is still made.

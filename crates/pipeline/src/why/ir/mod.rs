@@ -4,7 +4,7 @@ mod assigned;
 mod judge;
 mod merge;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use dbgkeep_ir::text::show::BodyText;
@@ -33,6 +33,8 @@ pub(crate) struct View<'m> {
     code_by_line: HashMap<u32, Vec<InstId>>,
     /// The records by the line that declares their variable, in order.
     records_by_line: HashMap<u32, Vec<RecordId>>,
+    /// The allocas that some code uses.
+    used_slots: OnceCell<HashSet<InstId>>,
 }
 
 /// An instruction in front of which a debugger would stop.
@@ -109,6 +111,7 @@ impl<'m> View<'m> {
         Some(Self {
             code_by_line,
             records_by_line,
+            used_slots: OnceCell::new(),
             module,
             function,
             body,

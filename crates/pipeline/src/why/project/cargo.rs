@@ -6,15 +6,17 @@
 //! the profile that it has seen, so each has a note, and cargo's messages say which are in use.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::compile::{self, Compile, Stage};
-use crate::replay::{Cache, fingerprint};
+use crate::compile::{self, Compile, CompileError, Stage};
+use crate::replay::{self, Cache, fingerprint};
+use crate::scratch::{self, Unwanted};
 use crate::why::Error;
 
 /// Names the folder for the notes, and tells this program that it is the wrapper.
@@ -56,7 +58,9 @@ pub(super) fn compiles(
     };
     let subcommand = words[1..]
         .iter()
-        .find(|word| !word.to_string_lossy().starts_with(['+', '-']));
+        .position(|word| !word.to_string_lossy().starts_with(['+', '-']));
+    let (cargo, rest) = words.split_at(subcommand.map_or(words.len(), |index| index + 1));
+    let subcommand = rest.first();
     let is_test_build = subcommand.is_some_and(|word| word == "test")
         && words.iter().any(|word| word == "--no-run");
     if !is_test_build
@@ -81,16 +85,39 @@ pub(super) fn compiles(
     let inherited: Vec<_> = env::vars_os()
         .map(|(name, _)| name.to_string_lossy().into_owned())
         .collect();
-    let mut command = Command::new(&words[0]);
+    let start = || {
+        let mut command = Command::new(&cargo[0]);
+        command.args(&cargo[1..]).current_dir(directory);
+        command
+    };
+    let mut command = start();
+    command.args(&rest[..1]);
+    // cargo would bring the project's lock file up to date, or write one.
+    let lock = lock_file(start(), rest)?;
+    let has_lock = lock.exists();
+    if has_lock && !words.iter().any(|word| word == "--locked") {
+        command.arg("--locked");
+    }
+    let _new_lock = (!has_lock).then(|| Unwanted::new(lock));
     command
-        .args(with_json_messages(&words[1..]))
-        .current_dir(directory)
-        .env("CARGO_TARGET_DIR", &target);
-    command
+        .args(for_our_build(&rest[1..]))
+        .env("CARGO_TARGET_DIR", &target)
+        .env("CARGO_BUILD_BUILD_DIR", &target)
         .env("RUSTC_WORKSPACE_WRAPPER", env::current_exe()?)
-        .env(NOTES_VARIABLE, &notes);
-    command.env(format!("{NOTES_VARIABLE}_INHERITED"), inherited.join("="));
-    let messages = compile::run(&mut command)?.stdout;
+        .env(NOTES_VARIABLE, &notes)
+        .env(format!("{NOTES_VARIABLE}_INHERITED"), inherited.join("="));
+    let messages = match compile::run(&mut command) {
+        Err(CompileError::Failed { messages, .. }) if messages.contains("--locked") => {
+            return Err(fault(
+                "Cargo.lock is out of date",
+                "build the project once, so that cargo updates it",
+            ));
+        }
+        Err(cause @ CompileError::Failed { .. }) => {
+            return Err(replay::Error::DoesNotCompile(cause, directory.to_owned()).into());
+        }
+        other => other?.stdout,
+    };
     let artifacts: Vec<_> = (messages.split(|&byte| byte == b'\n'))
         .filter_map(|line| serde_json::from_slice::<Message>(line).ok())
         .flat_map(|message| message.filenames)
@@ -112,21 +139,33 @@ pub(super) fn compiles(
     }
 }
 
-/// The user's choice of a format for the messages gives way to ours.
-fn with_json_messages(words: &[OsString]) -> Vec<OsString> {
+/// The user's choices of a target folder and of a format for the messages give way to ours.
+fn for_our_build(words: &[OsString]) -> Vec<OsString> {
     let end = words.iter().position(|word| word == "--");
     let (for_cargo, for_rustc) = words.split_at(end.unwrap_or(words.len()));
-    let (mut kept, mut for_cargo) = (Vec::new(), for_cargo.iter());
-    while let Some(word) = for_cargo.next() {
-        if word == "--message-format" {
-            for_cargo.next();
-        } else if !word.to_string_lossy().starts_with("--message-format=") {
-            kept.push(word.clone());
-        }
-    }
+    let (_, kept) = take_option(for_cargo, "--target-dir");
+    let (_, mut kept) = take_option(&kept, "--message-format");
     kept.push("--message-format=json-render-diagnostics".into());
     kept.extend_from_slice(for_rustc);
     kept
+}
+
+fn lock_file(mut cargo: Command, words: &[OsString]) -> Result<PathBuf, Error> {
+    cargo.args(["locate-project", "--workspace", "--message-format=plain"]);
+    let output = compile::run(cargo.args(take_option(words, "--manifest-path").0))?;
+    let manifest = OsStr::from_bytes(output.stdout.trim_ascii_end());
+    Ok(Path::new(manifest).with_file_name("Cargo.lock"))
+}
+
+/// The words of an option with its value, and all the others.
+fn take_option(words: &[OsString], name: &str) -> (Vec<OsString>, Vec<OsString>) {
+    let mut is_value = false;
+    words.iter().cloned().partition(|word| {
+        let is_joined = word.as_bytes().starts_with(format!("{name}=").as_bytes());
+        let is_taken = is_value || is_joined || word == name;
+        is_value = word == name;
+        is_taken
+    })
 }
 
 impl Note {
@@ -171,6 +210,7 @@ fn read_notes(folder: &Path, artifacts: &[PathBuf]) -> Result<Vec<Compile>, Erro
         .flatten()
         .map(|entry| entry.path())
         .collect();
+    paths.retain(|path| path.extension() == Some("json".as_ref()));
     paths.sort();
     let mut compiles = BTreeMap::new();
     for path in paths {
@@ -269,5 +309,5 @@ fn write_note(folder: &Path, words: &[OsString]) -> io::Result<()> {
     // A later compile to the same outputs takes this one's place.
     let outputs = (note.target(), note.output_folder(), note.output_hash());
     let name = format!("{crate_name}-{}.json", fingerprint(&outputs));
-    fs::write(folder.join(name), serde_json::to_vec(&note)?)
+    scratch::replace_file(&folder.join(name), &serde_json::to_vec(&note)?)
 }

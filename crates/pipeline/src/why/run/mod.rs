@@ -1,6 +1,7 @@
 //! `--run`: finds wrong values by running the program, and their cause by running its snapshots.
 
 mod instrument;
+mod machine;
 mod observe;
 mod probe;
 mod programs;
@@ -41,7 +42,11 @@ pub(super) fn blame(
         Err(reason) => Cause::unknown(reason).into(),
         Ok(probe) => {
             let (symbol, paid_bytes) = (probe.subject.place.symbol(), inquiry.build.module_bytes);
-            let blame = search(&probe, &mut IrSearch::new(&replay, symbol, paid_bytes)?)?;
+            let mut in_ir = IrSearch::new(&replay, Some(symbol), paid_bytes)?;
+            let blame = match search(&probe, &mut in_ir)? {
+                Some(blame) => blame,
+                None => machine::blame(inquiry, programs, &replay, &probe)?,
+            };
             // Memory behind a pointer may be uninitialised, or differ from run to run.
             if probe.is_indirect() && blame.cause.pass.as_deref() == Some(FRONT_END) {
                 let finding = &mut symptom.finding;
@@ -63,45 +68,42 @@ pub(super) fn blame(
     Ok(())
 }
 
-fn search(probe: &Probe, search: &mut IrSearch) -> Result<Blame, Error> {
+/// `None` if the last snapshot of IR is still good.
+fn search(probe: &Probe, search: &mut IrSearch) -> Result<Option<Blame>, Error> {
     let mut verdicts = [Verdicts::new()];
     while let Some(groups) = search.next_round(&mut verdicts)? {
-        narrow(probe, search, &groups, &mut verdicts[0])?;
+        // Equal snapshots are run once.
+        let judge = |group: usize| probe.judge(&search.text(groups[group][0])?);
+        for (group, verdict) in narrow(groups.len(), judge)? {
+            (groups[group].iter()).for_each(|&index| verdicts[0][index] = Some(verdict));
+        }
     }
     let [verdicts] = &verdicts;
-    if matches!(verdicts.last(), Some(Some(last)) if last.is_good()) {
-        let reason = "the IR never shows a wrong value here, so the fault comes with instruction selection or later, \
-                      and machine code cannot be run pass by pass";
-        return Ok(Cause::unknown(reason).into());
+    match verdicts.last() {
+        Some(Some(last)) if last.is_good() => Ok(None),
+        _ => Ok(Some(search.blame(probe.subject, verdicts)?)),
     }
-    Ok(search.blame(probe.subject, verdicts)?)
 }
 
-/// Runs one of each group of equal snapshots, two at a time, until a good group and a wrong one are
-/// neighbours.
+/// Judges some of `count` builds, two at a time, until a good one and another are neighbours.
+/// The verdicts are in order.
 fn narrow(
-    probe: &Probe,
-    search: &IrSearch,
-    groups: &[Vec<usize>],
-    verdicts: &mut Verdicts,
-) -> Result<(), Error> {
-    let (mut low, mut high) = (0, groups.len());
+    count: usize,
+    judge: impl Fn(usize) -> Result<Verdict, Error> + Sync,
+) -> Result<Vec<(usize, Verdict)>, Error> {
+    let (mut low, mut high, mut verdicts) = (0, count, Vec::new());
     while low < high {
         let mut chosen = vec![low + (high - low) / 3, low + (high - low) * 2 / 3];
         chosen.dedup();
-        let run = |&group: &usize| Ok((group, probe.judge(&search.text(groups[group][0])?)?));
-        let results: Vec<(usize, Verdict)> =
-            chosen.par_iter().map(run).collect::<Result<_, Error>>()?;
-        for &(group, verdict) in &results {
-            (groups[group].iter()).for_each(|&index| verdicts[index] = Some(verdict));
-        }
+        let results: Vec<(usize, Verdict)> = (chosen.par_iter())
+            .map(|&index| Ok((index, judge(index)?)))
+            .collect::<Result<_, Error>>()?;
         let last_good = results.iter().rfind(|(_, verdict)| verdict.is_good());
         low = last_good.map_or(low, |(good, _)| good + 1);
         // One that cannot be judged bounds the search too, and convicts nobody if it ends there.
-        high = chosen
-            .into_iter()
-            .find(|&group| group >= low)
-            .unwrap_or(high);
+        high = (chosen.into_iter().find(|&index| index >= low)).unwrap_or(high);
+        verdicts.extend(results);
     }
-    Ok(())
+    verdicts.sort_by_key(|entry| entry.0);
+    Ok(verdicts)
 }

@@ -8,7 +8,7 @@ use super::Programs;
 use crate::validate::trace::{Ending, Launch, Program};
 use crate::validate::{self, Options, Validation, Verdict};
 use crate::why::findings::Status;
-use crate::why::stops::{one_for_each_copy, stops_in};
+use crate::why::stops::{Stop, one_for_each_copy, stops_in};
 use crate::why::symptom::{self, OPTIMIZED_OUT, Symptom};
 use crate::why::{Error, Inquiry};
 
@@ -188,18 +188,25 @@ pub(super) fn reference_values(
     reference: &Program,
     paths: &[&str],
 ) -> Result<Vec<Vec<Seen>>, Error> {
-    let stops = one_for_each_copy(stops_in(
-        &reference.info,
-        &inquiry.file.path,
-        inquiry.question.line,
-    ));
+    let stops = stops_in(&reference.info, &inquiry.file.path, inquiry.question.line);
+    values_at(inquiry, reference, stops, paths)
+}
+
+/// For each path, what a debugger shows at each hit of the stops.
+pub(super) fn values_at(
+    inquiry: &Inquiry,
+    program: &Program,
+    stops: Vec<Stop>,
+    paths: &[&str],
+) -> Result<Vec<Vec<Seen>>, Error> {
+    let stops = one_for_each_copy(stops);
     let (mut values, mut hits) = (vec![Vec::new(); paths.len()], 0);
     let launch = inquiry
         .programs
         .map(|programs| launch(inquiry, programs))
         .unwrap_or_default();
-    reference.trace(&launch, stops.iter().map(|stop| stop.address), |stopped| {
-        let frame = MachineFrame::innermost(&reference.info, stopped);
+    program.trace(&launch, stops.iter().map(|stop| stop.address), |stopped| {
+        let frame = MachineFrame::innermost(&program.info, stopped);
         let stop = stops.iter().find(|stop| stop.address == frame.address());
         for (path, values) in paths.iter().zip(&mut values) {
             let variable = || stop?.frames[0].variable(&path.parse::<AccessPath>().ok()?.variable);

@@ -21,6 +21,8 @@ const FIRST_ARGUMENT: u16 = 5;
 
 pub(super) struct Probe<'a> {
     pub subject: &'a Subject,
+    /// Names the wrong scalar.
+    pub path: &'a str,
     build: &'a Build,
     engine: &'a Compile,
     programs: &'a Programs,
@@ -74,6 +76,7 @@ impl<'a> Probe<'a> {
         };
         Ok(Ok(Self {
             subject: &symptom.subject,
+            path,
             build: inquiry.build,
             launch: observe::launch(inquiry, programs),
             expected: observe::reference_values(inquiry, &programs.reference, &[path])?.remove(0),
@@ -112,21 +115,23 @@ impl<'a> Probe<'a> {
         if self.build.compile.family == Family::Rustc {
             keep_to_itself(&mut module);
         }
-        let mut shown = self.run(&text::write(&module), &plan.descriptions)?;
-        if shown.is_empty() {
-            return Ok(Verdict::Unknown);
-        }
+        Ok(self.verdict(self.run(&text::write(&module), &plan.descriptions)?))
+    }
+
+    /// From what some build of the program shows at each hit.
+    pub fn verdict(&self, mut shown: Vec<Seen>) -> Verdict {
+        shown.truncate(MAX_HITS);
         if self.scalar.is_pointer {
             shown
                 .iter_mut()
                 .filter(|seen| matches!(seen, Seen::Value(_)))
                 .for_each(|seen| *seen = Seen::Nothing);
         }
-        Ok(match observe::first_wrong(&shown, &self.expected) {
+        match observe::first_wrong(&shown, &self.expected) {
             Some(_) => Verdict::Lost(Loss::Wrong),
-            None if self.scalar.is_pointer => Verdict::Unknown,
+            None if self.scalar.is_pointer || shown.is_empty() => Verdict::Unknown,
             None => Verdict::Described,
-        })
+        }
     }
 
     fn run(&self, ir: &[u8], descriptions: &[Description]) -> Result<Vec<Seen>, Error> {

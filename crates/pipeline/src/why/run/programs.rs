@@ -2,18 +2,23 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
-use crate::compile::{self, Compile, Family, Product, Role, Stage};
-use crate::replay::Build;
+use crate::compile::{self, Compile, Family, Product, Role, Source, Stage};
+use crate::replay::{Build, stock_variant};
 use crate::scratch::{self, TempDir};
 use crate::validate::trace::Program;
 use crate::why::Error;
 
+const PROGRAM: &str = "program";
+
 pub(in crate::why) struct Programs {
     pub optimized: Program,
     pub reference: Program,
+    /// The command's other sources and their objects, so that each snapshot need not compile them.
+    others: OnceLock<Vec<(PathBuf, PathBuf)>>,
     folder: TempDir,
 }
 
@@ -23,17 +28,18 @@ impl Programs {
         check_makes_program(compile)?;
         let folder = scratch::folder()?;
         let make = |name: &str, extra: &[&str]| {
-            let path = folder.path().join(name).join("program");
+            let path = folder.path().join(name).join(PROGRAM);
             fs::create_dir(folder.path().join(name))?;
-            compile::run(link_command(compile, None, &path).args(extra))?;
+            compile::run(link_command(compile, &[], &path).args(extra))?;
             Ok::<_, Error>(Program::open(&path)?)
         };
-        let unoptimized = unoptimized_flags(compile);
+        let unoptimized = compile.unoptimized_flags();
         let (optimized, reference) =
             rayon::join(|| make("stock", &[]), || make("reference", &unoptimized));
         Ok(Self {
             optimized: optimized?,
             reference: reference?,
+            others: OnceLock::new(),
             folder,
         })
     }
@@ -47,36 +53,72 @@ impl Programs {
         ir: &[u8],
     ) -> Result<Option<(Program, TempDir)>, Error> {
         let folder = scratch::folder_in(self.folder.path())?;
-        let [module, object, program] =
-            ["snapshot.ll", "snapshot.o", "program"].map(|name| folder.path().join(name));
+        let [module, object] = ["snapshot.ll", "snapshot.o"].map(|name| folder.path().join(name));
         fs::write(&module, ir)?;
-        let mut command = link_command(
-            &build.compile,
-            Some((&build.source.path, &module)),
-            &program,
-        );
+        let mut command;
         if build.compile.family == Family::Rustc {
-            // rustc knows what the crate links with; the linker then starts at our `main`.
-            if engine
-                .variant(&build.source)
-                .reading_ir(&module)
-                .args(["-O0"])
-                .run(Product::Object, &object)
-                .is_err()
-            {
+            let variant = engine.variant(&build.source).reading_ir(&module);
+            if variant.args(["-O0"]).run(Product::Object, &object).is_err() {
                 return Ok(None);
             }
+            // rustc knows what the crate links with; the linker then starts at our `main`.
             let mut argument = OsString::from("-Clink-arg=");
             argument.push(&object);
+            command = link_command(&build.compile, &[], &folder.path().join(PROGRAM));
             command.arg(argument).arg("-Clink-arg=-Wl,--wrap=main");
         } else {
+            command = self.link_in_place_of_source(build, module, &folder);
             command.args(["-O0", "-w"]);
         }
-        let built = compile::run(&mut command)
-            .ok()
-            .and_then(|_| Program::open(&program).ok());
-        Ok(built.map(|program| (program, folder)))
+        Ok(made_by(&mut command, folder))
     }
+
+    /// The program with one of LLVM's options added for the source. `None` if it does not build.
+    pub fn with_option(
+        &self,
+        build: &Build,
+        option: &str,
+    ) -> Result<Option<(Program, TempDir)>, Error> {
+        let folder = scratch::folder_in(self.folder.path())?;
+        let mut command;
+        if build.compile.family == Family::Rustc {
+            command = link_command(&build.compile, &[], &folder.path().join(PROGRAM));
+            command.args(["-Ccodegen-units=1", &format!("-Cllvm-args={option}")]);
+        } else {
+            let object = folder.path().join("source.o");
+            let variant = stock_variant(&build.compile, &build.source).llvm_option(option);
+            if variant.quiet().run(Product::Object, &object).is_err() {
+                return Ok(None);
+            }
+            command = self.link_in_place_of_source(build, object, &folder);
+        }
+        Ok(made_by(&mut command, folder))
+    }
+
+    fn link_in_place_of_source(&self, build: &Build, input: PathBuf, folder: &TempDir) -> Command {
+        let compile = &build.compile;
+        let object = |(number, source): (usize, &Source)| {
+            let object = self.folder.path().join(format!("other-{number}.o"));
+            let variant = stock_variant(compile, source).args(["-O0"]);
+            variant.run(Product::Object, &object).ok()?;
+            Some((source.path.clone(), object))
+        };
+        let others = self.others.get_or_init(|| {
+            let sources = compile
+                .settings
+                .sources
+                .iter()
+                .filter(|source| **source != build.source);
+            sources.enumerate().filter_map(object).collect()
+        });
+        let replaced = [&others[..], &[(build.source.path.clone(), input)]].concat();
+        link_command(compile, &replaced, &folder.path().join(PROGRAM))
+    }
+}
+
+fn made_by(command: &mut Command, folder: TempDir) -> Option<(Program, TempDir)> {
+    compile::run(command).ok()?;
+    Some((Program::open(&folder.path().join(PROGRAM)).ok()?, folder))
 }
 
 fn check_makes_program(compile: &Compile) -> Result<(), Error> {
@@ -97,20 +139,8 @@ fn check_makes_program(compile: &Compile) -> Result<(), Error> {
     }
 }
 
-/// Without optimisation rustc would turn on its checks, which may change what the program does.
-fn unoptimized_flags(compile: &Compile) -> Vec<&'static str> {
-    if compile.family != Family::Rustc {
-        return vec!["-O0", "-w"];
-    }
-    let is_chosen = compile
-        .words(&[Role::Other])
-        .any(|word| word.to_string_lossy().contains("debug-assertions"));
-    let checks = (compile.is_optimized() && !is_chosen).then_some("-Cdebug-assertions=off");
-    ["-Copt-level=0"].into_iter().chain(checks).collect()
-}
-
-/// The user's command with another output, and for clang perhaps IR in place of one source.
-fn link_command(compile: &Compile, replaced: Option<(&Path, &Path)>, output: &Path) -> Command {
+/// The user's command with another output, and for clang other inputs in place of some sources.
+fn link_command(compile: &Compile, replaced: &[(PathBuf, PathBuf)], output: &Path) -> Command {
     let mut command = compile.bare_command();
     if compile.family == Family::Rustc {
         let mut emit = OsString::from("--emit=link=");
@@ -133,8 +163,8 @@ fn link_command(compile: &Compile, replaced: Option<(&Path, &Path)>, output: &Pa
                 .flatten(),
         ) {
             (_, Some(source)) => {
-                match replaced.filter(|(path, _)| *path == source.path) {
-                    Some((_, module)) => command.args(["-x", "ir"]).arg(module),
+                match replaced.iter().find(|(path, _)| *path == source.path) {
+                    Some((_, input)) => command.arg(input),
                     None => command
                         .arg("-x")
                         .arg(source.language.as_deref().unwrap_or("none".as_ref()))

@@ -1,5 +1,7 @@
 //! Whether the line itself, or a call on it, lost its location.
 
+mod calls;
+
 use std::collections::VecDeque;
 
 use dbgkeep_dwarf::DebugInfo;
@@ -7,7 +9,7 @@ use dbgkeep_ir::{Body, GlobalId, InstId, Item, Module};
 use hashbrown::{HashMap, HashSet};
 
 use super::file::SourceFile;
-use super::findings::{Cause, LineFinding, LineStatus};
+use super::findings::{Cause, FRONT_END, LineFinding, LineStatus, Stage};
 use super::ir::{Views, is_code};
 use super::machine::{self, MachineView, Numbering};
 use super::stops::code_of_line;
@@ -16,6 +18,7 @@ use super::variables::{TOO_LARGE, one_unit_note};
 use super::verdict::{Judgement, Loss, Verdict};
 use super::walk::{self, Blame, Topic};
 use super::{Error, Inquiry, explain, reproducer};
+use crate::compile::Family;
 use crate::replay::machine::Instruction;
 use crate::replay::{Build, callees};
 
@@ -28,6 +31,8 @@ struct Line<'a> {
     /// The call's column.
     column: Option<u32>,
     callees: Vec<String>,
+    /// Whether other code than the call has its location in the stock object.
+    shares_location: bool,
     /// The machine function in which the code should have ended up.
     symbol: String,
 }
@@ -55,12 +60,22 @@ pub(super) fn examine(
         number,
         column: None,
         callees: Vec::new(),
+        shares_location: false,
         symbol: String::new(),
     };
-    let module = &inquiry.build.module;
-    let holder = module
-        .definitions()
-        .find(|(_, body)| line.code_in(module, body).next().is_some());
+    let build = inquiry.build;
+    let holder = line.holder_in(&build.module);
+    let has_own_passes = build.compile.family == Family::Rustc && build.compile.is_optimized();
+    if holder.is_none()
+        && !has_stops
+        && has_own_passes
+        && line.holder_in(&build.unoptimized_module()?).is_some()
+    {
+        finding.status = LineStatus::Lost;
+        (finding.cause.pass, finding.cause.stage) =
+            (Some(FRONT_END.to_owned()), Some(Stage::FrontEnd));
+        explain::lost_line(build, &mut finding, Some(Loss::LineGone));
+    }
     if let Some((holder, body)) = holder
         && line.choose_calls(inquiry, body, has_stops)
     {
@@ -87,6 +102,10 @@ pub(super) fn examine(
 }
 
 impl Line<'_> {
+    fn holder_in<'m>(&self, module: &'m Module) -> Option<(GlobalId, &'m Body)> {
+        (module.definitions()).find(|(_, body)| self.code_in(module, body).next().is_some())
+    }
+
     fn code_in<'m>(&self, module: &'m Module, body: &'m Body) -> impl Iterator<Item = InstId> {
         body.insts().filter(move |&inst| {
             let mut frames = body[inst]
@@ -106,33 +125,18 @@ impl Line<'_> {
     /// Notes the line's calls. If the line has a stop, narrows it to a call that has none,
     /// and returns false if there is no such call.
     fn choose_calls(&mut self, inquiry: &Inquiry, body: &Body, has_stops: bool) -> bool {
-        let module = &inquiry.build.module;
-        let call = |inst| {
-            let (call, location) = (
-                body.call(module, inst)?,
-                module.metadata.location(body[inst].location?)?,
-            );
-            let is_real = location.line == self.number && !call.name.starts_with(b"llvm.");
-            is_real.then(|| {
-                (
-                    u32::from(location.column),
-                    String::from_utf8_lossy(call.name).into_owned(),
-                    call.function,
-                )
-            })
-        };
-        let mut calls: Vec<_> = self.code_in(module, body).filter_map(call).collect();
+        let mut calls = calls::on_line(inquiry, body, self.code_in(&inquiry.build.module, body));
         if has_stops {
             let columns = self.columns_in(&inquiry.observed);
-            let survivors = survivors(inquiry.build);
-            let is_called = |id: GlobalId| {
-                module.body(id).is_none() || survivors.contains(module.global_name(id))
-            };
-            calls.retain(|call| !columns.contains(&call.0) && call.2.is_none_or(is_called));
+            calls.retain(|call| {
+                call.can_remain
+                    && (!columns.contains(&call.column) || call.is_made_without_line(inquiry))
+            });
             calls.truncate(1);
-            self.column = calls.first().map(|call| call.0);
+            self.column = calls.first().map(|call| call.column);
+            self.shares_location = self.column.is_some_and(|column| columns.contains(&column));
         }
-        self.callees = calls.into_iter().map(|call| call.1).collect();
+        self.callees = calls.into_iter().map(|call| call.callee).collect();
         !has_stops || self.column.is_some()
     }
 
@@ -144,10 +148,11 @@ impl Line<'_> {
     }
 
     fn is_lost_in(&self, object: &DebugInfo) -> bool {
-        !self
-            .columns_in(&[object])
-            .iter()
-            .any(|&column| self.is_at((self.number, column)))
+        self.shares_location
+            || !self
+                .columns_in(&[object])
+                .iter()
+                .any(|&column| self.is_at((self.number, column)))
     }
 
     fn blame(
@@ -183,14 +188,32 @@ impl Line<'_> {
         Ok(blame)
     }
 
-    fn verdict(&self, on_line: Vec<String>, without_line: Vec<String>) -> Judgement {
-        let (verdict, mut evidence) = match (on_line.is_empty(), without_line.is_empty()) {
-            (false, _) => (Verdict::Described, on_line),
-            (true, false) => (Verdict::Lost(Loss::CallWithoutLine), without_line),
-            (true, true) => (Verdict::Lost(Loss::LineGone), Vec::new()),
+    fn is_callee(&self, name: &[u8]) -> bool {
+        self.callees.iter().any(|callee| callee.as_bytes() == name)
+    }
+}
+
+/// What a snapshot has of a line, as evidence.
+#[derive(Default)]
+struct Remains {
+    /// Whether a call has the line, or code that was inlined on it.
+    has_call: bool,
+    /// Calls of the line's callees that have no line.
+    bare_calls: Vec<String>,
+    code: Vec<String>,
+}
+
+impl From<Remains> for Judgement {
+    fn from(remains: Remains) -> Self {
+        let (verdict, mut evidence) = if !remains.has_call && !remains.bare_calls.is_empty() {
+            (Verdict::Lost(Loss::CallWithoutLine), remains.bare_calls)
+        } else if remains.code.is_empty() {
+            (Verdict::Lost(Loss::LineGone), Vec::new())
+        } else {
+            (Verdict::Described, remains.code)
         };
         evidence.truncate(MAX_EVIDENCE);
-        Judgement { verdict, evidence }
+        Self { verdict, evidence }
     }
 }
 
@@ -199,71 +222,59 @@ impl Topic for Line<'_> {
     fn in_ir(&self, views: &Views, _: bool) -> Judgement {
         let module = views.module;
         let mut functions = Vec::from_iter(module.find_global(self.symbol.as_bytes()));
-        let (mut on_line, mut without_line, mut next) = (Vec::new(), Vec::new(), 0);
-        while let Some(&function) = functions.get(next).filter(|_| on_line.is_empty()) {
+        let (mut remains, mut next) = (Remains::default(), 0);
+        while let Some(&function) = functions.get(next).filter(|_| remains.code.is_empty()) {
             next += 1;
             let Some(view) = views.of(function) else {
                 continue;
             };
             let body = view.body;
+            let line_of = |inst: InstId| body[inst].location.map_or(0, |at| module.node(at).line());
             let is_bare_call = |&inst: &InstId| {
-                let is_ours =
-                    |name: &[u8]| self.callees.iter().any(|callee| callee.as_bytes() == name);
                 body.call(module, inst)
-                    .is_some_and(|call| is_ours(call.name))
-                    && body[inst]
-                        .location
-                        .is_none_or(|at| module.node(at).line() == 0)
+                    .is_some_and(|call| self.is_callee(call.name))
+                    && line_of(inst) == 0
                     && module.subprogram_of(function).is_some()
             };
-            on_line = view.show(&self.code_in(module, body).map(Item::from).collect());
-            without_line
+            let mut code = self.code_in(module, body);
+            remains.has_call =
+                code.any(|inst| body.call(module, inst).is_some() || line_of(inst) != self.number);
+            remains.code = view.show(&self.code_in(module, body).map(Item::from).collect());
+            (remains.bare_calls)
                 .extend(view.show(&body.insts().filter(is_bare_call).map(Item::from).collect()));
-            functions.extend(
-                callees(module, function)
-                    .into_iter()
-                    .filter(|id| !functions.contains(id))
-                    .collect::<Vec<_>>(),
-            );
+            let mut further = callees(module, function);
+            further.retain(|id| !functions.contains(id));
+            functions.extend(further);
         }
-        self.verdict(on_line, without_line)
+        remains.into()
     }
 
     fn in_machine(&self, view: &MachineView, _: &Numbering) -> (Judgement, Vec<u32>) {
         let code = || {
-            view.dump
-                .blocks
-                .iter()
-                .flatten()
-                .copied()
-                .filter(|instruction| instruction.is_code())
+            (view.dump.blocks.iter().flatten().copied()).filter(|instruction| instruction.is_code())
         };
+        let line_of =
+            |instruction: Instruction| instruction.frames().next().map_or(0, |(_, (line, _))| line);
         let is_on_line = |instruction: &Instruction| {
             (instruction.frames())
                 .any(|(file, point)| self.is_at(point) && self.file.is_spelled(file.as_bytes()))
         };
-        let is_bare_call = |instruction: &Instruction| {
-            let callee = instruction
-                .code
-                .split_once('@')
-                .and_then(|(_, rest)| rest.split(',').next());
-            callee.is_some_and(|name| {
-                self.callees
-                    .iter()
-                    .any(|ours| ours == name.trim_matches('"'))
-            }) && instruction
-                .frames()
-                .next()
-                .is_none_or(|(_, (line, _))| line == 0)
+        let is_bare_call = |&instruction: &Instruction| {
+            let callee =
+                (instruction.code.split_once('@')).and_then(|(_, rest)| rest.split(',').next());
+            // Any callee can be called through a register.
+            let is_ours = callee.map_or(!self.callees.is_empty(), |name| {
+                self.is_callee(name.trim_matches('"').as_bytes())
+            });
+            instruction.is_call() && is_ours && line_of(instruction) == 0
         };
-        let on_line = code().filter(is_on_line).map(machine::show).collect();
-        (
-            self.verdict(
-                on_line,
-                code().filter(is_bare_call).map(machine::show).collect(),
-            ),
-            Vec::new(),
-        )
+        let remains = Remains {
+            has_call: (code().filter(is_on_line))
+                .any(|instruction| instruction.is_call() || line_of(instruction) != self.number),
+            bare_calls: code().filter(is_bare_call).map(machine::show).collect(),
+            code: code().filter(is_on_line).map(machine::show).collect(),
+        };
+        (remains.into(), Vec::new())
     }
 
     fn is_variable(&self) -> bool {
