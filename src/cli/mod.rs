@@ -2,6 +2,7 @@
 
 mod cc;
 mod check;
+mod compile_args;
 mod completions;
 mod coverage;
 mod diff;

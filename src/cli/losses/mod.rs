@@ -1,6 +1,5 @@
 //! `dbgkeep losses`.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,10 +8,11 @@ use anyhow::{Context, bail};
 use dbgkeep_pipeline::compile::{self, Compile, Source};
 use dbgkeep_pipeline::losses::{self, FileLosses, Ranking, Saved, Total};
 use dbgkeep_pipeline::replay::Cache;
-use dbgkeep_pipeline::why::{self, project};
+use dbgkeep_pipeline::why;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
+use super::compile_args::CompileArgs;
 use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format, HEADING, Printable};
@@ -26,13 +26,13 @@ use super::{Outcome, stored};
   dbgkeep losses -p build
   dbgkeep losses --save parse.losses -- clang -g -O2 -c parse.c
   dbgkeep losses --merge *.losses")]
-#[command(group = clap::ArgGroup::new("what").required(true).multiple(true))]
+#[command(group = clap::ArgGroup::new("what").args(["merge", "project", "compile"]).required(true).multiple(true))]
 pub struct Args {
     /// Write the results to this file, for a later --merge
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
     /// Add the results that --save wrote to these files
-    #[arg(long, value_name = "FILE", num_args = 1.., group = "what")]
+    #[arg(long, value_name = "FILE", num_args = 1..)]
     merge: Vec<PathBuf>,
     /// How to print the result
     #[arg(long, value_enum, default_value_t)]
@@ -41,18 +41,8 @@ pub struct Args {
     html: HtmlArgs,
     #[command(flatten)]
     input: InputArgs,
-    /// Take every command of the compile_commands.json in this folder, or of its cargo project
-    #[arg(
-        short = 'p',
-        long,
-        value_name = "BUILD_DIR",
-        conflicts_with = "compile",
-        group = "what"
-    )]
-    project: Option<PathBuf>,
-    /// Your own clang, clang++, rustc or `cargo build` command
-    #[arg(last = true, value_name = "COMPILE", group = "what")]
-    compile: Vec<OsString>,
+    #[command(flatten)]
+    compile: CompileArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
@@ -61,13 +51,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         files.extend(read_saved(path).with_context(|| format!("cannot read {}", path.display()))?);
     }
     let mut outcome = Outcome::Done;
-    if args.project.is_some() || !args.compile.is_empty() {
-        let compiles = project::compiles(
-            &args.compile,
-            args.project.as_deref(),
-            None,
-            &Cache::of_user(),
-        )?;
+    if args.compile.is_given() {
+        let compiles = args.compile.compiles(None, &Cache::of_user())?;
         outcome = measure(&compiles, &args.input, &mut files)?;
     }
     let ranking = Ranking::of(&files);

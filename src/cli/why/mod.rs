@@ -10,10 +10,11 @@ use std::time::Duration;
 
 use dbgkeep_pipeline::replay::Cache;
 use dbgkeep_pipeline::validate::trace::{Input, Launch};
-use dbgkeep_pipeline::why::{self, Question, project};
+use dbgkeep_pipeline::why::{self, Question};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::Outcome;
+use super::compile_args::CompileArgs;
 use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format};
@@ -31,6 +32,7 @@ use super::output::{self, Format};
   dbgkeep why app.c:7 slot --run --arg input.txt -- clang -g -O2 app.c -o app
 
 Your files and build folder are left alone. Without --run, your program is never started.")]
+#[command(mut_arg("compile", |words| words.required_unless_present("project")))]
 pub struct Args {
     /// Where the debugger stops
     #[arg(value_name = "FILE:LINE", value_parser = parse_position)]
@@ -67,21 +69,8 @@ pub struct Args {
     html: HtmlArgs,
     #[command(flatten)]
     input: InputArgs,
-    /// Take the command from the compile_commands.json in this folder, or from its cargo project
-    #[arg(
-        short = 'p',
-        long,
-        value_name = "BUILD_DIR",
-        conflicts_with = "compile"
-    )]
-    project: Option<PathBuf>,
-    /// Your own clang, clang++, rustc or `cargo build` command
-    #[arg(
-        last = true,
-        value_name = "COMPILE",
-        required_unless_present = "project"
-    )]
-    compile: Vec<OsString>,
+    #[command(flatten)]
+    compile: CompileArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
@@ -104,12 +93,9 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             .with_message("finding the compile command")
             .with_finish(ProgressFinish::AndClear);
         spinner.enable_steady_tick(Duration::from_millis(200));
-        let compiles = project::compiles(
-            &args.compile,
-            args.project.as_deref(),
-            Some(&question.file),
-            &question.cache,
-        )?;
+        let compiles = args
+            .compile
+            .compiles(Some(&question.file), &question.cache)?;
         why::why(&question, &compiles, &|message| {
             spinner.set_message(output::Printable(message).to_string())
         })?
