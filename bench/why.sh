@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # What `why` and `losses` cost, in compiles of the same file, and how often `why` names a pass.
-# Usage: bench/why.sh [questions|sqlite|cases|losses|sample]...; the default is all of them.
+# Usage: bench/why.sh [questions|sqlite|cases|losses|project|sample]...; the default is all of them.
+# BENCH_FILES limits `losses` to some files, and BENCH_PROJECTS limits `sample` to some projects.
 source "$(dirname "$0")/lib.sh"
 
 declare -ri SAMPLE=${BENCH_SAMPLE:-100}
@@ -11,10 +12,10 @@ export DBGKEEP_CACHE_DIR=$WORK/cache
 declare -ra LUA=(clang-22 -g -O2 -DLUA_USE_LINUX -c) ZLIB=(clang-22 -g -O2 -c)
 declare -ra SEMVER=(rustc -g -O -Ccodegen-units=1 --edition=2021 --crate-type=lib --crate-name=semver --cfg 'feature="std"' src/lib.rs)
 
-# Prints the wall time of one run, in microseconds.
+# Prints the wall time of one run, in microseconds, and leaves its output in $WORK/printed.
 elapsed() {
   local -ri start=${EPOCHREALTIME/[.,]/}
-  "$@" >/dev/null 2>&1 </dev/null
+  "$@" >"$WORK/printed" 2>/dev/null </dev/null
   echo $((${EPOCHREALTIME/[.,]/} - start))
 }
 
@@ -29,22 +30,22 @@ question() (
   local -ri stock=$(elapsed "${@:4}" -o "$WORK/out")
   local -ri first=$(elapsed "$DBGKEEP" why "$2" "$3" -- "${@:4}")
   local -ri second=$(elapsed "$DBGKEEP" why "$2" "$3" -- "${@:4}")
-  local -r pass=$("$DBGKEEP" why "$2" "$3" -- "${@:4}" | awk '$1 == "pass" && !seen++ { print $2 }')
-  printf '%-28s %-22s %5s compiles, then %s\n' "$2 $3" "$pass" "$(ratio $first $stock)" "$(ratio $second $stock)"
+  local -r pass=$(awk '$1 == "pass" && !seen++ { print $2 }' "$WORK/printed")
+  printf '%-32s %-22s %5s compiles, then %s\n' "$2 $3" "$pass" "$(ratio $first $stock)" "$(ratio $second $stock)"
 )
 
 questions() {
   question lua ltable.c:703 mp "${LUA[@]}" ltable.c
   question lua ltable.c:755 alimit "${LUA[@]}" ltable.c
   question lua ltable.c:700 f "${LUA[@]}" ltable.c
+  question lua lvm.c:1352 ra "${LUA[@]}" lvm.c
+  question zlib inflate.c:754 copy "${ZLIB[@]}" inflate.c
+  question semver src/parse.rs:363 has_wildcard "${SEMVER[@]}"
 }
 
+# In the largest function of the largest file.
 sqlite() {
-  local -ra compile=(clang-22 -g -O2 -c sqlite3.c)
-  cached sqlite.O2.o clang-22 -g -O2 -c sqlite/sqlite3.c
-  local position name
-  read -r position name < <(missing_lines "$CACHE/sqlite.O2.o" sqlite3BtreeInsert | tail -n 1)
-  question sqlite "${position##*/}" "$name" "${compile[@]}"
+  question sqlite sqlite3.c:107687 pIn2 clang-22 -g -O2 -c sqlite3.c
 }
 
 cases() (
@@ -74,23 +75,37 @@ losses() (
   echo "losses on Lua: $(ratio $ranked $stock) compiles"
 )
 
-# missing_lines OBJECT FUNCTION [VARIABLE]: FILE:LINE and name, where a variable is unreadable at some stop.
+# All of Lua at once, against compiling its files on every core.
+project() (
+  cd "$CACHE/lua"
+  printf '%s\n' l*.c | jq -Rn --arg folder "$PWD" --arg command "${LUA[*]}" '
+    [inputs | {directory: $folder, file: ., command: "\($command) \(.)"}]' >"$WORK/compile_commands.json"
+  printf '%s\n' l*.c >"$WORK/files"
+  local -ri stock=$(elapsed xargs -a "$WORK/files" -P "$(nproc)" -I FILE "${LUA[@]}" FILE -o "$WORK/FILE.o")
+  local -ri ranked=$(elapsed "$DBGKEEP" losses -p "$WORK")
+  cat "$WORK/printed"
+  echo "losses -p on Lua: $(ratio $ranked $stock) parallel builds"
+)
+
+# missing_lines OBJECT FUNCTION VARIABLE: each FILE:LINE where the variable is unreadable at some stop.
 missing_lines() {
-  "$DBGKEEP" coverage "$1" --function "$2" --format json | jq -r --arg name "${3:-}" '
+  "$DBGKEEP" coverage "$1" --function "$2" --format json | jq -r --arg name "$3" '
     .listings[] | .file as $file | .lines[] | .line as $line | .variables[]
-    | select(.readable < .stops and ($name == "" or .name == $name)) | "\($file):\($line) \(.name)"'
+    | select(.readable < .stops and .name == $name) | "\($file):\($line)"'
 }
 
+# shuffle [STREAM]: each stream has its own order, which only BENCH_SEED changes.
 shuffle() {
-  shuf --random-source=<(seq "${BENCH_SEED:-1}" 999999 | gzip -1 | tail -c +1000)
+  shuf --random-source=<(seq -f "${BENCH_SEED:-1} ${1:-0} %g" 200000 | gzip -1 | tail -c +1000)
 }
 
-# draw FOLDER COUNT COMPILE...: asks about COUNT variables, each at a random line where it is missing.
+# draw FOLDER COUNT COMPILE...: asks about COUNT variables, each at a random line where it is missing,
+# and with an empty cache.
 # The last word of COMPILE is a pattern for the sources.
 draw() (
   cd "$CACHE/$1"
   local -ra compile=("${@:3:$#-3}")
-  local -i left=$2
+  local -i left=$2 asked stock
   local source object function name position answer
   for source in ${*: -1}; do
     object=$WORK/$1-${source##*/}.o
@@ -100,27 +115,35 @@ draw() (
       .variables[] | select(.readable_bytes < .scope_bytes) | [$source, .function, .variable] | @tsv' || true
   done | shuffle >"$WORK/drawn"
   while ((left > 0)) && IFS=$'\t' read -r source function name; do
-    position=$(missing_lines "$WORK/$1-${source##*/}.o" "$function" "$name" | shuffle | sed -n '1s/ .*//p')
+    position=$(missing_lines "$WORK/$1-${source##*/}.o" "$function" "$name" | shuffle $left | sed -n 1p)
     [[ $position ]] || continue
-    answer=$("$DBGKEEP" why "$position" "$name" --format json -- "${compile[@]}" "$source" </dev/null |
-      jq -r '.variables[0] | select(.status == "missing") | .pass // "none: \(.reason)"') || answer="none: failed"
+    asked=$(elapsed "$DBGKEEP" why "$position" "$name" --no-cache --format json -- "${compile[@]}" "$source")
+    answer=$(jq -rs '.[0].variables // [{status: "missing", reason: "the command failed"}]
+      | .[0] | select(.status == "missing") | .pass // "none: \(.reason)"' "$WORK/printed")
     [[ $answer ]] || continue
-    echo "$1 $source ${position##*/} $name $answer"
+    stock=$(elapsed "${compile[@]}" "$source" -o "$WORK/out")
+    echo "$(ratio $asked $stock) $source ${position##*/} $name $answer"
     left=left-1
   done <"$WORK/drawn"
 )
 
 sample() {
-  {
-    draw lua $((SAMPLE * 4 / 10)) "${LUA[@]}" 'l*.c'
-    draw zlib $((SAMPLE * 3 / 10)) "${ZLIB[@]}" '[acditz]*.c'
-    draw semver $((SAMPLE * 3 / 10)) "${SEMVER[@]}"
-  } | awk '{ print; fflush(); named += $5 != "none:" } END { print named, "of", NR, "missing variables get a pass" }'
+  local project
+  for project in ${BENCH_PROJECTS:-lua zlib semver}; do
+    case $project in
+    lua) draw lua $((SAMPLE * 4 / 10)) "${LUA[@]}" 'l*.c' ;;
+    zlib) draw zlib $((SAMPLE * 3 / 10)) "${ZLIB[@]}" '[acditz]*.c' ;;
+    semver) draw semver $((SAMPLE * 3 / 10)) "${SEMVER[@]}" ;;
+    esac
+  done | tee "$WORK/answers"
+  sort -n "$WORK/answers" | awk '{ cost[NR] = $1; named += $5 != "none:"; dear += $1 > 6 } END {
+    print named, "of", NR, "missing variables get a pass"
+    print "median", cost[int((NR + 1) / 2)], "compiles, most", cost[NR] ";", dear, "above 6" }'
 }
 
 build_dbgkeep
 fetch_sources
-(($#)) || set -- questions sqlite cases losses sample
+(($#)) || set -- questions sqlite cases losses project sample
 for part; do
   "$part"
 done

@@ -135,6 +135,7 @@ fn a_reproducer_shows_the_loss() {
         ("reassoc_sum.c", "7 net", "#dbg_value(i32 poison"),
         ("isel_sext.c", "9 index", "DBG_VALUE $noreg"),
         ("peephole_cmp.c", "10 hops", "CMP64mr"),
+        ("inline_entry.c", "7 code", "DW_OP_LLVM_entry_value"),
     ] {
         let scratch = scratch_with(&[&format!("tests/programs/{file}")]);
         let answer = json(

@@ -1,6 +1,6 @@
 //! `losses`.
 
-use crate::{assert_refused, json, scratch_with};
+use crate::{assert_refused, dbgkeep, json, scratch_with};
 
 #[test]
 fn saved_results_merge_and_their_examples_suit_why() {
@@ -39,6 +39,28 @@ fn saved_results_merge_and_their_examples_suit_why() {
     }
     scratch.write("newer", r#"{"version": 2}"#);
     assert_refused(&scratch, "losses --merge newer", "format version 2");
+}
+
+#[test]
+fn a_project_is_ranked_although_one_file_fails() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c", "tests/programs/isel_sext.c"]);
+    let entry = |file| {
+        let command = format!("clang-22 -g -O2 -c {file}");
+        serde_json::json!({"directory": ".", "file": file, "command": command})
+    };
+    let entries = ["reassoc_sum.c", "absent.c", "isel_sext.c"].map(entry);
+    scratch.write(
+        "compile_commands.json",
+        serde_json::json!(entries).to_string(),
+    );
+    let finished = dbgkeep(&scratch, "losses -p .");
+    assert!(
+        finished.code == Some(2) && finished.stderr.contains("absent.c"),
+        "{finished:?}"
+    );
+    for expected in ["ReassociatePass", "x86-isel", "in 2 files"] {
+        assert!(finished.stdout.contains(expected), "{finished:?}");
+    }
 }
 
 #[test]

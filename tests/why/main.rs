@@ -2,6 +2,7 @@
 
 mod answers;
 mod cases;
+mod kinds;
 mod losses;
 mod projects;
 

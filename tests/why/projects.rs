@@ -41,7 +41,23 @@ fn a_cargo_project_is_built_elsewhere() {
     );
     let answer = json(&scratch, "why src/main.rs:13 net -- cargo build --release");
     assert_eq!(answer["variables"][0]["pass"], "ReassociatePass");
-    assert!(!scratch.path("target").exists());
+    let elsewhere = "cargo build --target-dir out --release";
+    assert_refused(
+        &scratch,
+        &format!("why src/main.rs:13 nte -- {elsewhere}"),
+        "`net`?",
+    );
+    for left_alone in ["target", "out", "Cargo.lock"] {
+        assert!(!scratch.path(left_alone).exists(), "{left_alone}");
+    }
+    let stale = "version = 4\n[[package]]\nname = \"shop\"\nversion = \"9.9.9\"\n";
+    scratch.write("Cargo.lock", stale);
+    assert_refused(
+        &scratch,
+        "why src/main.rs:13 -p .",
+        "Cargo.lock is out of date",
+    );
+    assert_eq!(scratch.read("Cargo.lock"), stale);
 }
 
 #[test]
@@ -72,6 +88,25 @@ fn a_second_question_reuses_the_work_until_the_source_changes() {
             .replace("note(1)", "note(net)"),
     );
     assert_eq!(ask().0, "available");
+}
+
+#[test]
+fn questions_at_the_same_time_agree_and_a_changed_header_is_noticed() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    let source = scratch
+        .read("reassoc_sum.c")
+        .replace("note(1)", "note(NOTED)");
+    scratch.write("reassoc_sum.c", source);
+    let question = "why reassoc_sum.c:7 net -- clang-22 -g -O2 -include noted.h -c reassoc_sum.c";
+    let status = || json(&scratch, question)["variables"][0]["status"].clone();
+    for (noted, expected) in [("1", "missing"), ("net", "available"), ("1", "missing")] {
+        scratch.write("noted.h", format!("#define NOTED {noted}\n"));
+        std::thread::scope(|scope| {
+            for _ in 0..2 {
+                scope.spawn(|| assert_eq!(status(), expected));
+            }
+        });
+    }
 }
 
 /// The filler makes the module too large to replay whole.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail};
 use dbgkeep_pipeline::compile::{self, Compile, Source};
@@ -98,7 +99,7 @@ fn measure(
     let bar = ProgressBar::new(sources.len() as u64)
         .with_style(style?)
         .with_finish(ProgressFinish::AndClear);
-    bar.tick();
+    bar.enable_steady_tick(Duration::from_secs(1));
     let tools = input.llvm_tools();
     let measure = |&(compile, source): &(&Compile, &Source)| {
         let result = losses::measure(compile, source, &tools);

@@ -12,9 +12,9 @@ pub(crate) struct OptionalPass {
 }
 
 impl OptionalPass {
-    /// The option that leaves out every optional pass after this one, or else from this one on.
-    pub fn limit(&self, is_run: bool) -> String {
-        format!("-opt-bisect-limit={}", self.number - usize::from(!is_run))
+    /// The option that leaves out every optional pass after this one.
+    pub fn limit(&self) -> String {
+        format!("-opt-bisect-limit={}", self.number)
     }
 
     /// From `BISECT: running pass (460) x86-isel on function (f)`.
@@ -24,14 +24,14 @@ impl OptionalPass {
             .split_once(") ")?;
         let (name, unit) = rest.rsplit_once(" on function (")?;
         (unit.strip_suffix(')')? == function).then_some(Self {
-            number: number.parse().ok().filter(|&number| number > 0)?,
+            number: number.parse().ok()?,
             name: name.to_owned(),
         })
     }
 }
 
 impl Replay<'_> {
-    /// Instruction selection comes first; without its optional part it works as at `-O0`.
+    /// Instruction selection comes first.
     pub fn optional_passes(&self, function: &str) -> Result<Vec<OptionalPass>, Error> {
         let run = self.run(Product::Object, &["-opt-bisect-limit=-1"], &[])?;
         let messages = fs::read(run.messages)?;
@@ -47,7 +47,7 @@ impl Replay<'_> {
         function: &str,
         pass: &OptionalPass,
     ) -> Result<Vec<MachineStep>, Error> {
-        let options = [&pass.limit(true), "-print-changed=quiet"];
+        let options = [&pass.limit(), "-print-changed=quiet"];
         let dumps = self.dumps(Product::Object, &options, &[function.to_owned()])?;
         let ours: Vec<_> = dumps.of_machine_function(function).collect();
         let long_name = format!(" After {} (", pass.name);

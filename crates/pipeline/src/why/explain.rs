@@ -7,8 +7,8 @@ use crate::replay::Build;
 
 /// The first clang with `-fextend-variable-liveness`.
 const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
-const WITHOUT_MIR_PASSES: &str = "rustc optimises its own MIR before LLVM starts. To turn that off and keep LLVM's passes, \
-    set `RUSTC_BOOTSTRAP=1` and add `-Zmir-opt-level=0`.";
+const WITHOUT_MIR_PASSES: &str = "rustc optimises its own MIR before LLVM starts. To turn that off, set `RUSTC_BOOTSTRAP=1` \
+    and add `-Zmir-opt-level=0`; then ask again, since LLVM's passes may take their turn.";
 const REPORT: &str = "To report it, add `--reproducer DIR`.";
 
 pub(super) fn variable(build: &Build, finding: &mut VariableFinding, loss: Option<Loss>) {
@@ -44,7 +44,7 @@ fn deed(name: &str, loss: Loss) -> String {
         Loss::NotYetComputed => format!("put the computation of `{name}` behind this line"),
         Loss::Dangling => format!("removed the instruction that computes `{name}`, and named none to take its place"),
         Loss::NeverWritten => format!("took away every write to the memory of `{name}`"),
-        Loss::Wrong => format!("changed the code so that the debug record of `{name}` names another value"),
+        Loss::Wrong => format!("left this line with a debug record of `{name}` that names another value"),
         Loss::LineGone => "left no instruction with this line: it merged the code with other code, or found it needless".to_owned(),
         Loss::CallWithoutLine => "kept the call on this line but took away its line number, so a backtrace shows another".to_owned(),
     }

@@ -70,6 +70,11 @@ impl Place {
         &self.functions[self.calls.len()][0]
     }
 
+    /// Whether a place in another build of the program is in the same copy of the function.
+    pub fn is_same_copy(&self, other: &Self) -> bool {
+        self.calls == other.calls && self.symbol() == other.symbol()
+    }
+
     /// Every name of every function that holds the line at some time.
     pub fn watched(&self) -> Vec<String> {
         let mut names = self.functions.concat();

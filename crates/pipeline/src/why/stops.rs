@@ -77,6 +77,18 @@ pub(crate) fn stops_in<'a>(info: &'a DebugInfo, file: &Path, line: u32) -> Vec<S
     )
 }
 
+/// Every statement that starts at a place. Where code was duplicated, a breakpoint gets only the
+/// first, and stepping stops at each.
+pub(super) fn statements_at<'a>(info: &'a DebugInfo, file: &Path, place: &Place) -> Vec<Stop<'a>> {
+    let rows = info.rows_in_file(file);
+    let starts = (rows.iter())
+        .filter(|row| row.is_statement && (row.position.line, row.position.column) == place.point);
+    let stops = starts.filter_map(|row| Stop::new(info, row.address, file, place.point.0));
+    stops
+        .filter(|stop| stop.place.is_same_copy(place))
+        .collect()
+}
+
 /// gdb may stop once more in each inner block of a line, which is no other copy of it.
 pub(super) fn one_for_each_copy(mut stops: Vec<Stop>) -> Vec<Stop> {
     let mut copies = hashbrown::HashSet::new();

@@ -19,6 +19,8 @@ pub(super) struct Symptom<'s, 'a> {
     pub subject: Subject,
     /// `None` if the DWARF does not even list it.
     pub variable: Option<(Variable<'a>, Selection<'a>)>,
+    /// Whether it is wrong only at a duplicate of the stop, which no breakpoint on the line gets.
+    pub is_at_duplicate: bool,
     pub finding: VariableFinding,
     /// Up to this line, the variable may still hold an older value.
     assigned_on_line: Option<u32>,
@@ -178,6 +180,7 @@ impl<'s, 'a> Symptom<'s, 'a> {
             stop,
             subject,
             variable: None,
+            is_at_duplicate: false,
             finding,
             assigned_on_line: None,
         }

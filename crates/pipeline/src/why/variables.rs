@@ -146,9 +146,7 @@ fn find_trail<'b>(
 fn has_symptom(inquiry: &Inquiry, object: &DebugInfo, symptom: &Symptom) -> bool {
     let place = &symptom.subject.place;
     let stops = stops_in(object, &inquiry.file.path, inquiry.question.line);
-    let mut same = stops
-        .iter()
-        .filter(|stop| stop.place.calls == place.calls && stop.place.symbol() == place.symbol());
+    let mut same = stops.iter().filter(|stop| stop.place.is_same_copy(place));
     same.any(|stop| {
         let variable = stop.frames[0].variable(&symptom.subject.name);
         let location = variable.and_then(|variable| variable.location_at(stop.address));

@@ -10,11 +10,19 @@ use super::probe::Probe;
 use super::{Programs, narrow};
 use crate::replay::{MachineStep, Replay};
 use crate::why::findings::{Cause, Stage};
+use crate::why::ir::Views;
 use crate::why::machine::{MachineView, Numbering};
-use crate::why::stops::stops_in;
+use crate::why::place::Subject;
+use crate::why::stops::{one_for_each_copy, statements_at, stops_in};
 use crate::why::verdict::{Loss, Verdict};
-use crate::why::walk::{Blame, Examined};
+use crate::why::walk::{Blame, Examined, Topic};
 use crate::why::{Error, Inquiry};
+
+/// Registers must be allocated and locations tracked, but LLVM has a second way to do each.
+const OTHER_ALLOCATION: [&str; 2] = [
+    "-optimize-regalloc=false",
+    "-experimental-debug-variable-locations=false",
+];
 
 /// For a value that no snapshot of IR shows wrongly.
 pub(super) fn blame(
@@ -23,15 +31,11 @@ pub(super) fn blame(
     replay: &Replay,
     probe: &Probe,
 ) -> Result<Blame, Error> {
-    let (subject, symbol) = (probe.subject, probe.subject.place.symbol());
+    let symbol = probe.subject.place.symbol();
     let passes = replay.optional_passes(symbol)?;
-    // The first build has none of them, and each later one has one more.
-    let limits = (passes.first().map(|pass| pass.limit(false)).into_iter())
-        .chain(passes.iter().map(|pass| pass.limit(true)));
-    let limits: Vec<_> = limits.collect();
-    let verdicts = narrow(limits.len(), |index| {
-        judge(inquiry, programs, probe, &limits[index])
-    })?;
+    let shown = |options: &[&str]| shown_with(inquiry, programs, probe, options);
+    let judge = |index: usize| Ok(probe.verdict(shown(&[&passes[index].limit()])?));
+    let verdicts = narrow(passes.len(), judge)?;
     let last_good = verdicts.iter().rfind(|(_, verdict)| verdict.is_good());
     let guilty = last_good.map_or(0, |(good, _)| good + 1);
     let unknown =
@@ -39,53 +43,69 @@ pub(super) fn blame(
     if !verdicts.contains(&(guilty, Verdict::Lost(Loss::Wrong))) {
         return unknown("builds with fewer machine passes do not show where the fault starts");
     }
-    let Some(pass) = guilty.checked_sub(1).map(|index| &passes[index]) else {
-        return unknown("the value is wrong even without the machine passes that can be left out");
-    };
-    let steps = replay.changes_up_to(symbol, pass)?;
-    let Some((after, earlier)) = steps.split_last() else {
-        return unknown("the machine pass with which the fault starts changes no instruction");
-    };
-    let mut examined: Vec<_> = earlier
-        .iter()
-        .map(|step| examined(step, Verdict::Described))
-        .collect();
-    examined.push(self::examined(after, Verdict::Lost(Loss::Wrong)));
-    let mut blame = Blame::new(&examined);
-    let texts = [earlier.last(), Some(after)]
-        .map(|step| step.map(|step| step.text.clone()).unwrap_or_default());
-    let evidence = |text: &String| {
-        MachineView::new(text)
-            .judge(subject, &Numbering::default())
-            .0
-            .evidence
-    };
-    [blame.cause.before, blame.cause.after] = texts.each_ref().map(evidence);
-    blame.cause.snapshots = Some(Arc::new(texts));
-    Ok(blame)
-}
-
-fn examined(step: &MachineStep, verdict: Verdict) -> Examined<'_> {
-    Examined {
-        pass: step.pass.as_deref(),
-        stage: Stage::Machine,
-        verdict,
+    // The first build runs instruction selection, and with it every pass that cannot be left out.
+    if guilty == 0 {
+        let [allocation, tracking] = OTHER_ALLOCATION;
+        let values = shown(&[&passes[0].limit(), allocation, tracking])?;
+        if !values.contains(&Seen::Nothing) && probe.verdict(values).is_good() {
+            return unknown(
+                "so is instruction selection; the fault comes with register allocation or `livedebugvalues`",
+            );
+        }
+    }
+    let steps = replay.changes_up_to(symbol, &passes[guilty])?;
+    match steps.split_last() {
+        Some((last, earlier)) => convict(replay, probe.subject, earlier, last),
+        None => unknown("the machine pass with which the fault starts changes no instruction"),
     }
 }
 
-/// A build that shows nothing is good: it misleads nobody.
-fn judge(
+/// What a debugger shows at each hit, in a build with these options of LLVM's.
+fn shown_with(
     inquiry: &Inquiry,
     programs: &Programs,
     probe: &Probe,
-    limit: &str,
-) -> Result<Verdict, Error> {
-    let Some((program, _folder)) = programs.with_option(inquiry.build, limit)? else {
-        return Ok(Verdict::Unknown);
+    options: &[&str],
+) -> Result<Vec<Seen>, Error> {
+    let Some((program, _folder)) = programs.with_options(inquiry.build, options)? else {
+        return Ok(Vec::new());
     };
-    let place = &probe.subject.place;
-    let mut stops = stops_in(&program.info, &inquiry.file.path, inquiry.question.line);
-    stops.retain(|stop| stop.place.calls == place.calls && stop.place.symbol() == place.symbol());
-    let shown: Vec<Seen> = observe::values_at(inquiry, &program, stops, &[probe.path])?.remove(0);
-    Ok(probe.verdict(shown))
+    let (file, place) = (&inquiry.file.path, &probe.subject.place);
+    let mut stops = match probe.is_at_duplicate {
+        true => statements_at(&program.info, file, place),
+        false => one_for_each_copy(stops_in(&program.info, file, inquiry.question.line)),
+    };
+    stops.retain(|stop| stop.place.is_same_copy(place));
+    Ok(observe::values_at(inquiry, &program, &stops, &[probe.path])?.remove(0))
+}
+
+fn convict(
+    replay: &Replay,
+    subject: &Subject,
+    earlier: &[MachineStep],
+    guilty: &MachineStep,
+) -> Result<Blame, Error> {
+    let good = earlier.iter().map(|step| (step, Verdict::Described));
+    let examined: Vec<_> = (good.chain([(guilty, Verdict::Lost(Loss::Wrong))]))
+        .map(|(step, verdict)| Examined {
+            pass: step.pass.as_deref(),
+            stage: Stage::Machine,
+            verdict,
+        })
+        .collect();
+    let mut blame = Blame::new(&examined);
+    let evidence = |step: &MachineStep| {
+        let (judgement, _) = MachineView::new(&step.text).judge(subject, &Numbering::default());
+        judgement.evidence
+    };
+    blame.cause.before = match earlier.last() {
+        Some(step) => evidence(step),
+        None => (dbgkeep_mir::read(&replay.final_mir()?))
+            .map(|mir| subject.in_ir(&Views::new(mir.module()), true).evidence)
+            .unwrap_or_default(),
+    };
+    blame.cause.after = evidence(guilty);
+    let before = earlier.last().map(|step| step.text.clone());
+    blame.cause.snapshots = Some(Arc::new([before.unwrap_or_default(), guilty.text.clone()]));
+    Ok(blame)
 }

@@ -9,7 +9,7 @@ mod programs;
 use rayon::prelude::*;
 
 pub(super) use self::observe::observe;
-use self::probe::Probe;
+use self::probe::{Paths, Probe};
 pub(super) use self::programs::Programs;
 use super::findings::{Cause, FRONT_END, Status};
 use super::ir_search::{IrSearch, Verdicts};
@@ -43,7 +43,7 @@ pub(super) fn blame(
         Ok(probe) => {
             let (symbol, paid_bytes) = (probe.subject.place.symbol(), inquiry.build.module_bytes);
             let mut in_ir = IrSearch::new(&replay, Some(symbol), paid_bytes)?;
-            let blame = match search(&probe, &mut in_ir)? {
+            let blame = match search(&probe, &mut in_ir, Paths::Together)? {
                 Some(blame) => blame,
                 None => machine::blame(inquiry, programs, &replay, &probe)?,
             };
@@ -69,19 +69,24 @@ pub(super) fn blame(
 }
 
 /// `None` if the last snapshot of IR is still good.
-fn search(probe: &Probe, search: &mut IrSearch) -> Result<Option<Blame>, Error> {
+fn search(probe: &Probe, search: &mut IrSearch, paths: Paths) -> Result<Option<Blame>, Error> {
     let mut verdicts = [Verdicts::new()];
     while let Some(groups) = search.next_round(&mut verdicts)? {
         // Equal snapshots are run once.
-        let judge = |group: usize| probe.judge(&search.text(groups[group][0])?);
+        let judge = |group: usize| probe.judge(&search.text(groups[group][0])?, paths);
         for (group, verdict) in narrow(groups.len(), judge)? {
             (groups[group].iter()).for_each(|&index| verdicts[0][index] = Some(verdict));
         }
     }
     let [verdicts] = &verdicts;
-    match verdicts.last() {
-        Some(Some(last)) if last.is_good() => Ok(None),
-        _ => Ok(Some(search.blame(probe.subject, verdicts)?)),
+    if !matches!(verdicts.last(), Some(Some(last)) if last.is_good()) {
+        return Ok(Some(search.blame(probe.subject, verdicts)?));
+    }
+    // A machine pass that duplicates the stop only uncovers a record that was wrong before.
+    let last = search.text(verdicts.len() - 1)?;
+    match paths == Paths::Together && probe.judge(&last, Paths::Apart)?.is_lost() {
+        true => self::search(probe, search, Paths::Apart),
+        false => Ok(None),
     }
 }
 

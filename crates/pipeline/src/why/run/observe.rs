@@ -8,7 +8,7 @@ use super::Programs;
 use crate::validate::trace::{Ending, Launch, Program};
 use crate::validate::{self, Options, Validation, Verdict};
 use crate::why::findings::Status;
-use crate::why::stops::{Stop, one_for_each_copy, stops_in};
+use crate::why::stops::{Stop, one_for_each_copy, statements_at, stops_in};
 use crate::why::symptom::{self, OPTIMIZED_OUT, Symptom};
 use crate::why::{Error, Inquiry};
 
@@ -53,12 +53,6 @@ pub(in crate::why) fn observe(
         .flat_map(|(index, symptom)| watches_of(index, symptom))
         .collect();
     let (hits, ending) = watch_optimized(inquiry, programs, symptoms, &mut watches)?;
-    if hits.is_empty() {
-        notes.push(format!(
-            "The program {ending} without reaching the line, so no value was checked."
-        ));
-        return Ok(());
-    }
     let paths: Vec<_> = watches.iter().map(|watch| watch.path.as_str()).collect();
     let expected = reference_values(inquiry, &programs.reference, &paths)?;
     watches
@@ -71,15 +65,32 @@ pub(in crate::why) fn observe(
     };
     let validation =
         validate::validate(&programs.optimized, &programs.reference, &options, |_| {})?;
-    notes.extend(validation.warnings.iter().cloned());
     for (index, symptom) in symptoms.iter_mut().enumerate() {
         let ours: Vec<_> = watches
             .iter()
-            .filter(|watch| watch.symptom == index && !watch.shown.is_empty())
+            .filter(|watch| watch.symptom == index)
             .collect();
-        describe(symptom, &ours, symptom.stop.address == hits[0]);
-        find_wrong_part(symptom, &ours, &validation);
+        if ours.iter().any(|watch| !watch.shown.is_empty()) {
+            describe(symptom, &ours, symptom.stop.address == hits[0]);
+            find_wrong_part(symptom, &ours, &validation);
+        }
+        if symptom.finding.status == Status::Available {
+            notes.extend(find_wrong_duplicate(
+                inquiry,
+                programs,
+                symptom,
+                &ours,
+                &validation,
+            ));
+        }
     }
+    if hits.is_empty() && !symptoms.iter().any(|symptom| symptom.is_at_duplicate) {
+        notes.push(format!(
+            "The program {ending} without reaching the line, so no value was checked."
+        ));
+        return Ok(());
+    }
+    notes.extend(validation.warnings);
     symptoms.sort_by_key(|symptom| {
         hits.iter()
             .position(|&hit| hit == symptom.stop.address)
@@ -189,17 +200,16 @@ pub(super) fn reference_values(
     paths: &[&str],
 ) -> Result<Vec<Vec<Seen>>, Error> {
     let stops = stops_in(&reference.info, &inquiry.file.path, inquiry.question.line);
-    values_at(inquiry, reference, stops, paths)
+    values_at(inquiry, reference, &one_for_each_copy(stops), paths)
 }
 
 /// For each path, what a debugger shows at each hit of the stops.
 pub(super) fn values_at(
     inquiry: &Inquiry,
     program: &Program,
-    stops: Vec<Stop>,
+    stops: &[Stop],
     paths: &[&str],
 ) -> Result<Vec<Vec<Seen>>, Error> {
-    let stops = one_for_each_copy(stops);
     let (mut values, mut hits) = (vec![Vec::new(); paths.len()], 0);
     let launch = inquiry
         .programs
@@ -330,10 +340,55 @@ fn find_wrong_part(symptom: &mut Symptom, watches: &[&Watch], validation: &Valid
     let Some((watch, hit, expected)) = by_validate.or_else(by_values) else {
         return;
     };
+    let shown = watch.shown.get(hit).map(|&seen| watch.format(seen));
+    set_wrong(symptom, watch, Some(hit as u32 + 1), shown, expected);
+}
+
+/// Gives a note on where the wrong value is seen.
+fn find_wrong_duplicate(
+    inquiry: &Inquiry,
+    programs: &Programs,
+    symptom: &mut Symptom,
+    watches: &[&Watch],
+    validation: &Validation,
+) -> Option<String> {
+    let stops = statements_at(
+        &programs.optimized.info,
+        &inquiry.file.path,
+        &symptom.subject.place,
+    );
+    let (watch, found) = watches.iter().find_map(|watch| {
+        let mut ours = (validation.wrong.iter()).filter(|found| found.variable == watch.path);
+        Some((
+            watch,
+            ours.find(|found| stops.iter().any(|stop| stop.address == found.address))?,
+        ))
+    })?;
+    symptom.is_at_duplicate = true;
+    set_wrong(
+        symptom,
+        watch,
+        None,
+        Some(found.shown.clone()),
+        Some(found.expected.clone()),
+    );
+    Some(format!(
+        "The line's code was duplicated. `{}` is wrong in a duplicate that stepping reaches and a breakpoint on the line misses; in gdb: {}",
+        watch.path,
+        found.gdb.join("; ")
+    ))
+}
+
+fn set_wrong(
+    symptom: &mut Symptom,
+    watch: &Watch,
+    hit: Option<u32>,
+    shown: Option<String>,
+    expected: Option<String>,
+) {
     let finding = &mut symptom.finding;
-    (finding.status, finding.hit, finding.expected) =
-        (Status::Wrong, Some(hit as u32 + 1), expected);
-    finding.shown = watch.shown.get(hit).map(|&seen| watch.format(seen));
+    (finding.status, finding.hit, finding.shown, finding.expected) =
+        (Status::Wrong, hit, shown, expected);
     finding.part = Some(watch.path.clone()).filter(|path| *path != finding.name);
     symptom.subject.bit = symptom::first_bit(&watch.selection);
 }

@@ -23,12 +23,23 @@ pub(super) struct Probe<'a> {
     pub subject: &'a Subject,
     /// Names the wrong scalar.
     pub path: &'a str,
+    /// As in [`Symptom`].
+    pub is_at_duplicate: bool,
     build: &'a Build,
     engine: &'a Compile,
     programs: &'a Programs,
     launch: Launch,
     scalar: Scalar,
     expected: Vec<Seen>,
+}
+
+/// What a snapshot shows where the paths into the stop bring different records.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Paths {
+    /// Nothing, as a debugger would.
+    Together,
+    /// The record of the path that was taken, as after a pass has duplicated the stop.
+    Apart,
 }
 
 /// Where the wrong scalar lies.
@@ -77,6 +88,7 @@ impl<'a> Probe<'a> {
         Ok(Ok(Self {
             subject: &symptom.subject,
             path,
+            is_at_duplicate: symptom.is_at_duplicate,
             build: inquiry.build,
             launch: observe::launch(inquiry, programs),
             expected: observe::reference_values(inquiry, &programs.reference, &[path])?.remove(0),
@@ -96,7 +108,7 @@ impl<'a> Probe<'a> {
     }
 
     /// A snapshot that shows nothing is good: it misleads nobody.
-    pub fn judge(&self, snapshot: &[u8]) -> Result<Verdict, Error> {
+    pub fn judge(&self, snapshot: &[u8], paths: Paths) -> Result<Verdict, Error> {
         let mut snapshot = String::from_utf8_lossy(snapshot).into_owned() + instrument::HOOK_TEXT;
         if self.build.compile.family == Family::Rustc {
             snapshot = snapshot.replace(" @main(", " @__wrap_main(");
@@ -106,7 +118,10 @@ impl<'a> Probe<'a> {
         };
         let (plan, function) = match Views::new(&module).locate(&self.subject.place) {
             None => return Ok(Verdict::Unknown),
-            Some((view, sites)) if view.judge(self.subject, &sites, false).verdict.is_lost() => {
+            Some((view, sites))
+                if paths == Paths::Together
+                    && view.judge(self.subject, &sites, false).verdict.is_lost() =>
+            {
                 return Ok(Verdict::Described);
             }
             Some((view, sites)) => (Plan::new(&view, self.subject, &sites), view.function),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::compile::{self, Compile, Family, Product, Role, Source, Stage};
+use crate::compile::{self, Compile, Family, Product, Role, Source, Stage, Variant};
 use crate::replay::{Build, stock_variant};
 use crate::scratch::{self, TempDir};
 use crate::validate::trace::Program;
@@ -73,20 +73,24 @@ impl Programs {
         Ok(made_by(&mut command, folder))
     }
 
-    /// The program with one of LLVM's options added for the source. `None` if it does not build.
-    pub fn with_option(
+    /// The program with some of LLVM's options added for the source. `None` if it does not build.
+    pub fn with_options(
         &self,
         build: &Build,
-        option: &str,
+        options: &[&str],
     ) -> Result<Option<(Program, TempDir)>, Error> {
         let folder = scratch::folder_in(self.folder.path())?;
         let mut command;
         if build.compile.family == Family::Rustc {
             command = link_command(&build.compile, &[], &folder.path().join(PROGRAM));
-            command.args(["-Ccodegen-units=1", &format!("-Cllvm-args={option}")]);
+            command.args([
+                "-Ccodegen-units=1",
+                &format!("-Cllvm-args={}", options.join(" ")),
+            ]);
         } else {
             let object = folder.path().join("source.o");
-            let variant = stock_variant(&build.compile, &build.source).llvm_option(option);
+            let stock = stock_variant(&build.compile, &build.source);
+            let variant = options.iter().copied().fold(stock, Variant::llvm_option);
             if variant.quiet().run(Product::Object, &object).is_err() {
                 return Ok(None);
             }

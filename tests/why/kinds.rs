@@ -1,0 +1,109 @@
+//! Faults of other kinds than those in `tests/programs`.
+
+use serde_json::Value;
+
+use crate::{json, scratch_with};
+
+const KINDS: &str = "tests/why/inputs/kinds.c";
+
+#[track_caller]
+fn assert_blamed(found: &Value, status: &str, pass: &str) {
+    assert!(
+        found["status"] == status && found["pass"] == pass,
+        "{found:#}"
+    );
+}
+
+#[test]
+fn a_value_that_goes_wrong_in_machine_code_gets_its_pass() {
+    let scratch = scratch_with(&[KINDS]);
+    // Before LLVM 22, `-opt-bisect-limit` gives the passes' long names.
+    for clang in ["clang-19", "clang-22"] {
+        let question = format!("why kinds.c:12 half --run -- {clang} -g -O2 kinds.c");
+        let half = &json(&scratch, &question)["variables"][0];
+        assert_blamed(half, "wrong", "x86-isel");
+        assert!(half["shown"] == "9" && half["expected"] == "3", "{half:#}");
+    }
+}
+
+/// block-placement makes the duplicate, in which InstCombine's record is first seen.
+#[test]
+fn the_pass_that_duplicates_a_stop_is_not_blamed_for_its_record() {
+    let scratch = scratch_with(&[KINDS]);
+    let answer = json(
+        &scratch,
+        "why kinds.c:27 scaled --run -- clang-22 -g -O2 kinds.c",
+    );
+    assert_blamed(&answer["variables"][0], "wrong", "InstCombinePass");
+    assert!(
+        answer["notes"].to_string().contains("duplicate"),
+        "{answer:#}"
+    );
+}
+
+/// InstCombine deletes the slot, after MemCpyOpt has sent its writes elsewhere.
+#[test]
+fn the_pass_that_deletes_an_unused_slot_is_not_blamed() {
+    let scratch = scratch_with(&[KINDS]);
+    let answer = json(
+        &scratch,
+        "why kinds.c:42 first -- clang-22 -g -O2 -c kinds.c",
+    );
+    assert_blamed(&answer["variables"][0], "missing", "MemCpyOptPass");
+}
+
+#[test]
+fn a_jump_that_keeps_the_line_does_not_hide_a_merged_call() {
+    let scratch = scratch_with(&[KINDS]);
+    for question in [
+        "kinds.c:49 -- clang-22 -g -O2",
+        "kinds.c:49 -- clang-16 -g -O2",
+    ] {
+        let answer = json(&scratch, &format!("why {question} -c kinds.c"));
+        assert_blamed(&answer["line"], "lost", "SimplifyCFGPass");
+    }
+}
+
+#[test]
+fn a_variable_is_judged_at_the_first_stop_of_the_line_that_has_it_in_scope() {
+    let scratch = scratch_with(&[KINDS]);
+    let answer = json(&scratch, "why kinds.c:56 -- clang-22 -g -O2 -c kinds.c");
+    let variables = answer["variables"].as_array().unwrap().iter();
+    let found: Vec<_> = variables
+        .map(|it| format!("{} {}", it["name"], it["status"]))
+        .collect();
+    assert_eq!(found, [r#""base" "available""#, r#""inner" "unassigned""#]);
+}
+
+#[test]
+fn a_bare_name_can_be_a_member_of_this() {
+    let scratch = scratch_with(&["tests/why/inputs/members.cpp"]);
+    let answer = json(
+        &scratch,
+        "why members.cpp:5 gain -- clang++-22 -g -O2 -c members.cpp",
+    );
+    assert_eq!(answer["variables"][0]["name"], "this->gain");
+    assert_blamed(&answer["variables"][0], "missing", "SROAPass");
+}
+
+#[test]
+fn what_rustc_removes_itself_is_the_front_ends() {
+    let scratch = scratch_with(&["tests/why/inputs/borrowed.rs"]);
+    let ask = |question: &str, flag: &str| {
+        let rustc = "RUSTC_BOOTSTRAP=1 rustc -g -O --emit=obj borrowed.rs";
+        json(
+            &scratch,
+            &format!("why borrowed.rs:{question} -- {rustc} {flag}"),
+        )
+    };
+    let (flag, borrowed) = ("-Zmir-opt-level=0", &ask("11 borrowed", "")["variables"][0]);
+    assert_blamed(borrowed, "missing", "front-end");
+    assert!(borrowed["advice"].to_string().contains(flag));
+    assert_blamed(
+        &ask("11 borrowed", flag)["variables"][0],
+        "missing",
+        "SROAPass",
+    );
+    assert_blamed(&ask("9", "")["line"], "lost", "front-end");
+    assert_eq!(ask("14", "")["line"]["status"], "no-code");
+}
