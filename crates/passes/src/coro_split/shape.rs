@@ -1,6 +1,6 @@
 //! Finds the coroutines, and the intrinsics that give each its shape.
 
-use dbgkeep_ir::edit::Editor;
+use dbgkeep_ir::edit::{Editor, Use};
 use dbgkeep_ir::{Body, Call, CastOp, ConstantKind, GlobalId, InstId, Module, Op, TypeId, Value};
 
 use super::has_function_attribute;
@@ -26,6 +26,12 @@ pub(super) enum Refusal {
     Unsized,
     #[error("an address in the frame is computed before `llvm.coro.begin` and cannot be redone")]
     EarlyAddress,
+}
+
+impl Refusal {
+    fn of_call(call: &Call<'_>) -> Self {
+        Self::Intrinsic(call.name.escape_ascii().to_string())
+    }
 }
 
 /// What `await_suspend` returns.
@@ -96,8 +102,13 @@ impl Shape {
         let id = editor.operands(begin)[1].as_inst();
         let id = id.filter(|&id| is_own_id(editor, id.into()));
         let id = id.ok_or(Refusal::NoBeginning)?;
-        if editor[begin].ty != TypeId::PTR {
+        let pointers = [&[begin][..], &calls.frees, &calls.frames].concat();
+        if pointers.iter().any(|&call| editor[call].ty != TypeId::PTR) {
             return Err(Refusal::PointerType);
+        }
+        expect_users(editor, id, &["alloc", "begin", "free"])?;
+        for &save in &calls.saves {
+            expect_users(editor, save, &["suspend"])?;
         }
         let promise = promise(editor, id)?;
         Ok(Self {
@@ -126,7 +137,15 @@ impl Calls {
         let is_integer = editor.module().ty(ty).integer_bits().is_some();
         let is_plain = !editor[inst].op.is_terminator();
         let is_flag = |flag: Value| editor.module().as_unsigned(flag).is_some();
+        let has_its_type = match name {
+            b"alloc" | b"is_in_ramp" | b"await.suspend.bool" => ty == TypeId::I1,
+            b"await.suspend.void" | b"await.suspend.handle" => ty == TypeId::VOID,
+            b"id" | b"save" => ty == TypeId::TOKEN,
+            b"end" => matches!(ty, TypeId::I1 | TypeId::VOID),
+            _ => true,
+        };
         match (name, call.arguments) {
+            _ if !has_its_type => return Err(Refusal::of_call(&call)),
             // These belong to a ramp that was inlined here, and are for heap elision to use.
             (b"begin" | b"alloc" | b"free", &[Value::Inst(id), ..])
                 if !is_own_id(editor, id.into()) => {}
@@ -151,7 +170,7 @@ impl Calls {
             (_, []) if is_plain && is_integer && name.starts_with(b"align.") => {
                 self.aligns.push(inst);
             }
-            _ => return Err(Refusal::Intrinsic(call.name.escape_ascii().to_string())),
+            _ => return Err(Refusal::of_call(&call)),
         }
         Ok(())
     }
@@ -160,6 +179,18 @@ impl Calls {
 /// Whether the second argument of a `coro.suspend` or a `coro.end` is true.
 pub(super) fn flag_of(editor: &Editor<'_>, call: InstId) -> bool {
     editor.module().as_unsigned(editor.operands(call)[2]) != Some(0)
+}
+
+/// A token is gone from the clones, so it must be the first argument of intrinsics that go with it.
+fn expect_users(editor: &Editor<'_>, token: InstId, names: &[&str]) -> Result<(), Refusal> {
+    let is_expected = |found: Use| {
+        let name = (editor.call(found.user)).and_then(|call| call.name.strip_prefix(b"llvm.coro."));
+        found.operand == 1 && names.iter().any(|known| name == Some(known.as_bytes()))
+    };
+    match editor.call(token) {
+        Some(call) if !editor.uses(token).all(is_expected) => Err(Refusal::of_call(&call)),
+        _ => Ok(()),
+    }
 }
 
 fn promise(editor: &Editor<'_>, id: InstId) -> Result<Option<InstId>, Refusal> {

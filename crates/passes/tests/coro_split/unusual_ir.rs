@@ -57,6 +57,11 @@ fn a_coroutine_that_cannot_be_split_is_named_and_left_untouched() {
             with("token none, i1 false)", "token none)"),
             "`llvm.coro.suspend`",
         ),
+        (
+            with("i1 @llvm.coro.end", "i32 @llvm.coro.end"),
+            "`llvm.coro.end`",
+        ),
+        (with("@llvm.coro.free", "@release"), "`llvm.coro.id`"),
     ];
     for (ir, reason) in cases {
         let (output, warnings) = run_pass(&ir, Pass::CoroSplit);
