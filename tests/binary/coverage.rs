@@ -82,6 +82,29 @@ fn the_way_debug_info_is_stored_makes_no_difference() {
 }
 
 #[test]
+fn the_debug_file_of_another_build_is_not_taken() {
+    let scratch = scratch_with(&["kinds.c"]);
+    let build = |level| {
+        run(
+            &scratch,
+            &format!("clang-22 -g {level} -Wl,--build-id=none kinds.c -o plain"),
+        );
+        run(
+            &scratch,
+            "llvm-objcopy-22 --only-keep-debug plain kept.debug",
+        );
+    };
+    build("-O2");
+    run(
+        &scratch,
+        "llvm-objcopy-22 --strip-all --add-gnu-debuglink=kept.debug plain linked",
+    );
+    assert_eq!(coverage(&scratch, "linked"), coverage(&scratch, "plain"));
+    build("-O0");
+    assert_refused(&dbgkeep(&scratch, "coverage linked"), "`kept.debug`");
+}
+
+#[test]
 fn explains_files_without_variables() {
     let scratch = scratch_with(&["kinds.c"]);
     for (flags, message) in [

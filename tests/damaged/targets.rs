@@ -129,7 +129,7 @@ pub fn elf(input: &[u8]) -> bool {
     let Ok(measured) = coverage::measure(&info) else {
         return false;
     };
-    coverage::function_lines(&info, &measured.functions);
+    coverage::function_lines(&info, &measured.functions).ok();
     info.symbols();
     for row in info.rows_of(|_| true).iter().step_by(3).take(40) {
         let machine = Noise(row.address);
@@ -142,7 +142,8 @@ pub fn elf(input: &[u8]) -> bool {
     true
 }
 
-fn print<'a>(frame: &MachineFrame<'a>, variable: Variable<'a>) -> Option<Vec<String>> {
+/// Each value of a variable, then its type.
+pub fn print<'a>(frame: &MachineFrame<'a>, variable: Variable<'a>) -> Option<Vec<String>> {
     let ty = variable.ty()?;
     let reading = frame.read_selection(variable, &Selection::whole(ty));
     let (contents, layout) = (reading.contents()?, Layout::of(ty));
@@ -152,7 +153,7 @@ fn print<'a>(frame: &MachineFrame<'a>, variable: Variable<'a>) -> Option<Vec<Str
 }
 
 /// A program stopped at an address, with something in every register and at every address.
-struct Noise(u64);
+pub struct Noise(pub u64);
 
 impl Machine for Noise {
     fn address(&self) -> u64 {

@@ -21,7 +21,7 @@ pub struct DebugInfo {
     cell: Cell,
     caches: Vec<UnitCache>,
     /// For all that is cached.
-    allowance: Allowance,
+    pub(crate) allowance: Allowance,
     unit_ranges: OnceLock<Vec<(Range<u64>, usize)>>,
     symbols: OnceLock<Vec<Symbol>>,
     pub(crate) unwinder: Unwinder,
@@ -182,12 +182,15 @@ impl<'a> Unit<'a> {
     }
 
     pub fn lines(self) -> &'a LineTable {
-        self.cache().lines.get_or_init(|| LineTable::read(self))
+        self.cache()
+            .lines
+            .get_or_init(|| LineTable::read(self, &self.info.allowance))
     }
 
     /// Source paths, indexed as `DW_AT_decl_file` and the line table index them.
     pub fn files(self) -> &'a [String] {
-        (self.cache().files).get_or_init(|| crate::source::file_paths(self.with_lines()))
+        (self.cache().files)
+            .get_or_init(|| crate::source::file_paths(self.with_lines(), &self.info.allowance))
     }
 
     pub fn file(self, index: u64) -> &'a str {

@@ -2,6 +2,7 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::allowance::Exceeded;
+use crate::source::MAX_DEPTH;
 
 /// Why a file's debug info cannot be read. The caller names the file.
 #[derive(Debug, thiserror::Error)]
@@ -46,12 +47,19 @@ pub enum Error {
     },
     #[error("damaged file: its sections, lists or names add up to far more than its size allows")]
     OutOfProportion,
+    #[error(
+        "damaged DWARF in the unit at offset {unit_offset:#x}: entries nest more than {MAX_DEPTH} deep"
+    )]
+    TooDeep { unit_offset: usize },
+    #[error("the functions have too many variables and lines to list each variable on each line")]
+    TooMuchToList,
 }
 
 /// Why one unit cannot be read.
 #[derive(Clone, Copy)]
 pub(crate) enum UnitError {
     Dwarf(gimli::Error),
+    TooDeep,
     OutOfProportion,
 }
 
@@ -59,6 +67,7 @@ impl UnitError {
     pub fn at(self, unit_offset: usize) -> Error {
         match self {
             Self::Dwarf(cause) => Error::Dwarf { unit_offset, cause },
+            Self::TooDeep => Error::TooDeep { unit_offset },
             Self::OutOfProportion => Error::OutOfProportion,
         }
     }

@@ -73,7 +73,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     args.filter.apply(&mut measured);
     let mut report = Report::new(&measured, args.top, args.fail_under);
     if args.filter.function.is_some() {
-        report.add_listings(&info, &measured);
+        report.add_listings(&info, &measured)?;
     }
     if let Some(path) = &args.baseline {
         let mut before = baseline::load(path)?;

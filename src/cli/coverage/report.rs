@@ -77,8 +77,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn add_listings(&mut self, info: &DebugInfo, coverage: &'a Coverage) {
-        let lines = coverage::function_lines(info, &coverage.functions);
+    pub fn add_listings(&mut self, info: &DebugInfo, coverage: &'a Coverage) -> anyhow::Result<()> {
+        let lines = coverage::function_lines(info, &coverage.functions)?;
         let listing = |(function, lines): (&'a FunctionCoverage, _)| Listing {
             function: &function.name,
             file: &function.file,
@@ -86,6 +86,7 @@ impl<'a> Report<'a> {
             lines,
         };
         self.listings = coverage.functions.iter().zip(lines).map(listing).collect();
+        Ok(())
     }
 
     /// The threshold, if the readable share is below it.

@@ -29,9 +29,11 @@ pub fn render(binary: &Path, info: &DebugInfo, measured: &Coverage, gates: &Gate
     let mut worst: Vec<&FunctionCoverage> = measured.functions.iter().collect();
     worst.sort_by_cached_key(|function| Reverse(function.bytes().unreadable_bytes()));
     let worst: Vec<_> = worst.into_iter().take(MAX_FUNCTIONS).cloned().collect();
-    let mut listed: Vec<Listed> = (worst.iter())
-        .zip(coverage::function_lines(info, &worst))
-        .collect();
+    let (lines, failure) = match coverage::function_lines(info, &worst) {
+        Ok(lines) => (lines, None),
+        Err(error) => (Vec::new(), Some(error)),
+    };
+    let mut listed: Vec<Listed> = worst.iter().zip(lines).collect();
     listed.sort_by_key(|(function, _)| &function.file);
 
     let mut files: Vec<_> = (measured.functions.chunk_by(|a, b| a.file == b.file))
@@ -50,6 +52,7 @@ pub fn render(binary: &Path, info: &DebugInfo, measured: &Coverage, gates: &Gate
         @if let Some(regressions) = gates.regressions { (worse(regressions)) }
         h2 { "Files and functions" }
         p.quiet { "The most unreadable bytes come first. A function opens onto its source, with a lane for each variable." }
+        @if let Some(error) = failure { p.absent { "No function is shown: " (error) "." } }
         (lanes::legend())
         div.ranking {
             div.row.head { span { "Name" } span { "Scope bytes" } span { "Unreadable" } span { "Readable" } }

@@ -64,6 +64,8 @@ pub fn measure(info: &DebugInfo) -> Result<Coverage, Error> {
         coverage.discarded.locals += run.discarded.locals;
     }
     merge_copies(&mut coverage.functions);
+    // If it ran out, some paths are missing.
+    info.allowance.spend(0)?;
     Ok(coverage)
 }
 

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use object::Object;
 
 use super::ElfFile;
+use super::proportions::check_abbreviations;
 use crate::allowance::Allowance;
 use crate::{Error, Reader};
 
@@ -34,6 +35,7 @@ impl Files {
             package: None,
             split: HashMap::new(),
         };
+        check_abbreviations(files.debug())?;
         let skeletons = files.skeletons();
         if !skeletons.is_empty() {
             files.package = open_regular(&path.with_added_extension("dwp"));
@@ -127,7 +129,8 @@ fn open_regular(path: &Path) -> Option<ElfFile> {
 fn find_debug_file(binary: &ElfFile, path: &Path) -> Result<ElfFile, Error> {
     let object = binary.object();
     let build_id = object.build_id()?;
-    let link = (object.gnu_debuglink()?).map(|(name, _)| String::from_utf8_lossy(name));
+    let (link, checksum) = object.gnu_debuglink()?.unzip();
+    let link = link.map(String::from_utf8_lossy);
     let system = Path::new(SYSTEM_DEBUG_FOLDER);
     let mut candidates = Vec::new();
     if let Some([first, rest @ ..]) = build_id {
@@ -140,7 +143,9 @@ fn find_debug_file(binary: &ElfFile, path: &Path) -> Result<ElfFile, Error> {
         candidates.extend(folders.map(|folder| folder.join(&**name)));
     }
     let found = (candidates.iter().filter_map(|path| open_regular(path)))
-        .find(|file| has_dwarf(file) && file.object().build_id().ok() == Some(build_id));
+        .filter(|file| has_dwarf(file) && file.object().build_id().ok() == Some(build_id))
+        // Without a build ID, only the checksum tells it from the file of another build.
+        .find(|file| build_id.is_some() || checksum == Some(file.checksum()));
     found.ok_or_else(|| match link {
         Some(name) => Error::DebugFileMissing(name.into_owned()),
         None if !binary.section(".debug_info.dwo").is_empty() => {

@@ -9,6 +9,7 @@ use std::path::Path;
 use hashbrown::HashMap;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
+use super::proportions::check_sections;
 use super::relocate::Placement;
 use crate::allowance::Allowance;
 use crate::{Error, Reader};
@@ -61,7 +62,7 @@ impl ElfFile {
 
     pub fn parse(bytes: Bytes) -> Result<Self, Error> {
         let object = parse_object(&bytes)?;
-        check_proportions(&object, bytes.len())?;
+        check_sections(&object, bytes.len())?;
         let placement = Placement::of(&object)?;
         let mut sections = HashMap::new();
         let mut loaded = Vec::new();
@@ -101,6 +102,11 @@ impl ElfFile {
             None => &[],
         };
         Reader::new(data, gimli::LittleEndian)
+    }
+
+    /// As `.gnu_debuglink` gives it.
+    pub fn checksum(&self) -> u32 {
+        crc32fast::hash(&self.bytes)
     }
 
     /// The size of the debug sections once decompressed.
@@ -163,23 +169,8 @@ fn parse_object(bytes: &[u8]) -> Result<object::File<'_>, Error> {
     Ok(object)
 }
 
-fn is_read(section: &[u8]) -> bool {
+pub(super) fn is_read(section: &[u8]) -> bool {
     section.starts_with(b".debug_") || section.starts_with(b".zdebug_") || section == b".eh_frame"
-}
-
-/// Refuses sections that overlap, or that claim to decompress, to many times the file's size.
-fn check_proportions(object: &object::File, file_bytes: usize) -> Result<(), Error> {
-    let allowance = Allowance::for_input(file_bytes);
-    for section in object.sections() {
-        let name = section.name_bytes()?;
-        allowance.spend(name.len())?;
-        if is_read(name) {
-            allowance.spend(section.compressed_file_range()?.uncompressed_size as usize)?;
-            let mut meter = allowance.meter();
-            (section.relocations()).try_for_each(|_| meter.spend(size_of::<u64>()))?;
-        }
-    }
-    Ok(())
 }
 
 /// A separate debug file keeps the flags of its code sections but not their kind.

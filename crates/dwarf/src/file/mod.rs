@@ -2,6 +2,7 @@
 
 mod companions;
 mod elf;
+mod proportions;
 mod relocate;
 
 pub(crate) use companions::Files;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Scope;
 use crate::DebugInfo;
+use crate::allowance::Allowance;
 use crate::debug_info::Unit;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,15 +101,18 @@ impl<'a> Scope<'a> {
 }
 
 impl LineTable {
-    /// Reads as far as the table is sound.
-    pub fn read(unit: Unit) -> Self {
+    /// Reads as far as the table is sound, and the allowance lasts.
+    pub fn read(unit: Unit, allowance: &Allowance) -> Self {
+        let mut meter = allowance.meter();
         let Some(program) = unit.with_lines().line_program.clone() else {
             return Self::default();
         };
         let mut program = program.rows();
         let mut rows: Vec<Row> = Vec::new();
         let mut sequence_start = 0;
-        while let Ok(Some((_, row))) = program.next_row() {
+        while let Ok(Some((_, row))) = program.next_row()
+            && meter.spend(size_of::<Row>()).is_ok()
+        {
             if row.end_sequence() {
                 // A row that covers no byte would claim the next function's first address.
                 let covering =

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use gimli::UnitRef;
 
 use crate::Reader;
+use crate::allowance::Allowance;
 
 /// Whether a path is in the C, C++ or Rust standard library, or among the system's headers.
 pub fn is_standard_library(path: &str) -> bool {
@@ -20,7 +21,8 @@ pub fn is_standard_library(path: &str) -> bool {
         || FOLDERS.iter().any(|folder| path.contains(folder))
 }
 
-pub(crate) fn file_paths(unit: UnitRef<Reader>) -> Vec<String> {
+/// Those that the allowance does not cover are left out.
+pub(crate) fn file_paths(unit: UnitRef<Reader>, allowance: &Allowance) -> Vec<String> {
     let Some(program) = &unit.line_program else {
         return Vec::new();
     };
@@ -34,10 +36,12 @@ pub(crate) fn file_paths(unit: UnitRef<Reader>) -> Vec<String> {
             path.push(&*text(file.directory(header)?).to_string_lossy());
         }
         path.push(&*text(file.path_name()).to_string_lossy());
-        Some(normalize(&path).to_string_lossy().into_owned())
+        Some(path)
     };
     (0..=header.file_names().len() as u64)
         .map(|index| path(index).unwrap_or_default())
+        .take_while(|path| allowance.spend(path.as_os_str().len()).is_ok())
+        .map(|path| normalize(&path).to_string_lossy().into_owned())
         .collect()
 }
 

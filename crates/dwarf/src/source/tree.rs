@@ -10,7 +10,7 @@ use crate::debug_info::{Unit, find_range, sorted_by_start};
 use crate::error::UnitError;
 
 /// Walks up a chain of scopes are bounded by this.
-const MAX_DEPTH: usize = 2048;
+pub(crate) const MAX_DEPTH: usize = 2048;
 
 #[derive(Default)]
 pub(crate) struct Tree {
@@ -91,7 +91,7 @@ impl Tree {
                 open.push(parent);
             }
             if open.len() > MAX_DEPTH {
-                return Err(gimli::Error::StackFull.into());
+                return Err(UnitError::TooDeep);
             }
         }
         tree.variables.sort_by_key(|variable| variable.scope);

@@ -1,6 +1,7 @@
 //! A parameter or local variable, and whether a debugger can read it at an address.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::{Location, Locations, Scope};
 use crate::entry::Entry;
@@ -71,15 +72,24 @@ impl<'a> Variable<'a> {
 
     /// Whether a part of the variable can be read. Behind a pointer, that depends on the pointer.
     pub fn availability_of(self, selection: &Selection, address: u64) -> Availability {
-        let Some(location) = self.location_at(address) else {
-            return Availability::Missing;
-        };
+        self.location_at(address)
+            .map_or(Availability::Missing, |location| {
+                self.availability_in(location, &selection.needed_bits(), selection.is_indirect())
+            })
+    }
+
+    /// How much of the `needed` bits one of the variable's locations describes.
+    pub(crate) fn availability_in(
+        self,
+        location: Location<'a>,
+        needed: &[Range<u64>],
+        is_indirect: bool,
+    ) -> Availability {
         let pieces = location.pieces();
-        let needed = selection.needed_bits();
-        let is_described = |bits: &&std::ops::Range<u64>| {
+        let is_described = |bits: &&Range<u64>| {
             let next_gap = |reached, piece: &super::location::Piece| {
                 // An implicit pointer has a target but no value of its own.
-                let counts = selection.is_indirect() || !piece.is_implicit_pointer;
+                let counts = is_indirect || !piece.is_implicit_pointer;
                 match counts && piece.bits.contains(&reached) {
                     true => piece.bits.end,
                     false => reached,

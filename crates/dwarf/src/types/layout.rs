@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashMap;
+
 use super::part::{Names, Part, PartKind};
 use super::{MAX_DEPTH, Member, Type};
 use crate::Contents;
-use crate::entry::Entry;
+use crate::entry::{Entry, EntryId};
 
 /// A large value is represented by its first scalars.
 const MAX_PARTS: usize = 1024;
@@ -32,6 +34,8 @@ struct Place {
 struct Builder {
     parts: Vec<Part>,
     steps: usize,
+    /// The elements of an array share their names.
+    enumerations: HashMap<EntryId, PartKind>,
 }
 
 impl Layout {
@@ -77,7 +81,11 @@ impl Builder {
         match ty.entry.tag() {
             _ if ty.is_pointer() => self.add_scalar(ty, PartKind::Pointer, place),
             gimli::DW_TAG_base_type => self.add_scalar(ty, base_kind(ty)?, place),
-            gimli::DW_TAG_enumeration_type => self.add_scalar(ty, enumeration_kind(ty), place),
+            gimli::DW_TAG_enumeration_type => {
+                let known = self.enumerations.entry(ty.entry.id());
+                let kind = known.or_insert_with(|| enumeration_kind(ty)).clone();
+                self.add_scalar(ty, kind, place)
+            }
             gimli::DW_TAG_array_type => self.add_array(ty, &place),
             gimli::DW_TAG_union_type => self.add_union(ty, &place),
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
@@ -127,6 +135,9 @@ impl Builder {
 
     fn add_members(&mut self, parent: Entry, place: &Place) {
         for member in Member::all_of(parent) {
+            if self.is_full() {
+                break;
+            }
             let step = member.name().map(|name| format!(".{name}"));
             let mut inner = place.inner(&step.unwrap_or_default(), member.offset_bits);
             inner.bit_field = member.size_bits;

@@ -10,7 +10,7 @@ pub use layout::Layout;
 pub use part::{Part, PartKind};
 pub use path::{AccessPath, PathError, Selection};
 
-use crate::entry::{Entry, Value, number};
+use crate::entry::{Entry, EntryId, Value, number};
 
 /// Types nest far less than this; damaged ones can be cycles.
 const MAX_DEPTH: usize = 32;
@@ -85,6 +85,11 @@ impl<'a> Type<'a> {
             ty = Self::of(ty.entry)?;
         }
         None
+    }
+
+    /// Tells apart the types that variables have.
+    pub(crate) fn id(self) -> EntryId {
+        self.entry.id()
     }
 
     pub(crate) fn encoding(self) -> Option<DwAte> {
