@@ -24,6 +24,8 @@ pub enum Refusal {
         "the frame of `{function}` is not laid out yet; stop llc with `-stop-before=livedebugvalues`"
     )]
     FrameNotLaidOut { function: String },
+    #[error("`{function}` needs more locations than the limit of about 8 million")]
+    TooManyLocations { function: String },
 }
 
 pub(crate) fn find_target(

@@ -15,6 +15,10 @@ use crate::target::Decoder;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ScopeId(u32);
 
+/// Each inlined copy has the whole chain of its scopes anew. Past this many, a scope is taken to
+/// cover the whole function.
+const MOST_SCOPES: usize = 1 << 20;
+
 type Key = (MdId, Option<MdId>);
 
 pub(crate) struct Scopes<'m> {
@@ -82,7 +86,7 @@ impl<'m> Scopes<'m> {
                 depth: 0,
                 ranges: Vec::new(),
             });
-            next = self.parent_key(key);
+            next = (self.parent_key(key)).filter(|_| self.scopes.len() < MOST_SCOPES);
         }
         let mut parent = known.filter(|id| (id.0 as usize) < first);
         for index in (first..self.scopes.len()).rev() {
@@ -119,7 +123,8 @@ impl<'m> Scopes<'m> {
     }
 
     fn without_file_change(&self, scope: MdId) -> MdId {
-        let mut scopes = self.module.node(scope).local_scopes();
+        // Compilers nest two or three. Further ones count as scopes, which keeps this short.
+        let mut scopes = self.module.node(scope).local_scopes().take(16);
         scopes
             .find(|it| it.kind() != NodeKind::LexicalBlockFile)
             .map_or(scope, |it| it.id())

@@ -13,11 +13,12 @@ use super::render::{Location, Renderer, Spot};
 use crate::frame::{Base, Bases};
 use crate::{Instruction, MachineFunction};
 
+/// `None`, with the function half done, if they are too many.
 pub(super) fn insert_locations(
     function: &mut MachineFunction,
     problem: &Problem,
     solution: &Solution,
-) {
+) -> Option<()> {
     let mut emitter = Emitter {
         finder: Finder::new(problem),
         function,
@@ -29,10 +30,9 @@ pub(super) fn insert_locations(
         disturbed: Vec::new(),
         block: 0,
         out: Vec::new(),
+        room: problem.most_locations,
     };
-    for block in 0..emitter.function.blocks.len() {
-        emitter.block(block, solution);
-    }
+    (0..emitter.function.blocks.len()).try_for_each(|block| emitter.block(block, solution))
 }
 
 /// What the DWARF writer was last told about a piece.
@@ -67,10 +67,12 @@ struct Emitter<'a> {
     disturbed: Vec<(u32, Disturbance)>,
     block: usize,
     out: Vec<Instruction>,
+    /// For the instructions of this block and the later ones.
+    room: usize,
 }
 
 impl Emitter<'_> {
-    fn block(&mut self, block: usize, solution: &Solution) {
+    fn block(&mut self, block: usize, solution: &Solution) -> Option<()> {
         let (problem, decoder) = (self.problem, self.problem.decoder);
         let instructions = std::mem::take(&mut self.function.blocks[block].instructions);
         let incoming = solution.incoming(problem, block);
@@ -111,6 +113,7 @@ impl Emitter<'_> {
             {
                 self.leave_doomed_registers(mask);
             }
+            self.room.checked_sub(self.out.len())?;
             self.out.push(*instruction);
             while let [(at, bases), rest @ ..] = changes
                 && *at == index
@@ -130,6 +133,8 @@ impl Emitter<'_> {
         }
         self.disturbed.clear();
         self.function.blocks[block].instructions = self.out.clone();
+        self.room = self.room.checked_sub(self.out.len())?;
+        Some(())
     }
 
     fn locate(&self, piece: u32, avoiding_mask: Option<u32>) -> Option<Location> {

@@ -65,14 +65,19 @@ pub(super) struct Solution {
 }
 
 /// Solves the problem. A piece's cell leaves a block only if `passes(block, piece)`.
-pub(super) fn solve(problem: &Problem, passes: impl Fn(usize, u32) -> bool) -> Solution {
+/// `None` if the states together grow past the limit.
+pub(super) fn solve(problem: &Problem, passes: impl Fn(usize, u32) -> bool) -> Option<Solution> {
     let exits = vec![None; problem.is_landing_pad.len()];
     let mut solution = Solution {
         at_entry: entry_state(problem),
         exits,
     };
     let mut walker = Walker::new(problem);
+    let mut stored = 0;
     problem.cfg.settle(|block| {
+        if stored > problem.most_locations {
+            return false;
+        }
         let incoming = solution.incoming(problem, block);
         walker.enter(&incoming);
         let rank = problem
@@ -100,15 +105,16 @@ pub(super) fn solve(problem: &Problem, passes: impl Fn(usize, u32) -> bool) -> S
                 action => walker.apply(action),
             }
         }
-        let exits = Some(Exits {
-            normal: walker.state(is_needed),
-            thrown,
-        });
+        let normal = walker.state(is_needed);
+        if solution.exits[block].is_none() {
+            stored += normal.cells.len() + normal.copies.len();
+        }
+        let exits = Some(Exits { normal, thrown });
         let has_changed = exits != solution.exits[block];
         solution.exits[block] = exits;
         has_changed
     });
-    solution
+    (stored <= problem.most_locations).then_some(solution)
 }
 
 fn entry_state(problem: &Problem) -> State {

@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 
 use super::find::Finder;
 use super::flow::{self, Solution};
-use super::{Problem, has_records};
+use super::{Problem, has_records, too_many_locations};
 use crate::frame::FrameLayout;
 use crate::scopes::ScopeId;
 use crate::target::Decoder;
@@ -32,14 +32,13 @@ pub struct ScopeGap {
 /// The gaps of a function from before or after LLVM's pass, one for each variable. Ours leaves none.
 pub fn scope_gaps(file: &MirFile, function: &MachineFunction) -> Result<Vec<ScopeGap>, Refusal> {
     let decoder = file.final_decoder(function)?;
-    Ok(if has_records(function) {
-        gaps(&file.module, function, &decoder)
-    } else {
-        Vec::new()
-    })
+    if !has_records(function) {
+        return Ok(Vec::new());
+    }
+    gaps(&file.module, function, &decoder).ok_or_else(|| too_many_locations(function))
 }
 
-fn gaps(module: &Module, function: &MachineFunction, decoder: &Decoder) -> Vec<ScopeGap> {
+fn gaps(module: &Module, function: &MachineFunction, decoder: &Decoder) -> Option<Vec<ScopeGap>> {
     let mut problem = Problem::new(
         module,
         function,
@@ -50,8 +49,8 @@ fn gaps(module: &Module, function: &MachineFunction, decoder: &Decoder) -> Vec<S
     let problem = &problem;
     let passes = |block, piece| reach.passes(problem, block, piece);
     let (ours, restricted) = (
-        flow::solve(problem, |_, _| true),
-        flow::solve(problem, passes),
+        flow::solve(problem, |_, _| true)?,
+        flow::solve(problem, passes)?,
     );
 
     let (mut found, mut reported, mut finder) = (Vec::new(), HashSet::new(), Finder::new(problem));
@@ -102,7 +101,7 @@ fn gaps(module: &Module, function: &MachineFunction, decoder: &Decoder) -> Vec<S
             }
         }
     }
-    found
+    Some(found)
 }
 
 /// The blocks through which LLVM carries each piece.

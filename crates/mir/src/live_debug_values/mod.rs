@@ -41,13 +41,30 @@ pub fn run(file: &mut MirFile) -> Result<(), Refusal> {
         .collect();
     let decoders = decoders.into_iter().collect::<Result<Vec<_>, _>>()?;
     let functions = file.functions.par_iter_mut().zip(decoders);
-    functions.for_each(|(function, decoder)| run_on(&file.module, function, decoder));
-    Ok(())
+    let results: Vec<_> = functions
+        .map(|(function, decoder)| {
+            run_on(&file.module, function, decoder).ok_or_else(|| too_many_locations(function))
+        })
+        .collect();
+    results.into_iter().collect()
 }
 
-fn run_on(module: &Module, function: &mut MachineFunction, mut decoder: Decoder) {
+/// Each variable needs a location in each block, so a small function can ask for gigabytes.
+fn most_locations(function: &MachineFunction) -> usize {
+    let instructions = function.blocks.iter().map(|block| block.instructions.len());
+    (1 << 23) + 16 * instructions.sum::<usize>()
+}
+
+fn too_many_locations(function: &MachineFunction) -> Refusal {
+    Refusal::TooManyLocations {
+        function: function.name.clone(),
+    }
+}
+
+/// `None` if it needs too many locations.
+fn run_on(module: &Module, function: &mut MachineFunction, mut decoder: Decoder) -> Option<()> {
     if !has_records(function) {
-        return;
+        return Some(());
     }
     for block in &mut function.blocks {
         block
@@ -59,8 +76,8 @@ fn run_on(module: &Module, function: &mut MachineFunction, mut decoder: Decoder)
         decoder = Decoder::new(decoder.target, function);
     }
     let problem = Problem::new(module, function, &decoder, layout);
-    let solution = flow::solve(&problem, |_, _| true);
-    emit::insert_locations(function, &problem, &solution);
+    let solution = flow::solve(&problem, |_, _| true)?;
+    emit::insert_locations(function, &problem, &solution)
 }
 
 fn has_records(function: &MachineFunction) -> bool {
@@ -85,6 +102,7 @@ struct Problem<'a> {
     events: Events,
     bases: Vec<BaseTrack>,
     is_landing_pad: Vec<bool>,
+    most_locations: usize,
 }
 
 impl<'a> Problem<'a> {
@@ -114,6 +132,7 @@ impl<'a> Problem<'a> {
             events,
             bases,
             is_landing_pad,
+            most_locations: most_locations(function),
         }
     }
 }
