@@ -41,6 +41,15 @@ fn a_folder_of_a_front_ends_mistakes_is_explained() {
 }
 
 #[test]
+fn a_lone_carriage_return_ends_a_line() {
+    let scratch = Scratch::new();
+    let text = input("front-end/extra_deref.ll").replace('\n', "\r");
+    scratch.write("a.ll", text);
+    let finding = &json_of(&scratch, &["check", "a.ll", "--format", "json"])["findings"][0];
+    assert_eq!([&finding["line"], &finding["column"]], [10, 50]);
+}
+
+#[test]
 fn json_has_the_fixed_keys_whatever_the_line_endings() {
     let scratch = Scratch::new();
     scratch.write(

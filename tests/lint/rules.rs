@@ -336,3 +336,15 @@ fn lines_from_a_line_directive_are_inside_their_file() {
         }
     }
 }
+
+#[test]
+fn a_declare_in_the_wrong_function_is_not_widened() {
+    let is_ours = |rule: &&dbgkeep_lint::Rule| rule.name() == "declare-in-narrow-scope";
+    let example = dbgkeep_lint::rules().find(is_ours).unwrap().example();
+    let ir = (example.unwrap().bad).replace("!DILexicalBlock", "!DISubprogram");
+    let faults = summaries(&check(&fix(&ir, Safety::Safe)));
+    assert!(
+        !faults.is_empty() && faults.iter().all(|it| it.contains("wrong-function")),
+        "{faults:?}"
+    );
+}

@@ -108,6 +108,7 @@ impl<'m> Source<'m> {
                 |call| *(self.calls.entry(call)).or_insert_with(|| calls_key(module, call));
             frames
                 .flat_map(|frame| scope_keys(frame, calls(caller(frame))))
+                .take(8 * MOST_LEVELS)
                 .collect()
         })
     }
@@ -142,11 +143,12 @@ fn calls_key(module: &Module, inlined_at: Option<MdId>) -> Key {
         .into_iter()
         .flat_map(|call| module.node(call).inlined_frames().take(MOST_LEVELS));
     calls.fold(0, |inner, call| {
+        let function = call.local_scopes().take(MOST_LEVELS).last();
         digest((
             inner,
             call.line(),
             call.column(),
-            call.subprogram().and_then(Node::name),
+            function.and_then(Node::name),
         ))
     })
 }

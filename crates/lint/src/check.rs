@@ -5,7 +5,7 @@ use dbgkeep_ir::{Id, MdId, Module};
 use dbgkeep_mir::{MirFile, Position};
 use rayon::prelude::*;
 
-use crate::context::{Context, Function};
+use crate::context::{Chains, Context, Function};
 use crate::finding::Report;
 use crate::machine::Machine;
 use crate::rule::Check;
@@ -25,6 +25,7 @@ pub fn check_mir(file: &MirFile, text: &[u8], options: &Options) -> Vec<Finding>
     let machine = Machine {
         file,
         lines: LineIndex::new(text),
+        chains: Chains::new(file.module()),
     };
     let rules = options.rules_for(file.module());
     let mut findings = check_embedded(&machine, options, &rules);

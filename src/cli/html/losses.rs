@@ -1,5 +1,7 @@
 //! The page of `losses`: the passes ranked, each opening onto the variables that it lost.
 
+use std::collections::BTreeMap;
+
 use dbgkeep_lint::count;
 use dbgkeep_pipeline::losses::{Example, LostVariable, Ranking, Row};
 use maud::{Markup, html};
@@ -14,6 +16,10 @@ const MAX_VARIABLES: usize = 2000;
 pub fn render(ranking: &Ranking) -> Markup {
     let rows = ranking.passes.iter().filter(|row| row.total.bytes > 0);
     let lost_bytes = (rows.clone().map(|row| row.total.bytes)).fold(0, u64::saturating_add);
+    let mut by_pass: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for variable in &ranking.variables {
+        by_pass.entry(&variable.pass).or_default().push(variable);
+    }
     let body = html! {
         p.lead {
             "In " (count(ranking.files, "file")) ", variables have a value but no location for "
@@ -23,7 +29,7 @@ pub fn render(ranking: &Ranking) -> Markup {
         @if lost_bytes > 0 {
             div.ranking {
                 div.row.head { span { "Pass" } span { "Variables" } span { "Bytes lost" } span { "Share" } }
-                @for row in rows { (pass(ranking, row, lost_bytes)) }
+                @for row in rows { (pass(row, &by_pass.remove(&row.pass).unwrap_or_default(), lost_bytes)) }
             }
             ul.notes {
                 li { "The total is exact. The shares are estimates, from up to four places in each copy of a variable." }
@@ -35,9 +41,7 @@ pub fn render(ranking: &Ranking) -> Markup {
     page("losses", "Which passes lose the most", body)
 }
 
-fn pass(ranking: &Ranking, row: &Row, lost_bytes: u64) -> Markup {
-    let is_ours = |variable: &&LostVariable| variable.pass == row.pass;
-    let variables: Vec<_> = ranking.variables.iter().filter(is_ours).collect();
+fn pass(row: &Row, variables: &[&LostVariable], lost_bytes: u64) -> Markup {
     let (listed, rest) = variables.split_at(variables.len().min(MAX_VARIABLES));
     html! {
         details {

@@ -110,6 +110,41 @@ fn a_wrong_value_between_two_calls_is_found() {
 }
 
 #[test]
+fn what_the_language_leaves_open_is_no_evidence() {
+    let scratch = Scratch::new();
+    let declarations = "declare void @llvm.memset.pattern.p0.i16.i64(ptr, i16, i64, i1)
+        declare void @llvm.experimental.guard(i1, ...)\n";
+    let changes_with = |code: &str| {
+        let before = declarations.to_owned() + &BASE.replace("%sum = add i32 %n, 7", code);
+        let after = before.replace(FIRST_RECORD, "i32 12345, !20, !DIExpression()");
+        changes(&report(&scratch, &before, &after))
+    };
+    let negated = "%x = sitofp i32 %n to float\n%y = fneg float %x\n%sum = bitcast float %y to i32";
+    assert_eq!(changes_with(negated), ["wrong total 2"]);
+    for code in [
+        &negated.replace("fneg", "fneg nsz"),
+        "call void (i1, ...) @llvm.experimental.guard(i1 false)\n%sum = add i32 %n, 7",
+        "%p = alloca i64\n\
+         call void @llvm.memset.pattern.p0.i16.i64(ptr %p, i16 12345, i64 4, i1 false)\n\
+         %sum = load i32, ptr %p",
+    ] {
+        assert_eq!(changes_with(code), [""; 0], "{code}");
+    }
+}
+
+#[test]
+fn a_declared_value_holds_for_the_whole_function() {
+    let record = format!("    #dbg_value({FIRST_RECORD}, !31)\n");
+    let later = "    #dbg_value(i32 %product, !20, !DIExpression(), !35)\n";
+    let last = "    #dbg_value(i32 %mixed, !20, !DIExpression(), !36)\n";
+    let base = BASE.replace(later, "").replace(last, "@LAST");
+    let declare = record.replace("dbg_value", "dbg_declare_value");
+    let before = base.replace(&record, &declare).replace("@LAST", "");
+    let after = base.replace(&record, "").replace("@LAST", &declare);
+    assert_eq!(changes(&report(&Scratch::new(), &before, &after)), [""; 0]);
+}
+
+#[test]
 fn a_deleted_record_leaves_a_stale_value() {
     assert_eq!(
         changes(&edited(&[(

@@ -10,6 +10,8 @@ use crate::{Change, Deletion, Kind};
 /// Each variable is followed through the whole function. Past this many pairs of a variable and an
 /// instruction, only those that have no location left at all are reported.
 const MOST_PAIRS: usize = 200_000_000;
+/// Following a variable into a block takes as long as through so many instructions.
+const BLOCK_COST: usize = 8;
 
 /// The instructions at one site on each side. Optimisation may have copied them.
 struct Stop {
@@ -33,7 +35,8 @@ impl Comparison<'_> {
             .iter()
             .filter_map(|&inst| after.source.line(after.body[inst].location?))
             .collect();
-        let is_affordable = before.histories.variables.len() * before.code.len() <= MOST_PAIRS;
+        let size = before.code.len() + BLOCK_COST * before.histories.cfg.reverse_post_order().len();
+        let is_affordable = before.histories.variables.len() * size <= MOST_PAIRS;
         for history in before
             .histories
             .variables

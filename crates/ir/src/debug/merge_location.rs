@@ -7,6 +7,10 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::{Field, Location, MdId, Module, Node, NodeKind, Uniquing};
 
+/// Each merge walks all the scopes of both locations, through their inlined calls. Compilers stay
+/// far below this many.
+const MAX_SCOPES: usize = 1024;
+
 /// How two different locations become one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -75,6 +79,18 @@ impl LocationMerger {
     }
 
     fn merge_common(&mut self, module: &mut Module, a: MdId, b: MdId) -> MdId {
+        let is_too_deep = |location| {
+            let frames = module.node(location).inlined_frames();
+            let mut scopes = frames.flat_map(Node::local_scopes);
+            scopes.nth(MAX_SCOPES).is_some()
+        };
+        if let Some(&at) = module.metadata.location(a)
+            && (is_too_deep(a) || is_too_deep(b))
+        {
+            let mut without_line = Location::new(0, 0, at.scope);
+            without_line.inlined_at = at.inlined_at;
+            return module.metadata.add_location(without_line);
+        }
         let (a, b) = (frames(module, a), frames(module, b));
         let instance = |frame: &Frame| (frame.subprogram, frame.at.inlined_at);
         let depths: HashMap<_, usize> = a.iter().map(instance).zip(0..a.len()).rev().collect();

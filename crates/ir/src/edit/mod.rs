@@ -38,6 +38,7 @@ pub struct Editor<'a> {
     module: &'a mut Module,
     body: &'a mut Body,
     use_lists: OnceCell<UseLists>,
+    salvage_work: usize,
 }
 
 impl Module {
@@ -69,6 +70,7 @@ impl<'a> Editor<'a> {
             module,
             body,
             use_lists: OnceCell::new(),
+            salvage_work: 0,
         }
     }
 

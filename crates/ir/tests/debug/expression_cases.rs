@@ -1,7 +1,8 @@
 //! Expressions whose right answer is known.
 
 use dbgkeep_ir::debug::expression::{
-    CannotSplit, Evaluated, EvaluationError, Expression, Fragment, InvalidReason, Op, Usage,
+    CannotSplit, Environment, Evaluated, EvaluationError, Expression, Fragment, InvalidReason, Op,
+    Usage,
 };
 
 /// Reads `plus_uconst 8 deref`.
@@ -199,5 +200,24 @@ fn evaluation_says_why_it_fails() {
     assert_eq!(
         short("").evaluate(Usage::Value, &[]),
         Err(Unavailable(Op::Arg(0)))
+    );
+}
+
+/// The example in LLVM's manual of source-level debugging.
+#[test]
+fn an_entry_value_replaces_only_the_operand_before_it() {
+    struct Stopped;
+    impl Environment for Stopped {
+        fn operand(&self, index: u64) -> Option<u64> {
+            (index == 1).then_some(2)
+        }
+        fn entry_value(&self) -> Option<u64> {
+            Some(40)
+        }
+    }
+    let sum = short("LLVM_arg 0 LLVM_entry_value 1 LLVM_arg 1 plus stack_value");
+    assert_eq!(
+        sum.evaluate(Usage::Value, &Stopped),
+        Ok(Evaluated::Value(42))
     );
 }

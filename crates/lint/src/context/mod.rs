@@ -12,11 +12,12 @@ use std::sync::OnceLock;
 use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, NodeKind};
 use hashbrown::HashMap;
 
+pub(crate) use self::chains::Chains;
 pub(crate) use self::function::{Described, Function};
 pub(crate) use self::memory::Address;
+use self::reach::Reach;
 pub use self::words::count;
 pub(crate) use self::words::{field_place, lossy};
-use self::{chains::Chains, reach::Reach};
 use crate::finding::Report;
 use crate::{Finding, Options};
 

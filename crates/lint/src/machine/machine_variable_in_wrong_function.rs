@@ -30,7 +30,11 @@ debugger finds no such symbol. For an inlined variable, both lie in the inlined 
 
 fn check(machine: &Machine<'_>, function: &MachineFunction, report: &mut Report) {
     let module = machine.file.module();
-    let owner = |symbol| Some(module.node(function.node(symbol)?).subprogram()?.id());
+    let owner = |symbol| {
+        let node = module.node(function.node(symbol)?);
+        let own = node.as_location().map_or(node.id(), |at| at.scope);
+        machine.chains.owner(own)
+    };
     for instruction in function.instructions() {
         let described = match (instruction.kind, function.operands(instruction)) {
             (Kind::DebugLabel, &[Operand::Metadata(label)]) => Some(label),

@@ -9,7 +9,7 @@ use dbgkeep_ir::MdId;
 use dbgkeep_ir::text::{LineIndex, show};
 use dbgkeep_mir::{MachineFunction, MirFile, Position};
 
-use crate::context::lossy;
+use crate::context::{Chains, lossy};
 use crate::finding::Report;
 use crate::{Finding, Place, Rule};
 
@@ -24,6 +24,7 @@ pub(crate) static RULES: &[&Rule] = &[
 pub(crate) struct Machine<'m> {
     pub file: &'m MirFile,
     pub lines: LineIndex,
+    pub chains: Chains,
 }
 
 impl Machine<'_> {

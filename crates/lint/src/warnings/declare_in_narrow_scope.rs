@@ -98,6 +98,14 @@ fn check_variable(
     let (Some(home), Some(subprogram)) = (variable.scope(), cx.chains.owner(variable.id())) else {
         return;
     };
+    // A record in the wrong function is an error, which no wider scope mends.
+    let chains = &cx.chains;
+    if chains.owner(first.location.scope) != Some(subprogram)
+        || first.record.location.and_then(|at| chains.owner(at))
+            != function.subprogram.map(|own| own.id())
+    {
+        return;
+    }
     let declared: Vec<BlockId> = group.iter().map(|it| function.block_of(it.id)).collect();
     let loss_in = |scope: MdId| gaps.loss(&declared, (home.id(), inlined_at), (scope, inlined_at));
     let Some(loss) = loss_in(first.location.scope) else {

@@ -5,6 +5,7 @@
 //! does not get the variable back. Where it is unclear whether an instruction makes code, we take
 //! the answer that finds fewer gaps.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use dbgkeep_ir::cfg::{Cfg, Dominators};
@@ -15,6 +16,10 @@ use crate::context::Function;
 
 /// Compilers nest two or three. Further ones count as scopes, which keeps each look-up short.
 const MAX_FILE_CHANGES: usize = 16;
+/// Each variable is followed through its scope. After so many blocks in all, the rest are not.
+const MOST_VISITS: usize = 1 << 22;
+/// Each inlined copy has the whole chain of its scopes anew. A function with more is not looked at.
+const MOST_SCOPES: usize = 1 << 20;
 
 /// A lexical scope, and the call that it is inlined at.
 pub(super) type Scope = (MdId, Option<MdId>);
@@ -30,6 +35,7 @@ pub(super) struct ScopeGaps<'f, 'm> {
     /// The same without the jumps. Losing a variable at the jump out of its scope harms nobody.
     work: Vec<(usize, BlockId)>,
     has_line: IdMap<BlockId, bool>,
+    visits: Cell<usize>,
 }
 
 /// Where a variable is lost.
@@ -78,13 +84,17 @@ impl<'f, 'm> ScopeGaps<'f, 'm> {
             code,
             work,
             has_line,
+            visits: Cell::new(0),
         }
     }
 
     /// Follows a variable of scope `home` from its declares, whose locations lie in `carried`.
     pub fn loss(&self, declared: &[BlockId], home: Scope, carried: Scope) -> Option<Loss> {
-        let first = *declared.first()?;
+        let first = *declared
+            .first()
+            .filter(|_| self.visits.get() < MOST_VISITS)?;
         let is_due = |block: &BlockId| {
+            self.visits.update(|visits| visits + 1);
             self.cfg.is_reachable(*block) && self.dominators.dominates(first, *block)
         };
         let declared: HashSet<BlockId> = declared.iter().copied().collect();
@@ -201,6 +211,9 @@ fn number_scopes(
         while let Some(scope) = next.filter(|&scope| seen.insert(scope)) {
             next = parent(function, scope);
             children.entry(next).or_default().push(scope);
+        }
+        if seen.len() > MOST_SCOPES {
+            return HashMap::new();
         }
     }
     let mut spans: HashMap<Scope, Range<usize>> = HashMap::new();

@@ -101,6 +101,11 @@ fn leaves(module: &Module, ty: TypeId) -> Option<Vec<Leaf>> {
                 let stride = module.layout_of(element)?.alloc_bytes;
                 (0..length).map(|index| index * stride).collect()
             }
+            _ if module.element_type(parent.ty, budget as u64).is_some()
+                && is_aggregate(module, parent.ty) =>
+            {
+                return None;
+            }
             _ if is_aggregate(module, parent.ty) => module.field_offsets(parent.ty)?,
             _ => {
                 leaves.push(parent);

@@ -75,7 +75,7 @@ impl SourceFile {
         let text = text.as_deref().map(String::from_utf8_lossy);
         let lines: Option<Vec<_>> = text
             .as_ref()
-            .map(|text| text.trim_start_matches('\u{feff}').lines().collect());
+            .map(|text| dbgkeep_ir::text::without_bom(&**text).lines().collect());
         let line_text =
             lines.map(
                 |lines| match lines.get((question.line as usize).wrapping_sub(1)) {

@@ -10,6 +10,10 @@ use crate::{InstId, Record, RecordId, RecordKind, TypeId, Value};
 /// Beyond these a chain of dead code is given up, so that it cannot cost quadratic time.
 const MAX_ELEMENTS: usize = 160;
 const MAX_OPERANDS: usize = 16;
+/// Casts do not make an expression grow, so the work for all records together is limited too.
+/// A salvage counts as one, and one more for each 16 elements.
+const FREE_WORK: usize = 1 << 17;
+const WORK_PER_ITEM: usize = 8;
 
 impl Editor<'_> {
     /// Makes a record say "optimized out" for the bits that it describes.
@@ -39,7 +43,13 @@ impl Editor<'_> {
 
     /// Afterwards `record` does not name `inst`.
     pub(super) fn release(&mut self, record: RecordId, inst: InstId, how: DebugUses) {
-        let may_salvage = how == DebugUses::Salvage;
+        let items = self.inst_capacity() + self.body.records.len();
+        let may_salvage =
+            how == DebugUses::Salvage && self.salvage_work < FREE_WORK + WORK_PER_ITEM * items;
+        if may_salvage {
+            let expression = self[record].expression_in(self.module);
+            self.salvage_work += 1 + expression.map_or(0, |it| it.elements().len() / 16);
+        }
         let address = self[record].assignment.as_ref().map(|at| at.address);
         if address == Some(inst.into()) {
             self.release_address(record, inst, may_salvage);

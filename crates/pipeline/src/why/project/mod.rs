@@ -87,7 +87,7 @@ fn from_database(path: &Path, file: Option<&Path>) -> Result<Vec<Compile>, Error
     };
     let make_it = "CMake writes it with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, Meson always, and `bear -- make` for any build";
     let text = fs::read_to_string(path).map_err(|error| fault(error.to_string(), make_it))?;
-    let mut entries: Vec<Entry> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    let mut entries: Vec<Entry> = serde_json::from_str(dbgkeep_ir::text::without_bom(&*text))
         .map_err(|error| fault(error.to_string(), make_it))?;
     for entry in &mut entries {
         entry.directory = path.parent().unwrap_or(path).join(&entry.directory);
