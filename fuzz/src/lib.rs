@@ -17,14 +17,18 @@ static DICTIONARY: OnceLock<Dictionary> = OnceLock::new();
 
 /// Puts the seeds into the target's corpus, which libFuzzer reads next.
 pub fn start(target: &str, seeds: &[Vec<u8>]) {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("corpus")
+        .join(target);
     fs::create_dir_all(&corpus).expect("a writable folder");
     for (number, seed) in seeds.iter().enumerate() {
         fs::write(corpus.join(format!("seed-{number}")), seed).expect("a writable file");
     }
     DICTIONARY.get_or_init(|| Dictionary::of(seeds));
     // With more threads, the same input would not always take the same path.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .use_current_thread();
     pool.build_global().expect("the first pool");
 }
 

@@ -42,6 +42,10 @@ fn elf() {
     });
 }
 
+pub fn rounds(usually: u64) -> u64 {
+    std::env::var("DBGKEEP_MUTATIONS").map_or(usually, |count| count.parse().unwrap())
+}
+
 fn survives_damage_to_text(seeds: &[Vec<u8>], target: fn(&[u8]) -> bool) {
     let dictionary = Dictionary::of(seeds);
     survives(seeds, target, |text, random| {
@@ -54,7 +58,7 @@ fn survives(
     target: fn(&[u8]) -> bool,
     damage: impl Fn(&[u8], &mut Rng) -> Vec<u8>,
 ) {
-    let rounds = std::env::var("DBGKEEP_MUTATIONS").map_or(200, |count| count.parse().unwrap());
+    let rounds = rounds(200);
     let mut accepted = 0;
     for (round, seed) in (0..rounds).zip(seeds.iter().cycle()) {
         let mut random = Rng::with_seed(round);
