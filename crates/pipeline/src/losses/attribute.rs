@@ -111,14 +111,14 @@ fn trace_in_ir(
             .filter(|(_, lead)| **lead == stage)
             .unzip();
         let back_end_input = (stage == Lead::InBackEndIr).then_some(optimized);
-        let culprits = match search(build, back_end_input, &subjects) {
+        let found = match search(build, back_end_input, &subjects) {
             // A part that does not compile leaves its samples unattributed.
             Err(Error::Compile(_)) => Vec::new(),
             found => found?,
         };
-        for (lead, culprit) in open.into_iter().zip(culprits) {
-            *lead = Lead::Settled(culprit);
-        }
+        open.into_iter()
+            .zip(found)
+            .for_each(|(lead, found)| *lead = found);
     }
     Ok(leads)
 }
@@ -128,7 +128,7 @@ fn search(
     build: &Build,
     back_end_input: Option<&Module>,
     subjects: &[&Subject],
-) -> Result<Vec<Culprit>, Error> {
+) -> Result<Vec<Lead>, Error> {
     if subjects.is_empty() {
         return Ok(Vec::new());
     }
@@ -146,10 +146,11 @@ fn search(
     let mut search = IrSearch::new(&replay, back_end_input.and(Some(&focus.symbol)), 0)?;
     let verdicts = search.judge(&focus.topics)?;
     replay.discard()?;
-    let culprits = verdicts
-        .iter()
-        .map(|verdicts| culprit(&search.examined(verdicts).1));
-    Ok(culprits.collect())
+    let lead = |verdicts| match IrSearch::survivor(verdicts).filter(|_| back_end_input.is_some()) {
+        Some((_, start)) => Lead::InMachineCode(start),
+        None => Lead::Settled(culprit(&search.examined(verdicts).1)),
+    };
+    Ok(verdicts.iter().map(lead).collect())
 }
 
 fn trace_in_machine_code(

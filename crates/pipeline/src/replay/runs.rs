@@ -29,6 +29,10 @@ pub(super) struct Run {
 }
 
 impl Replay<'_> {
+    pub fn input_bytes(&self) -> io::Result<usize> {
+        Ok(fs::metadata(&self.input)?.len() as usize)
+    }
+
     /// Frees the disk space of its dumps.
     pub fn discard(&self) -> io::Result<()> {
         fs::remove_dir_all(&self.folder)

@@ -64,7 +64,7 @@ enum Origin {
 impl<'r> Timeline<'r> {
     /// Each round of a search may take about as long as compiling `paid_bytes` of IR, or the input.
     pub fn of_optimizer(replay: &'r Replay<'r>, paid_bytes: usize) -> Result<Self, Error> {
-        let input_bytes = (fs::metadata(&replay.input)?.len() as usize).max(1);
+        let input_bytes = replay.input_bytes()?.max(1);
         let round_bytes = paid_bytes.max(input_bytes) * PRINTS_PER_COMPILE + CHEAP_BYTES;
         let affordable = round_bytes.min(MAX_ROUND_BYTES) / input_bytes;
         let mut timeline = Self {
@@ -212,7 +212,7 @@ impl<'r> Timeline<'r> {
         if !points.is_empty() {
             replay.print_in_back_end(function, &points)?;
         }
-        let bytes = numbers.len() * fs::metadata(&replay.input)?.len() as usize;
+        let bytes = numbers.len() * replay.input_bytes()?;
         let per_run = match replay.can_choose_many() {
             true if bytes < 4 * CHEAP_BYTES => numbers.len(),
             // The run for the later half has more passes to get through.

@@ -126,6 +126,21 @@ impl<'r> IrSearch<'r> {
         judged.into_iter().map(examined).unzip()
     }
 
+    /// The index and verdict of the last snapshot, if the search has ended with that still good.
+    /// MIR's module can then mislead: merging stack slots takes their records out of it.
+    pub fn survivor(verdicts: &Verdicts) -> Option<(usize, Verdict)> {
+        let last = verdicts.last()?.filter(|last| last.is_good())?;
+        Some((verdicts.len() - 1, last))
+    }
+
+    /// The evidence of one snapshot.
+    pub fn evidence(&self, topic: &dyn Topic, index: usize) -> Result<Vec<String>, Error> {
+        let judged = |module| topic.in_ir(&Views::new(&module), true).evidence;
+        Ok(text::read(&self.text(index)?)
+            .map(judged)
+            .unwrap_or_default())
+    }
+
     /// For verdicts whose search has ended.
     pub fn blame(&self, topic: &dyn Topic, verdicts: &Verdicts) -> Result<Blame, Error> {
         let (indices, examined) = self.examined(verdicts);
@@ -134,12 +149,11 @@ impl<'r> IrSearch<'r> {
             let index = indices[position];
             let before = index.checked_sub(1).map(|index| self.text(index));
             let texts = [before.transpose()?.unwrap_or_default(), self.text(index)?];
-            let evidence = |text: &Vec<u8>| {
-                text::read(text)
-                    .map(|module| topic.in_ir(&Views::new(&module), true).evidence)
-                    .unwrap_or_default()
-            };
-            [blame.cause.before, blame.cause.after] = texts.each_ref().map(evidence);
+            let before = index
+                .checked_sub(1)
+                .map(|index| self.evidence(topic, index));
+            blame.cause.before = before.transpose()?.unwrap_or_default();
+            blame.cause.after = self.evidence(topic, index)?;
             blame.cause.snapshots = Some(Arc::new(
                 texts.map(|text| String::from_utf8_lossy(&text).into_owned()),
             ));

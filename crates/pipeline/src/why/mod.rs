@@ -103,11 +103,17 @@ pub fn why(
     };
     let mut notes = Vec::new();
     let stops = stops::find(&inquiry, &mut notes)?;
-    let variables = variables::examine(&inquiry, &stops, &mut notes)?;
+    let (variables, trail) = variables::examine(&inquiry, &stops, &mut notes)?;
     let wants_reproducer = variables
         .iter()
         .all(|variable| variable.cause.reproducer.is_none());
-    let line = line::examine(&inquiry, !stops.is_empty(), wants_reproducer, &mut notes)?;
+    let line = line::examine(
+        &inquiry,
+        trail,
+        !stops.is_empty(),
+        wants_reproducer,
+        &mut notes,
+    )?;
     let mut seen = hashbrown::HashSet::new();
     notes.retain(|note| seen.insert(note.clone()));
     Ok(Answer {

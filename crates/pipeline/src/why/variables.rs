@@ -15,16 +15,19 @@ use super::{Error, Inquiry, explain, reproducer, run};
 use crate::replay::LIVE_DEBUG_VALUES;
 
 /// Each machine function with a copy of the line takes a replay of its own.
-const MAX_REPLAYS: usize = 2;
+const MAX_REPLAYS: usize = 4;
+/// Another replay starts only while the earlier ones have had less IR than this, or than a quarter of the module.
+const FREE_REPLAY_BYTES: usize = 48 << 10;
 
 pub(super) const TOO_LARGE: &str = "the module is too large to replay whole, and replaying a part of a Rust crate \
     takes a clang of the same LLVM release as rustc (`rustc -vV` names it); install one";
 
-pub(super) fn examine(
-    inquiry: &Inquiry,
+/// Also gives the first replay, if there was one.
+pub(super) fn examine<'b>(
+    inquiry: &Inquiry<'b>,
     stops: &[Stop],
     notes: &mut Vec<String>,
-) -> Result<Vec<VariableFinding>, Error> {
+) -> Result<(Vec<VariableFinding>, Option<Trail<'b>>), Error> {
     let mut symptoms = symptom::collect(inquiry, stops)?;
     if let Some(programs) = inquiry.programs {
         run::observe(inquiry, programs, &mut symptoms, notes)?;
@@ -51,9 +54,12 @@ pub(super) fn examine(
         .iter_mut()
         .filter(|symptom| symptom.finding.status == Status::Missing)
         .collect();
+    let affordable_bytes = FREE_REPLAY_BYTES.max(inquiry.build.module_bytes / 4);
+    let (mut first_trail, mut replayed_bytes) = (None, 0);
     for _ in 0..MAX_REPLAYS {
         let Some(symbol) = missing
             .first()
+            .filter(|_| replayed_bytes < affordable_bytes)
             .map(|symptom| symptom.subject.place.symbol().to_owned())
         else {
             break;
@@ -61,7 +67,10 @@ pub(super) fn examine(
         let mut group: Vec<_> = missing
             .extract_if(.., |symptom| symptom.subject.place.symbol() == symbol)
             .collect();
-        blame_in_function(inquiry, &mut group, &mut wants_reproducer, notes)?;
+        if let Some(trail) = blame_in_function(inquiry, &mut group, &mut wants_reproducer, notes)? {
+            replayed_bytes += trail.replay.input_bytes()?;
+            first_trail.get_or_insert(trail);
+        }
     }
     for symptom in missing {
         let function = symptom.stop.machine_function();
@@ -69,18 +78,16 @@ pub(super) fn examine(
             "this copy was not replayed; ask with `--function '{function}'`"
         ));
     }
-    Ok(symptoms
-        .into_iter()
-        .map(|symptom| symptom.finding)
-        .collect())
+    let findings = symptoms.into_iter().map(|symptom| symptom.finding);
+    Ok((findings.collect(), first_trail))
 }
 
-fn blame_in_function(
-    inquiry: &Inquiry,
+fn blame_in_function<'b>(
+    inquiry: &Inquiry<'b>,
     symptoms: &mut [&mut Symptom],
     wants_reproducer: &mut bool,
     notes: &mut Vec<String>,
-) -> Result<(), Error> {
+) -> Result<Option<Trail<'b>>, Error> {
     (inquiry.progress)(&format!(
         "replaying the passes on {}",
         symptoms[0].stop.machine_function()
@@ -91,7 +98,7 @@ fn blame_in_function(
             symptoms
                 .iter_mut()
                 .for_each(|symptom| symptom.finding.cause = Cause::unknown(reason));
-            return Ok(());
+            return Ok(None);
         }
     };
     let topics: Vec<&dyn Topic> = symptoms
@@ -123,7 +130,7 @@ fn blame_in_function(
         notes.extend(trail.caveat());
         notes.extend(one_unit_note(inquiry));
     }
-    Ok(())
+    Ok(Some(trail))
 }
 
 fn find_trail<'b>(

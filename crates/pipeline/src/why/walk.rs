@@ -62,32 +62,36 @@ pub(crate) fn blame(trail: &mut Trail, topics: &[&dyn Topic]) -> Result<Vec<Blam
         }
     };
     let views = Views::new(mir.module());
-    let at_selection: Vec<_> = (topics.iter())
-        .map(|&topic| (topic, topic.in_ir(&views, true)))
+    let mut starts: Vec<_> = (topics.iter())
+        .map(|topic| topic.in_ir(&views, true))
         .collect();
-    let (lost, kept): (Vec<_>, Vec<_>) =
-        (at_selection.iter().cloned()).partition(|(_, judged)| judged.verdict.is_lost());
-    let lost: Vec<_> = lost.into_iter().map(|(topic, _)| topic).collect();
+    let mut blames: Vec<Option<Blame>> = topics.iter().map(|_| None).collect();
     let (replay, symbol) = (&trail.replay, trail.symbol.as_str());
-    let in_ir = || {
-        if lost.is_empty() {
-            return Ok(Vec::new());
-        }
+    let lost: Vec<_> = (0..topics.len())
+        .filter(|&n| starts[n].verdict.is_lost())
+        .collect();
+    if !lost.is_empty() {
         let mut search = IrSearch::new(replay, Some(symbol), trail.paid_bytes)?;
-        let verdicts = search.judge(&lost)?;
-        let blame = |(topic, verdicts): (&&dyn Topic, Vec<_>)| search.blame(*topic, &verdicts);
-        lost.iter().zip(verdicts).map(blame).collect()
-    };
+        let verdicts = search.judge(&Vec::from_iter(lost.iter().map(|&n| topics[n])))?;
+        for (n, verdicts) in lost.into_iter().zip(verdicts) {
+            match IrSearch::survivor(&verdicts) {
+                Some((last, verdict)) => {
+                    let evidence = search.evidence(topics[n], last)?;
+                    starts[n] = Judgement { verdict, evidence };
+                }
+                None => blames[n] = Some(search.blame(topics[n], &verdicts)?),
+            }
+        }
+    }
+    let kept: Vec<_> = (topics.iter().copied().zip(starts))
+        .filter(|(_, start)| !start.verdict.is_lost())
+        .collect();
     let numbering = Numbering::of(mir, symbol);
-    let in_machine =
-        || machine_search::blame(replay, &mut trail.machine, symbol, &numbering, &kept);
-    let (in_ir, in_machine): (Result<Vec<_>, Error>, _) = rayon::join(in_ir, in_machine);
-    let (mut in_ir, mut in_machine) = (in_ir?.into_iter(), in_machine?.into_iter());
-    let blames = (at_selection.iter()).filter_map(|(_, start)| match start.verdict.is_lost() {
-        true => in_ir.next(),
-        false => in_machine.next(),
-    });
-    Ok(blames.collect())
+    let mut in_machine =
+        machine_search::blame(replay, &mut trail.machine, symbol, &numbering, &kept)?.into_iter();
+    Ok((blames.into_iter())
+        .filter_map(|blame| blame.or_else(|| in_machine.next()))
+        .collect())
 }
 
 /// The index after the last good snapshot.

@@ -37,8 +37,10 @@ struct Line<'a> {
     symbol: String,
 }
 
-pub(super) fn examine(
-    inquiry: &Inquiry,
+/// `trail` is a replay that has been made for a variable.
+pub(super) fn examine<'b>(
+    inquiry: &Inquiry<'b>,
+    trail: Option<Trail<'b>>,
     has_stops: bool,
     wants_reproducer: bool,
     notes: &mut Vec<String>,
@@ -80,7 +82,7 @@ pub(super) fn examine(
         && line.choose_calls(inquiry, body, has_stops)
     {
         (inquiry.progress)("replaying the passes on the line");
-        let blame = line.blame(inquiry, holder, wants_reproducer, notes)?;
+        let blame = line.blame(inquiry, trail, holder, wants_reproducer, notes)?;
         // A call that is gone from a line that is still there was inlined or found needless.
         if !has_stops || blame.loss == Some(Loss::CallWithoutLine) {
             (finding.status, finding.cause) = (LineStatus::Lost, blame.cause);
@@ -155,21 +157,33 @@ impl Line<'_> {
                 .any(|&column| self.is_at((self.number, column)))
     }
 
-    fn blame(
+    fn blame<'b>(
         &mut self,
-        inquiry: &Inquiry,
+        inquiry: &Inquiry<'b>,
+        trail: Option<Trail<'b>>,
         holder: GlobalId,
         wants_reproducer: bool,
         notes: &mut Vec<String>,
     ) -> Result<Blame, Error> {
+        let name = inquiry.build.module.global_name(holder);
+        let mut trail = trail.filter(|trail| {
+            trail
+                .replay
+                .watched
+                .iter()
+                .any(|watched| watched.as_bytes() == name)
+        });
         let focus = focus(inquiry.build, holder);
-        self.symbol = focus.symbol.clone();
-        let focus = Focus {
-            topics: vec![&*self],
-            ..focus
-        };
-        let Some(mut trail) = Trail::find(inquiry.build, &focus, |object| self.is_lost_in(object))?
-        else {
+        self.symbol
+            .clone_from(trail.as_ref().map_or(&focus.symbol, |trail| &trail.symbol));
+        if trail.is_none() {
+            let focus = Focus {
+                topics: vec![&*self],
+                ..focus
+            };
+            trail = Trail::find(inquiry.build, &focus, |object| self.is_lost_in(object))?;
+        }
+        let Some(mut trail) = trail else {
             return Ok(Cause::unknown(TOO_LARGE).into());
         };
         if !self.is_lost_in(&trail.object) {

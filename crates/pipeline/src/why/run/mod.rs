@@ -79,12 +79,11 @@ fn search(probe: &Probe, search: &mut IrSearch, paths: Paths) -> Result<Option<B
         }
     }
     let [verdicts] = &verdicts;
-    if !matches!(verdicts.last(), Some(Some(last)) if last.is_good()) {
+    let Some((last, _)) = IrSearch::survivor(verdicts) else {
         return Ok(Some(search.blame(probe.subject, verdicts)?));
-    }
+    };
     // A machine pass that duplicates the stop only uncovers a record that was wrong before.
-    let last = search.text(verdicts.len() - 1)?;
-    match paths == Paths::Together && probe.judge(&last, Paths::Apart)?.is_lost() {
+    match paths == Paths::Together && probe.judge(&search.text(last)?, Paths::Apart)?.is_lost() {
         true => self::search(probe, search, Paths::Apart),
         false => Ok(None),
     }
