@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{json, scratch_with};
+use crate::{dbgkeep, json, scratch_with};
 
 const KINDS: &str = "tests/why/inputs/kinds.c";
 
@@ -106,4 +106,30 @@ fn what_rustc_removes_itself_is_the_front_ends() {
     );
     assert_blamed(&ask("9", "")["line"], "lost", "front-end");
     assert_eq!(ask("14", "")["line"]["status"], "no-code");
+}
+
+#[test]
+fn the_clones_of_a_coroutine_are_told_apart_and_each_is_replayed() {
+    let scratch = scratch_with(&["tests/programs/coro_ramp.cpp"]);
+    let question = "why coro_ramp.cpp:20 chunks -- clang++-22 -g -O2 -std=c++20 -c coro_ramp.cpp";
+    let printed = dbgkeep(&scratch, question).stdout;
+    let (clone, first) = printed.split_once("In download:").unwrap();
+    assert!(
+        clone.contains("clone):") && clone.contains("CoroSplitPass"),
+        "{printed}"
+    );
+    assert!(first.contains("`chunks` is available"), "{printed}");
+}
+
+#[test]
+fn several_codegen_units_hide_no_pass() {
+    for (file, question, status, pass) in [
+        ("rs_async.rs", "18 id", "missing", "SROAPass"),
+        ("rs_moved.rs", "15 batch[0] --run", "wrong", "front-end"),
+    ] {
+        let scratch = scratch_with(&[&format!("tests/programs/{file}")]);
+        let question =
+            format!("why {file}:{question} -- rustc -g -Copt-level=2 --edition=2021 {file}");
+        assert_blamed(&json(&scratch, &question)["variables"][0], status, pass);
+    }
 }

@@ -25,9 +25,9 @@ pub fn print(answer: &Answer, question: &Question) -> io::Result<()> {
         LineStatus::NoCode => writeln!(out, "\nThe line has {HEADING}no code{HEADING:#}.")?,
     }
     print_cause(&mut out, &line.cause, question)?;
-    let copies = answer
-        .variables
-        .chunk_by(|a, b| a.function == b.function && a.inlined_at == b.inlined_at);
+    let copies = answer.variables.chunk_by(|a, b| {
+        (&a.function, &a.clone, &a.inlined_at) == (&b.function, &b.clone, &b.inlined_at)
+    });
     for variables in copies {
         print_copy(&mut out, variables, question)?;
     }
@@ -71,6 +71,9 @@ fn print_copy(
             Printable(&call.function),
             call.line
         )?;
+    }
+    if let Some(clone) = &variables[0].clone {
+        write!(out, " (its `{}` clone)", Printable(clone))?;
     }
     writeln!(out, ":")?;
     let (faulty, fine): (Vec<_>, Vec<_>) =

@@ -135,7 +135,7 @@ fn search(
     let focus = Focus::on(subjects);
     let replay = match back_end_input {
         Some(module) => {
-            let function = module.find_global(focus.symbol.as_bytes());
+            let function = module.find_global(focus.symbols[0].as_bytes());
             build.replay_back_end(&isolate(module, function.as_slice()))?
         }
         None => replay_slice(build, &focus, BUDGET)?,
@@ -143,7 +143,7 @@ fn search(
     let Some(replay) = replay else {
         return Ok(Vec::new());
     };
-    let mut search = IrSearch::new(&replay, back_end_input.and(Some(&focus.symbol)), 0)?;
+    let mut search = IrSearch::new(&replay, back_end_input.and(Some(&focus.symbols[0])), 0)?;
     let verdicts = search.judge(&focus.topics)?;
     replay.discard()?;
     let lead = |verdicts| match IrSearch::survivor(verdicts).filter(|_| back_end_input.is_some()) {

@@ -61,6 +61,9 @@ pub struct VariableFinding {
     pub cause: Cause,
     /// The function that declares it.
     pub function: String,
+    /// What tells a clone of the machine function from the others, such as a coroutine's `resume`.
+    #[serde(skip)]
+    pub clone: Option<String>,
     /// The calls through which this copy was inlined, innermost first.
     pub inlined_at: Vec<InlinedCall>,
     /// The field or element that is judged, where that is less than what was asked for.

@@ -70,6 +70,12 @@ impl Place {
         &self.functions[self.calls.len()][0]
     }
 
+    /// The `resume` of `f.resume`. Rust's symbols spell `::` as two dots.
+    pub fn clone_suffix(&self) -> Option<&str> {
+        let (origin, suffix) = self.symbol().rsplit_once('.')?;
+        Some(suffix).filter(|_| !origin.ends_with('.'))
+    }
+
     /// Whether a place in another build of the program is in the same copy of the function.
     pub fn is_same_copy(&self, other: &Self) -> bool {
         self.calls == other.calls && self.symbol() == other.symbol()

@@ -161,6 +161,7 @@ impl<'s, 'a> Symptom<'s, 'a> {
             status: Status::Missing,
             cause: Cause::default(),
             function: stop.frames[0].function.qualified_name().into_owned(),
+            clone: stop.place.clone_suffix().map(str::to_owned),
             inlined_at: stop.inlined_calls(),
             part: None,
             shown: Some(format!("No symbol \"{name}\" in current context.")),

@@ -1,4 +1,4 @@
-//! A replay of one machine function that has been checked against the stock compile.
+//! A replay of a few machine functions that has been checked against the stock compile.
 
 use std::fs;
 
@@ -26,7 +26,7 @@ const BUDGETS: [usize; 2] = [1500, 20_000];
 
 pub(crate) struct Trail<'b> {
     pub replay: Replay<'b>,
-    pub symbol: String,
+    pub symbols: Vec<String>,
     pub machine: MachineSteps,
     /// The size of the source's IR, which says how much printing a question can afford.
     pub paid_bytes: usize,
@@ -39,7 +39,8 @@ pub(crate) struct Trail<'b> {
 /// What to replay.
 pub(crate) struct Focus<'t> {
     pub topics: Vec<&'t dyn Topic>,
-    pub symbol: String,
+    /// The machine functions.
+    pub symbols: Vec<String>,
     /// The functions whose changes matter.
     pub watched: Vec<String>,
     /// The functions whose variables matter.
@@ -98,8 +99,7 @@ impl<'b> Trail<'b> {
                 (focus.topics.iter()).any(|topic| topic.in_ir(&views, false).verdict.is_lost())
             };
             if mir.as_ref().is_ok_and(is_lost) {
-                IrSearch::new(&replay, Some(&focus.symbol), build.module_bytes)?
-                    .next_round(&mut [Vec::new()])?;
+                IrSearch::new(&replay, None, build.module_bytes)?.next_round(&mut [Vec::new()])?;
             }
             Ok::<_, Error>(mir)
         };
@@ -107,10 +107,10 @@ impl<'b> Trail<'b> {
         let (machine, mir) = (machine?, mir?);
         let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
         Ok(Self {
-            has_stock_code: function_code(&stock, &focus.symbol)
-                == function_code(&replayed, &focus.symbol),
+            has_stock_code: (focus.symbols.iter())
+                .all(|symbol| function_code(&stock, symbol) == function_code(&replayed, symbol)),
             object: DebugInfo::from_bytes(replayed)?,
-            symbol: focus.symbol.clone(),
+            symbols: focus.symbols.clone(),
             replay,
             machine,
             paid_bytes: build.module_bytes,
@@ -141,10 +141,10 @@ pub(crate) fn replay_slice<'b>(
     if build.engine.is_none() {
         return Ok(None);
     }
-    let symbols = build.object.symbols();
-    let ours = symbols.iter().find(|symbol| symbol.name == focus.symbol);
-    let function = ours.and_then(|symbol| build.object.function_at(symbol.addresses.start));
-    let scopes = function.into_iter().flat_map(Scope::descendants);
+    let ours =
+        (build.object.symbols().iter()).filter(|symbol| focus.symbols.contains(&symbol.name));
+    let functions = ours.filter_map(|symbol| build.object.function_at(symbol.addresses.start));
+    let scopes = functions.flat_map(Scope::descendants);
     let inlined = scopes.map(|scope| scope.linkage_name().into_owned());
     let wanted = Wanted {
         functions: defined(build, focus.watched.iter().cloned().chain(inlined)),
@@ -166,7 +166,6 @@ pub(super) fn survivors(build: &Build) -> HashSet<&[u8]> {
 }
 
 impl<'t> Focus<'t> {
-    /// The subjects are in one machine function.
     pub fn on(subjects: &[&'t Subject]) -> Self {
         let mut watched: Vec<_> = subjects
             .iter()
@@ -174,9 +173,15 @@ impl<'t> Focus<'t> {
             .collect();
         watched.sort();
         watched.dedup();
+        let mut symbols: Vec<_> = subjects
+            .iter()
+            .map(|subject| subject.place.symbol().to_owned())
+            .collect();
+        let mut seen = HashSet::new();
+        symbols.retain(|symbol| seen.insert(symbol.clone()));
         Self {
             topics: subjects.iter().map(|&subject| subject as _).collect(),
-            symbol: subjects[0].place.symbol().to_owned(),
+            symbols,
             described: watched.clone(),
             watched,
         }

@@ -51,8 +51,12 @@ impl Topic for Subject {
     }
 }
 
-/// One blame for each topic. The optimiser is replayed only if some topic is lost in IR.
-pub(crate) fn blame(trail: &mut Trail, topics: &[&dyn Topic]) -> Result<Vec<Blame>, Error> {
+/// One blame for each topic in one machine function. The optimiser is replayed only if some topic is lost in IR.
+pub(crate) fn blame(
+    trail: &mut Trail,
+    symbol: &str,
+    topics: &[&dyn Topic],
+) -> Result<Vec<Blame>, Error> {
     let mir = match &trail.mir {
         Ok(mir) => mir,
         Err(error) => {
@@ -66,7 +70,7 @@ pub(crate) fn blame(trail: &mut Trail, topics: &[&dyn Topic]) -> Result<Vec<Blam
         .map(|topic| topic.in_ir(&views, true))
         .collect();
     let mut blames: Vec<Option<Blame>> = topics.iter().map(|_| None).collect();
-    let (replay, symbol) = (&trail.replay, trail.symbol.as_str());
+    let replay = &trail.replay;
     let lost: Vec<_> = (0..topics.len())
         .filter(|&n| starts[n].verdict.is_lost())
         .collect();

@@ -4,7 +4,7 @@ mod calls;
 
 use std::collections::VecDeque;
 
-use dbgkeep_dwarf::DebugInfo;
+use dbgkeep_dwarf::{DebugInfo, Symbol};
 use dbgkeep_ir::{Body, GlobalId, InstId, Item, Module};
 use hashbrown::{HashMap, HashSet};
 
@@ -174,8 +174,11 @@ impl Line<'_> {
                 .any(|watched| watched.as_bytes() == name)
         });
         let focus = focus(inquiry.build, holder);
-        self.symbol
-            .clone_from(trail.as_ref().map_or(&focus.symbol, |trail| &trail.symbol));
+        self.symbol.clone_from(
+            &trail
+                .as_ref()
+                .map_or(&focus.symbols, |trail| &trail.symbols)[0],
+        );
         if trail.is_none() {
             let focus = Focus {
                 topics: vec![&*self],
@@ -192,7 +195,7 @@ impl Line<'_> {
             )
             .into());
         }
-        let mut blame = walk::blame(&mut trail, &[self])?.remove(0);
+        let mut blame = walk::blame(&mut trail, &self.symbol, &[self])?.remove(0);
         if self.column.is_none() || blame.loss == Some(Loss::CallWithoutLine) {
             notes.extend(trail.caveat().into_iter().chain(one_unit_note(inquiry)));
             if wants_reproducer && blame.cause.pass.is_some() {
@@ -324,29 +327,23 @@ fn focus(build: &Build, holder: GlobalId) -> Focus<'static> {
     let mut watched: Vec<_> = std::iter::successors(Some(root), |id| reached_from[id])
         .map(name)
         .collect();
-    // A pass that deletes the last watched function prints nothing, so a caller is watched too.
-    if build
-        .object
-        .symbols()
-        .iter()
-        .filter(|symbol| symbol.name == watched[0])
-        .any(|ours| {
-            build
-                .object
-                .function_at(ours.addresses.start)
-                .is_none_or(|scope| scope.linkage_name() != ours.name)
-        })
-    {
+    // Once the last watched function is deleted nothing is printed, so one that stays is watched too.
+    let has_own_code = |symbol: &&Symbol| {
+        let function = build.object.function_at(symbol.addresses.start);
+        function.is_some_and(|function| function.linkage_name() == symbol.name)
+    };
+    let mut staying = build.object.symbols().iter().filter(has_own_code);
+    if !staying.clone().any(|symbol| symbol.name == watched[0]) {
+        let caller = callers.get(&root).and_then(|all| all.first());
         watched.extend(
-            callers
-                .get(&root)
-                .and_then(|all| all.first())
-                .map(|&id| name(id)),
+            caller
+                .map(|&id| name(id))
+                .or_else(|| Some(staying.next()?.name.clone())),
         );
     }
     Focus {
         topics: Vec::new(),
-        symbol: name(root),
+        symbols: vec![name(root)],
         watched,
         described: Vec::new(),
     }
