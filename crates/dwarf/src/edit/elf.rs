@@ -4,6 +4,7 @@
 
 use gimli::leb128;
 
+use super::compression;
 use crate::Error;
 
 /// A section's number in the upper half and an offset in the lower.
@@ -341,9 +342,12 @@ impl Elf {
                     .next_multiple_of(section.align.clamp(1, 4096) as usize),
                 0,
             );
+            let compressed =
+                (section.flags & SHF_COMPRESSED != 0).then(|| compression::compress(&section.data));
+            let data = compressed.as_ref().unwrap_or(&section.data);
             let size_bytes = match section.kind {
                 SHT_NOBITS => section.size_bytes,
-                _ => section.data.len() as u64,
+                _ => data.len() as u64,
             };
             let pair = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
             let words = [
@@ -357,7 +361,7 @@ impl Elf {
                 section.entry_bytes,
             ];
             table.extend(words.into_iter().flat_map(u64::to_le_bytes));
-            file.extend(&section.data);
+            file.extend(data);
         }
         let table_offset = file.len().next_multiple_of(8);
         file.resize(table_offset, 0);
@@ -370,14 +374,19 @@ impl Elf {
 
 fn read_section(file: &[u8], header: &[u8]) -> Result<Section, Error> {
     let (kind, flags) = (number::<4>(header, 4) as u32, number::<8>(header, 8));
-    if flags & SHF_COMPRESSED != 0 || kind == SHT_CREL {
-        return Err(Error::Unsupported("compressed sections"));
+    if kind == SHT_CREL {
+        return Err(Error::Unsupported("compact relocations"));
     }
     let size_bytes = number::<8>(header, 32);
     let stored_bytes = if kind == SHT_NOBITS { 0 } else { size_bytes };
+    let stored = slice(file, number::<8>(header, 24), stored_bytes)?;
+    let data = match flags & SHF_COMPRESSED {
+        0 => stored.to_vec(),
+        _ => compression::expand(stored)?,
+    };
     Ok(Section {
         name: Vec::new(),
-        data: slice(file, number::<8>(header, 24), stored_bytes)?.to_vec(),
+        data,
         size_bytes,
         relocations: Vec::new(),
         name_offset: number::<4>(header, 0) as u32,

@@ -3,6 +3,7 @@
 //! [`Elf`] holds the object, [`Unit`] says what its DWARF describes, and [`rewrite`] applies
 //! [`Edits`]. Entries that no edit names keep their bytes, so forms that we do not know survive.
 
+mod compression;
 mod elf;
 mod entries;
 mod expression;

@@ -14,6 +14,9 @@ use super::{
 use crate::compile::{self, Compile, Product, Role, Source, Stage};
 use crate::scratch;
 
+/// Linker options that name a file to write. The last of each counts.
+const REPORT_OPTIONS: [&str; 2] = ["-Map", "--dependency-file"];
+
 pub struct Shadow {
     /// As the front end made it.
     module: Module,
@@ -203,7 +206,20 @@ fn relink(
             Role::Language | Role::Output | Role::SideEffect => continue,
         };
     }
-    let relinked = folder.join("linked");
+    // The linker's reports stay those of the first link, and it may put the file's name into the file.
+    let folder = folder.join("linked");
+    fs::create_dir(&folder)?;
+    for option in REPORT_OPTIONS {
+        let mut words = compile.arguments.iter().flat_map(|it| &it.words);
+        if words.any(|it| {
+            it.to_string_lossy()
+                .split([',', '='])
+                .any(|it| it == option)
+        }) {
+            command.args(["-Xlinker", option, "-Xlinker", "/dev/null"]);
+        }
+    }
+    let relinked = folder.join(output.file_name().unwrap_or_default());
     compile::run(
         command
             .args(["-w", "-Qunused-arguments", "-o"])

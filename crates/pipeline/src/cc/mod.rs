@@ -191,9 +191,13 @@ fn repair_object(
     object: &[u8],
     module: &Module,
 ) -> Result<(Vec<u8>, Repaired), Refusal> {
-    let (better, stats) = match compile.is_optimized() {
-        true => dbgkeep_repair::repair(object, module)?,
-        false => (object.to_vec(), Stats::default()),
+    let (better, stats) = match compile
+        .is_optimized()
+        .then(|| dbgkeep_repair::repair(object, module))
+    {
+        // An empty source has no debug info, nor has a crate of macros and generic functions.
+        None | Some(Err(dbgkeep_dwarf::Error::NoDebugInfo)) => (object.to_vec(), Stats::default()),
+        Some(result) => result?,
     };
     let (debug_bytes_before, debug_bytes_after) = (debug_bytes(object)?, debug_bytes(&better)?);
     ensure_same_code(object, &better)?;

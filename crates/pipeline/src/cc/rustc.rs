@@ -92,14 +92,7 @@ impl Shadow {
         let own = own.ok_or(Refusal::Command(
             "the archive has no object of the crate's own",
         ))?;
-        let (better, repaired) =
-            match repair_object(compile, &stock[own.data.clone()], &self.module) {
-                // A crate of macros and generic functions has no code.
-                Err(Refusal::Object(dbgkeep_dwarf::Error::NoDebugInfo)) => {
-                    return Ok(Repaired::default());
-                }
-                other => other?,
-            };
+        let (better, repaired) = repair_object(compile, &stock[own.data.clone()], &self.module)?;
         scratch::replace_file(
             file,
             &archive::replace(&stock, &members, own, &better)
