@@ -3,8 +3,16 @@
 source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 build_dbgkeep
 fetch_sources
-WORK=$(mktemp -d)
+declare -r WORK=$(mktemp -d)
+declare -i CPU_MILLISECONDS
+declare -a SOURCES
 trap 'rm -r "$WORK"' EXIT
+
+# The processor time of all finished child processes, in $CPU_MILLISECONDS.
+read_clock() {
+  times >"$WORK/times"
+  CPU_MILLISECONDS=$(awk -F '[ms ]+' 'NR == 2 { printf "%d", 60000 * ($1 + $3) + 1000 * ($2 + $4) }' "$WORK/times")
+}
 
 # report LABEL FILE MILLISECONDS
 report() {
@@ -25,14 +33,15 @@ report() {
 build() {
   local -r label=$1 folder=$(mktemp -d -p "$WORK")
   shift
-  local -ri start=${EPOCHREALTIME/[.,]/}
+  read_clock
+  local -ri start=CPU_MILLISECONDS
   local file
   for file in "${SOURCES[@]}"; do
     "$@" -O2 -g -w -fPIC -DLUA_USE_LINUX -c "$file" -o "$folder/$(basename "$file").o"
   done
-  local -ri milliseconds=$(((${EPOCHREALTIME/[.,]/} - start) / 1000))
+  read_clock
   clang-22 -shared "$folder"/*.o -o "$folder/all.so"
-  report "$label" "$folder/all.so" "$milliseconds"
+  report "$label" "$folder/all.so" $((CPU_MILLISECONDS - start))
 }
 
 compare_compilers() {
@@ -45,13 +54,15 @@ compare_compilers() {
 build_semver() {
   local -r label=$1
   shift
-  local -ri start=${EPOCHREALTIME/[.,]/}
+  read_clock
+  local -ri start=CPU_MILLISECONDS
   "$@" -g -Copt-level=2 -Ccodegen-units=1 --edition=2021 --cap-lints=allow --crate-type=lib \
     --crate-name=semver --cfg 'feature="std"' --emit=obj "$CACHE/semver/src/lib.rs" -o "$WORK/semver.o"
-  report "$label" "$WORK/semver.o" $(((${EPOCHREALTIME/[.,]/} - start) / 1000))
+  read_clock
+  report "$label" "$WORK/semver.o" $((CPU_MILLISECONDS - start))
 }
 
-printf '%-44s %8s %9s %8s %9s %7s\n' '' covered readable code debug ms
+printf '%-44s %8s %9s %8s %9s %7s\n' '' covered readable code debug 'CPU ms'
 SOURCES=("$CACHE"/zlib/{adler32,compress,crc32,deflate,infback,inffast,inflate,inftrees,trees,uncompr,zutil}.c)
 compare_compilers zlib
 SOURCES=("$CACHE"/lua/*.c)

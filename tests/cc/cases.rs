@@ -49,6 +49,44 @@ fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
     assert_eq!((count, failures), (15, Vec::new()));
 }
 
+/// A line that ends in `// SHOWS a = 1; b = 2` says what gdb prints when it first stops there.
+#[test]
+fn gdb_shows_what_each_program_says() {
+    let mut failures = Vec::new();
+    for entry in std::fs::read_dir(repository_path("tests/cc/programs")).unwrap() {
+        let (scratch, path) = (Scratch::new(), entry.unwrap().path());
+        let compiler = match path.extension().unwrap().to_str().unwrap() {
+            "rs" => "rustc -Copt-level=2 -Ccodegen-units=1 --edition=2021",
+            "cpp" => "clang++-22 -O2 -std=c++20",
+            _ => "clang-22 -O2",
+        };
+        let words = ["cc", "--strict"].into_iter().chain(compiler.split(' '));
+        let words = words.chain(["-g", path.to_str().unwrap(), "-o", "program"]);
+        scratch.run(DBGKEEP, &words.collect::<Vec<_>>());
+        let (mut commands, mut expected) = (Vec::new(), Vec::new());
+        let file = path.file_name().unwrap().display();
+        for (line, text) in (1..).zip(std::fs::read_to_string(&path).unwrap().lines()) {
+            let Some((_, claims)) = text.split_once("// SHOWS ") else {
+                continue;
+            };
+            commands.extend([format!("tbreak {file}:{line}"), "run".into()]);
+            for (variable, value) in claims.split("; ").map(|it| it.split_once(" = ").unwrap()) {
+                commands.push(format!("print {variable}"));
+                expected.push(format!("${} = {value}", expected.len() + 1));
+            }
+        }
+        let said = scratch.gdb(
+            "program",
+            &commands.iter().map(String::as_str).collect::<Vec<_>>(),
+        );
+        let shown: Vec<_> = said.lines().filter(|it| it.starts_with('$')).collect();
+        assert!(!expected.is_empty());
+        failures
+            .extend((shown != expected).then(|| format!("{file}: {shown:?}, not {expected:?}")));
+    }
+    assert_eq!(failures, [""; 0]);
+}
+
 #[test]
 fn lldb_reads_formulas_and_entry_values_in_dwarf_4_and_5() {
     for (file, line, variable, right) in [

@@ -157,3 +157,29 @@ fn cargo_builds_a_library_and_a_program_that_still_unwinds() {
         said.stderr
     );
 }
+
+#[test]
+fn compressed_sections_and_empty_sources_are_no_obstacle() {
+    let scratch = project();
+    scratch.write("empty.c", "");
+    let launcher = [
+        "cc",
+        "--strict",
+        "clang-22",
+        "-O2",
+        "-g",
+        "-gz",
+        "-Wl,-Map=map",
+    ];
+    scratch.run(
+        DBGKEEP,
+        &[
+            &launcher[..],
+            &["my sum.c", "main.c", "empty.c", "-o", "program"],
+        ]
+        .concat(),
+    );
+    let said = scratch.gdb("program", &["break 'my sum.c':4", "run", "print net"]);
+    assert!(said.contains("$1 = 18"), "{said}");
+    assert!(scratch.read("map").contains("OUTPUT(program "));
+}

@@ -70,7 +70,6 @@ fn build(scratch: &Scratch, folder: &Path, seed: u64) -> [PathBuf; 3] {
 
 fn judge(binary: &Path, reference: &Path) -> Validation {
     let mut options = Options::default();
-    options.stops_per_line = 12.try_into().unwrap();
     options.launch.timeout = Duration::from_secs(5);
     validate(
         &Program::open(binary).unwrap(),

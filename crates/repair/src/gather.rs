@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use dbgkeep_dwarf::edit::{Address, Edits};
 
 use crate::locate::FunctionRepair;
-use crate::passing::is_private_to_object;
+use crate::passing::{is_for_inlined_code, is_private_to_object};
 use crate::{Stats, stock};
 
 pub fn gather(mut repairs: Vec<FunctionRepair>, stats: &mut Stats) -> Edits {
+    drop_frame_dependent(&mut repairs);
     let calls = repairs.iter().flat_map(|it| &it.calls);
     let supplied: BTreeSet<_> = calls
         .flat_map(|call| {
@@ -44,6 +45,23 @@ pub fn gather(mut repairs: Vec<FunctionRepair>, stats: &mut Stats) -> Edits {
         }
     }
     edits
+}
+
+/// An entry for inlined code may read only registers that the callee leaves alone.
+fn drop_frame_dependent(repairs: &mut [FunctionRepair]) {
+    let untouched: BTreeMap<_, _> = repairs
+        .iter()
+        .map(|it| (it.start, it.untouched_registers.clone()))
+        .collect();
+    for call in repairs.iter_mut().flat_map(|it| &mut it.calls) {
+        let untouched = call.callee_start.and_then(|start| untouched.get(&start));
+        let is_untouched = |register| untouched.is_some_and(|it| it.contains(&register));
+        call.site.arguments.retain(|it| {
+            !is_for_inlined_code(it.register)
+                || stock::registers_alone(&it.value.bytes)
+                    .is_some_and(|all| all.into_iter().all(is_untouched))
+        });
+    }
 }
 
 /// Takes out locations that wait for an entry of our own which no call site can have.

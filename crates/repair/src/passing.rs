@@ -14,15 +14,16 @@ use crate::stock;
 const FLOAT_ARGUMENTS: Range<u8> = XMM0..XMM0 + 8;
 /// `xmm16` and up stand for removed arguments. Only gdb reads GCC's `DW_OP_GNU_parameter_ref`.
 const REMOVED: Range<u8> = 67..83;
-/// Numbers that no register has. Each stands for another, in a second entry that call sites have only
-/// for a constant: in inlined code gdb 13 evaluates a call site's value in the wrong frame.
-const IF_CONSTANT: Range<u8> = 83..113;
+/// In inlined code gdb 13 evaluates a call site's value in the callee's frame, not the caller's. So
+/// such code asks for a second entry, which a call site has only if both frames give the same.
+/// Those entries have numbers that no register has.
+const FOR_INLINED_CODE: Range<u8> = 83..113;
 
 /// The optimiser may change how a function that it can see is called.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Passing {
     Register(u8),
-    /// It is not passed at all; call sites describe it under this number.
+    /// It is not passed, or may not be; call sites describe it under this number.
     Removed(u8),
     Unknown,
 }
@@ -38,16 +39,25 @@ pub fn has_entry_value(number: u8) -> bool {
     described().any(|it| it == number)
 }
 
-pub fn if_constant(number: u8) -> Option<u8> {
-    Some(described().zip(IF_CONSTANT).find(|it| it.0 == number)?.1)
+pub fn for_inlined_code(number: u8) -> Option<u8> {
+    Some(
+        described()
+            .zip(FOR_INLINED_CODE)
+            .find(|it| it.0 == number)?
+            .1,
+    )
+}
+
+pub fn is_for_inlined_code(number: u8) -> bool {
+    FOR_INLINED_CODE.contains(&number)
 }
 
 /// Whether only call sites in the function's own object can have an entry of this number.
 pub fn is_private_to_object(number: u8, is_local_function: bool) -> bool {
     let is_removed = REMOVED
         .into_iter()
-        .any(|it| it == number || if_constant(it) == Some(number));
-    is_removed || is_local_function && IF_CONSTANT.contains(&number)
+        .any(|it| it == number || for_inlined_code(it) == Some(number));
+    is_removed || is_local_function && is_for_inlined_code(number)
 }
 
 /// The register that the C calling convention gives each argument, up to the first that is no scalar.
@@ -104,10 +114,10 @@ pub fn signature(
         .collect();
     let checked = |(&own, usual): (&Passing, Option<u8>)| {
         let is_unique = all.iter().filter(|&&it| it == own).count() == 1;
-        if is_unique || usual.map(Passing::Register) == Some(own) {
+        if is_unique || own == Passing::Unknown || usual.map(Passing::Register) == Some(own) {
             own
         } else {
-            Passing::Unknown
+            spare.next().map_or(Passing::Unknown, Passing::Removed)
         }
     };
     all.iter().zip(usual).map(checked).collect()

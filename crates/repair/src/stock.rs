@@ -93,6 +93,21 @@ pub fn entry_registers(expression: &[u8]) -> impl Iterator<Item = u8> {
         })
 }
 
+/// The registers that an expression reads. `None` if it needs anything else of a frame, or memory.
+pub fn registers_alone(expression: &[u8]) -> Option<Vec<u8>> {
+    let mut found = Vec::new();
+    for operation in operations(expression) {
+        match operation?.0 {
+            Operation::RegisterOffset { register, .. } => found.push(register.0.try_into().ok()?),
+            Operation::EntryValue { .. } | Operation::CallFrameCFA | Operation::Deref { .. } => {
+                return None;
+            }
+            _ => {}
+        }
+    }
+    Some(found)
+}
+
 /// Whether an expression counts from the frame base or from a register.
 pub fn is_relative(expression: &[u8]) -> bool {
     operations(expression).map_while(|it| it).any(|it| {

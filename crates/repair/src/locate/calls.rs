@@ -5,7 +5,8 @@ use dbgkeep_dwarf::edit::{Address, Argument, Callee, EntryId, Expression, NewCal
 use super::{Locator, emit};
 use crate::flow::State;
 use crate::machine::{INTEGER_ARGUMENTS, Link, Step, register_value};
-use crate::passing::{Passing, if_constant};
+use crate::passing::{Passing, for_inlined_code};
+use crate::stock;
 use crate::term::{Leaf, Term};
 
 pub struct CallRepair {
@@ -42,24 +43,18 @@ impl Locator<'_, '_> {
         }
         let mut arguments = Vec::new();
         for (register, values) in self.arguments(index, step) {
-            let constant = values.iter().find(|&&it| {
-                !self
-                    .terms
-                    .has_leaf(it, |leaf| !matches!(leaf, Leaf::Section(_)))
-            });
-            let constant =
-                constant.and_then(|&it| self.lasting_value(index, &State::default(), it));
-            arguments.extend(
-                if_constant(register)
-                    .zip(constant)
-                    .map(|(register, value)| Argument { register, value }),
-            );
-            if existing.is_none_or(|it| !it.registers.contains(&register)) {
-                let value = values
-                    .into_iter()
-                    .find_map(|value| self.lasting_value(index, &lasting, value));
-                arguments.extend(value.map(|value| Argument { register, value }));
-            }
+            let value = values
+                .into_iter()
+                .find_map(|value| self.lasting_value(index, &lasting, value));
+            let Some(value) = value else { continue };
+            let second = for_inlined_code(register)
+                .filter(|_| stock::registers_alone(&value.bytes).is_some());
+            let first = Some(register)
+                .filter(|_| existing.is_none_or(|it| !it.registers.contains(&register)));
+            arguments.extend(first.into_iter().chain(second).map(|register| Argument {
+                register,
+                value: value.clone(),
+            }));
         }
         let link = analysis.callee(self.terms, index);
         let callee_start = match link {

@@ -40,7 +40,7 @@ impl Locator<'_, '_> {
     }
 
     fn still_holds(&mut self, when: When, source: &Source, cell: Cell) -> bool {
-        let (analysis, index) = (self.analysis, when.moment.index);
+        let analysis = self.analysis;
         let is_constant = |index: u32| {
             let global = analysis
                 .program
@@ -53,25 +53,34 @@ impl Locator<'_, '_> {
             Some(Leaf::Object(_)) => self.is_untouched_argument(when, source, cell).is_some(),
             _ if self.is_frozen(cell.place.base) => self.is_up_to_date(when, source, cell.place),
             _ => {
-                let Some(site) = analysis.sites[index].filter(|_| !when.is_during_call) else {
-                    return false;
-                };
-                let overlaps = |it: &Place| source.memory.may_overlap(self.terms, *it, cell.place);
-                let block = analysis.code.blocks[analysis.code.block_of(index)].clone();
-                analysis
-                    .points(site)
-                    .all(|it| it.memory().cell(cell.place) == Some(&cell))
-                    && match source.memory.written.iter().any(overlaps) {
-                        true => {
-                            site.is_own
-                                && self.are_stores_in_order(index)
-                                && !self.accesses.displaced.iter().any(overlaps)
-                        }
-                        false => site.is_own || !block.into_iter().any(|it| analysis.is_call(it)),
-                    }
-                    && self.is_up_to_date(when, source, cell.place)
+                let is_loaded = self.translate(when, cell.value).is_some();
+                self.is_unchanged(when, source, cell, is_loaded)
+                    && (is_loaded || self.is_up_to_date(when, source, cell.place))
             }
         }
+    }
+
+    /// Whether shared memory holds in the code what it holds in the source. If the code has made the
+    /// load itself, no store through another pointer can have been moved across it or left out.
+    fn is_unchanged(&self, when: When, source: &Source, cell: Cell, is_loaded: bool) -> bool {
+        let (analysis, index) = (self.analysis, when.moment.index);
+        let Some(site) = analysis.sites[index].filter(|_| !when.is_during_call) else {
+            return false;
+        };
+        let overlaps = |it: &Place| source.memory.may_overlap(self.terms, *it, cell.place);
+        let is_missed = |it: &Place| overlaps(it) && (!is_loaded || it.base == cell.place.base);
+        let mut block = analysis.code.blocks[analysis.code.block_of(index)].clone();
+        analysis
+            .points(site)
+            .all(|it| it.memory().cell(cell.place) == Some(&cell))
+            && match source.memory.written.iter().any(overlaps) {
+                true => {
+                    site.is_own
+                        && self.are_stores_in_order(index)
+                        && !self.accesses.displaced.iter().any(is_missed)
+                }
+                false => site.is_own || !block.any(|it| analysis.is_call(it)),
+            }
     }
 
     /// Whether it is an argument whose target nothing changes during the call, like Rust's `&T`.

@@ -23,7 +23,7 @@ use self::variable::{Change, Memo, When};
 use crate::analysis::{Analysis, Site, Track};
 use crate::flow::State;
 use crate::machine::Link;
-use crate::passing::if_constant;
+use crate::passing::for_inlined_code;
 use crate::relate::{Facts, relate};
 use crate::term::{Leaf, Term, Terms};
 use crate::{Stats, stock};
@@ -41,6 +41,8 @@ pub struct FunctionRepair {
     pub now_describes_calls: Option<EntryId>,
     /// The registers whose values at entry some expression needs.
     pub entry_registers: BTreeSet<u8>,
+    /// The registers that hold the caller's values all through the function.
+    pub untouched_registers: Vec<u8>,
     pub stats: Stats,
 }
 
@@ -95,6 +97,7 @@ pub fn repair(terms: &mut Terms, analysis: &Analysis) -> FunctionRepair {
             .object
             .function(Link::Defined(function.code.start))
             .is_some_and(|it| it.is_local()),
+        untouched_registers: analysis.machine.untouched_registers(locator.terms),
         stats: Stats {
             variables: locations.len(),
             ..locator.stats
@@ -165,7 +168,7 @@ impl<'a, 't> Locator<'a, 't> {
         })
     }
 
-    /// In inlined code, asks only for entry values that are constants.
+    /// In inlined code, asks for the entry values that are meant for it.
     fn readable(&mut self, mut formula: Term, is_inlined: bool) -> Term {
         let mut leaves = Vec::new();
         self.terms.each_leaf(formula, &mut |leaf| {
@@ -173,7 +176,7 @@ impl<'a, 't> Locator<'a, 't> {
         });
         for leaf in leaves {
             if let Leaf::Entry(register) = leaf
-                && let Some(number) = if_constant(register)
+                && let Some(number) = for_inlined_code(register)
             {
                 let [old, new] = [leaf, Leaf::Entry(number)].map(|it| self.terms.leaf(it));
                 formula = self.terms.replace(formula, old, new);

@@ -111,6 +111,20 @@ impl Machine {
         Some(executor.finish(flow))
     }
 
+    pub fn untouched_registers(&self, terms: &mut Terms) -> Vec<u8> {
+        let is_untouched = |&register: &u8| {
+            let entry = terms.leaf(Leaf::Entry(register));
+            self.steps
+                .iter()
+                .flatten()
+                .all(|step| register_value(terms, &step.after, register) == Some(entry))
+        };
+        registers()
+            .filter(|&it| survives_calls(it))
+            .filter(is_untouched)
+            .collect()
+    }
+
     /// For each instruction, whether it lies between the prologue and the epilogue: the stack
     /// pointer is as it is at a call, or in a function without calls at its lowest.
     pub fn has_frame(&self, terms: &mut Terms, code: &Code) -> Vec<bool> {

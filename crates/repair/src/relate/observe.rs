@@ -45,6 +45,8 @@ pub fn observations(
             continue;
         };
         let mut found = observe(terms, analysis, source, &step.before, view, &stock.bytes);
+        // By a branch, all of the block's assignments have been made.
+        let is_branch = analysis.sites[moment.index].is_some_and(|it| it.branch.is_some());
         found.retain(|it| {
             let is_only_value = |place| {
                 source
@@ -53,9 +55,7 @@ pub fn observations(
                     .get(&place)
                     .is_some_and(|values| values == &[it.source])
             };
-            moment.is_settled
-                || analysis.sites[moment.index].is_some_and(|it| it.branch.is_some())
-                || it.place.is_none_or(is_only_value)
+            moment.is_settled || is_branch || it.place.is_none_or(is_only_value)
         });
         all[moment.index].extend(found);
     }

@@ -5,7 +5,12 @@ use dbgkeep_ir::{Id, InstId, Op};
 use super::expand::Edge;
 use super::run::{Fields, Runner};
 use crate::flow::{Cell, Induction, Place, Semantics, State};
-use crate::term::{Leaf, MAX_SIZE, Operator, Side, Term, Terms};
+use crate::term::{Leaf, Operator, Side, Term, Terms};
+
+/// A larger choice is seldom held by anything, and does better as an unknown of its own.
+const MAX_CHOICE_SIZE: u32 = 14;
+/// What a callee chooses, such as an iterator's next item, its caller often tests again.
+const MAX_CALLEE_CHOICE_SIZE: u32 = 24;
 
 impl Runner<'_> {
     /// Values cross an edge in places of their own, so that they are joined like memory.
@@ -179,7 +184,12 @@ impl Semantics for Runner<'_> {
             [Some(1), Some(0)] => terms.select(condition, paths[1].1, paths[0].1),
             _ => return None,
         };
-        (terms.size(chosen) <= MAX_SIZE / 4).then_some(chosen)
+        let limit = if node.frame == 0 {
+            MAX_CHOICE_SIZE
+        } else {
+            MAX_CALLEE_CHOICE_SIZE
+        };
+        (terms.size(chosen) <= limit).then_some(chosen)
     }
 
     fn lose(&mut self, terms: &Terms, cell: &Cell) {
