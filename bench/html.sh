@@ -12,6 +12,7 @@ show() {
 
 build_dbgkeep
 cached sqlite.O2.o clang-22 -O2 -g -c sqlite/sqlite3.c
+measure 'dbgkeep coverage' "$DBGKEEP" coverage "$CACHE/sqlite.O2.o"
 measure 'dbgkeep coverage --html' "$DBGKEEP" coverage "$CACHE/sqlite.O2.o" --html "$CACHE/sqlite.html"
 echo "$(wc -c <"$CACHE/sqlite.html") bytes, $(gzip <"$CACHE/sqlite.html" | wc -c) with gzip"
 : >"$CACHE/empty.html"
