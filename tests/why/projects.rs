@@ -156,3 +156,34 @@ fn a_project_near_the_wrong_folder_is_named() {
         assert_refused(&scratch, &format!("why a.c:1 -p {folder}"), message);
     }
 }
+
+#[test]
+fn a_headers_line_is_found_in_the_source_that_uses_it() {
+    let scratch = scratch_with(&[]);
+    let header = "void note(long);
+        static inline void one(long a) { note(a); }
+        static inline void two(long b) { note(b); }";
+    scratch.write("both.h", header);
+    let entries = [("f", "one(x);"), ("g", "one(x); two(x);")].map(|(name, calls)| {
+        let file = format!("{name}.c");
+        scratch.write(
+            &file,
+            format!("#include \"both.h\"\nvoid {name}(long x) {{ {calls} }}"),
+        );
+        let command = format!("clang-22 -g -O2 -c {file}");
+        serde_json::json!({"directory": ".", "file": file, "command": command})
+    });
+    scratch.write(
+        "compile_commands.json",
+        serde_json::json!(entries).to_string(),
+    );
+    for question in ["why both.h:3 b -p .", "why both.h:2 a --function g -p ."] {
+        let answer = json(&scratch, question);
+        assert_eq!(answer["variables"][0]["inlined_at"][0]["function"], "g");
+    }
+    assert_eq!(
+        json(&scratch, "why both.h:1 -p .")["line"]["status"],
+        "no-code"
+    );
+    assert_refused(&scratch, "why both.h:2 --function h -p .", "it is in f");
+}

@@ -20,10 +20,16 @@ pub(super) struct SourceFile {
     pub line_text: Option<String>,
 }
 
-pub(super) fn find(
-    question: &Question,
-    compiles: &[Compile],
-) -> Result<(Build, SourceFile), Error> {
+/// How many more sources are tried when the first with code from the file lacks the line.
+const MAX_OTHER_SOURCES: usize = 8;
+
+type Found = (Build, SourceFile);
+
+/// The likeliest compile, and some others that are made only when they are asked for.
+pub(super) fn find<'a>(
+    question: &'a Question,
+    compiles: &'a [Compile],
+) -> Result<(Found, impl Iterator<Item = Found> + 'a), Error> {
     let mut sources: Vec<_> = compile::sources_of(compiles).collect();
     if sources.is_empty() {
         compiles.iter().try_for_each(replay::check_supported)?;
@@ -33,20 +39,18 @@ pub(super) fn find(
     sources.sort_by_key(|(compile, source)| {
         !is_named(&question.file, &compile.directory.join(&source.path))
     });
-    for (compile, source) in &sources {
+    let names = sources.iter().take(8);
+    let names: Vec<_> = (names.map(|(_, source)| source.path.display().to_string())).collect();
+    let mut attempts = sources.into_iter().map(|(compile, source)| {
         let build = Build::new(compile, source, &question.cache, &question.tools)?;
-        if let Some(file) = SourceFile::in_build(&build, question)? {
-            return Ok((build, file));
-        }
-    }
-    let names = sources
-        .iter()
-        .take(8)
-        .map(|(_, source)| source.path.display().to_string());
-    Err(Error::NotInCommand {
+        Ok::<_, Error>(SourceFile::in_build(&build, question)?.map(|file| (build, file)))
+    });
+    let first = attempts.find_map(Result::transpose);
+    let first = first.ok_or_else(|| Error::NotInCommand {
         file: question.file.clone(),
-        sources: names.collect::<Vec<_>>().join(", "),
-    })
+        sources: names.join(", "),
+    })??;
+    Ok((first, attempts.take(MAX_OTHER_SOURCES).flatten().flatten()))
 }
 
 impl SourceFile {

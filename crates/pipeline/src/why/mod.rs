@@ -71,14 +71,32 @@ struct Inquiry<'a> {
     progress: &'a (dyn Fn(&str) + Sync),
 }
 
-/// Answers from the first of `compiles` that has code from the file.
+/// Answers from the first of `compiles` that has code from the line.
 pub fn why(
     question: &Question,
     compiles: &[Compile],
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Answer, Error> {
     progress("compiling");
-    let (build, file) = file::find(question, compiles)?;
+    let (likeliest, others) = file::find(question, compiles)?;
+    let ask = |(build, file)| answer(question, build, file, progress);
+    let has_code = |answer: &Answer| answer.line.status != LineStatus::NoCode;
+    match ask(likeliest) {
+        Ok(answer) if has_code(&answer) => Ok(answer),
+        // An inline or generic function is compiled only where it is used.
+        first @ (Ok(_) | Err(Error::NoFunction { .. } | Error::NoProgram(_))) => {
+            others.flat_map(ask).find(has_code).map_or(first, Ok)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn answer(
+    question: &Question,
+    build: Build,
+    file: SourceFile,
+    progress: &(dyn Fn(&str) + Sync),
+) -> Result<Answer, Error> {
     let programs = match &question.launch {
         Some(_) => Some(Programs::build(&build)?),
         None => None,
