@@ -76,3 +76,9 @@ pub fn write_file(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     }
     replace_file(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
+
+/// Quoted, since it is there to be pasted into a shell.
+pub fn command_line<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    let words: Vec<String> = words.map(|word| Printable(word).to_string()).collect();
+    shlex::try_join(words.iter().map(String::as_str)).expect("NUL has been spelled out")
+}

@@ -64,6 +64,14 @@ fn a_project_is_ranked_although_one_file_fails() {
 }
 
 #[test]
+fn a_question_is_quoted_for_a_shell() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    scratch.write("a$b.c", scratch.read("reassoc_sum.c"));
+    let finished = dbgkeep(&scratch, "losses -- clang-22 -g -O2 -c a$b.c");
+    assert!(finished.stdout.contains(" 'a$b.c:"), "{finished:?}");
+}
+
+#[test]
 fn every_uncovered_byte_is_in_some_row() {
     let scratch = scratch_with(&["tests/why/inputs/mixed.c"]);
     scratch.run(

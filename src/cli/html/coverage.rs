@@ -9,7 +9,7 @@ use dbgkeep_lint::count;
 use maud::{Markup, html};
 use rayon::prelude::*;
 
-use super::{code_line, lanes, page, share, thousands};
+use super::{breakable, code_line, lanes, page, share, thousands};
 use crate::cli::output::Printable;
 use crate::cli::source::{Source, short_path};
 
@@ -112,8 +112,8 @@ fn worse(regressions: &[Regression]) -> Markup {
                     @for change in regressions.iter().take(MAX_REGRESSIONS) {
                         tr {
                             td { (code_line(&change.variable)) }
-                            td { (code_line(&change.function)) }
-                            td { (Printable(short_path(&change.file))) ":" (change.line) }
+                            td { (breakable(&change.function)) }
+                            td { (breakable(short_path(&change.file))) ":" (change.line) }
                             @for bytes in [change.before, change.after] {
                                 td.figure { (format!("{:.1}%", bytes.readable_percent())) }
                             }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use dbgkeep_lint::count;
-use dbgkeep_pipeline::losses::{Example, LostVariable, Ranking, Row};
+use dbgkeep_pipeline::losses::{LostVariable, Ranking, Row};
 use maud::{Markup, html};
 
-use super::{code_line, command_line, page, share, thousands};
+use super::{breakable, code_line, page, share, thousands};
+use crate::cli::losses::question;
 use crate::cli::output::Printable;
 use crate::cli::source::short_path;
 
@@ -54,15 +55,15 @@ fn pass(row: &Row, variables: &[&LostVariable], lost_bytes: u64) -> Markup {
             div.inside {
                 @if !row.examples.is_empty() {
                     p { "To see it happen, ask one of these, with your compile command or " code { "-p" } ":" }
-                    pre.panel.wrapped { @for example in &row.examples { (question(example)) "\n" } }
+                    pre.panel.wrapped { @for example in &row.examples { "dbgkeep why " (question(example)) "\n" } }
                 }
                 table.list {
                     tr { th { "Variable" } th { "Function" } th { "Lost at" } th.figure { "Bytes" } }
                     @for variable in listed {
                         tr {
                             td { (code_line(&variable.name)) }
-                            td { (code_line(&variable.function)) }
-                            td { (Printable(short_path(&variable.file))) ":" (variable.line) }
+                            td { (breakable(&variable.function)) }
+                            td { (breakable(short_path(&variable.file))) ":" (variable.line) }
                             td.figure { (thousands(variable.bytes)) }
                         }
                     }
@@ -73,10 +74,4 @@ fn pass(row: &Row, variables: &[&LostVariable], lost_bytes: u64) -> Markup {
             }
         }
     }
-}
-
-fn question(example: &Example) -> String {
-    let place = format!("{}:{}", short_path(&example.file), example.line);
-    let (variable, function) = (&example.variable, &example.function);
-    command_line(["dbgkeep", "why", &place, variable, "--function", function].into_iter())
 }

@@ -85,10 +85,13 @@ fn code_line(text: &str) -> String {
     clipped(text, MAX_LINE_CHARS)
 }
 
-/// Quoted, since it is there to be pasted into a shell.
-fn command_line<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    let words: Vec<String> = words.map(|word| Printable(word).to_string()).collect();
-    shlex::try_join(words.iter().map(String::as_str)).expect("NUL has been spelled out")
+/// A path or a qualified name, which wraps between its parts.
+fn breakable(text: &str) -> Markup {
+    let text = code_line(text);
+    let parts = text
+        .split_inclusive('/')
+        .flat_map(|part| part.split_inclusive("::"));
+    html! { @for (index, part) in parts.enumerate() { @if index > 0 { wbr; } (part) } }
 }
 
 /// The style that gives a row of slanted labels room for the longest.

@@ -55,6 +55,9 @@ pub fn strip(cause: &Cause) -> Markup {
         }
         p.legend {
             @for status in statuses { (badge(status)) }
+            @if steps.iter().any(|step| step.status == Some(Status::Wrong)) {
+                span { "Here “available” means only that no wrong value was seen." }
+            }
             span { "Other passes may have run between these." }
         }
         @if cells.len() < steps.len() {

@@ -4,8 +4,8 @@ use dbgkeep_pipeline::why::{Answer, Cause, LineStatus, Question, Stage, Status, 
 use maud::{Markup, html};
 
 use super::strip::{badge, status_word, strip};
-use super::{code_line, command_line, comparison, page, prose};
-use crate::cli::output::Printable;
+use super::{code_line, comparison, page, prose};
+use crate::cli::output::{Printable, command_line};
 use crate::cli::source::{Source, short_path};
 
 const LINES_BEFORE: u32 = 5;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use dbgkeep_pipeline::compile::{self, Compile, Source};
-use dbgkeep_pipeline::losses::{self, FileLosses, Ranking, Saved, Total};
+use dbgkeep_pipeline::losses::{self, Example, FileLosses, Ranking, Saved, Total};
 use dbgkeep_pipeline::replay::Cache;
 use dbgkeep_pipeline::why;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -145,12 +145,7 @@ fn print(ranking: &Ranking) -> io::Result<()> {
             Printable(row.pass.as_deref().unwrap_or("(not attributed)"))
         )?;
         if let Some(example) = row.examples.first() {
-            let file = short_path(&example.file);
-            let question = format!(
-                "{file}:{} {} --function {}",
-                example.line, example.variable, example.function
-            );
-            write!(out, "  {}", Printable(&question))?;
+            write!(out, "  {}", question(example))?;
         }
         writeln!(out)?;
     }
@@ -161,4 +156,11 @@ fn print(ranking: &Ranking) -> io::Result<()> {
         lost.bytes, ranking.files, ranking.unassigned.bytes
     )?;
     out.flush()
+}
+
+/// The arguments for `why`. A Rust symbol has dollar signs, which a shell would expand.
+pub fn question(example: &Example) -> String {
+    let place = format!("{}:{}", short_path(&example.file), example.line);
+    let words = [&place, &example.variable, "--function", &example.function];
+    output::command_line(words.into_iter())
 }
