@@ -116,16 +116,21 @@ fn a_value_that_goes_wrong_on_a_later_hit_is_found() {
 
 #[test]
 fn older_clangs_are_followed_too() {
-    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    let scratch = scratch_with(&[
+        "tests/programs/reassoc_sum.c",
+        "tests/programs/peephole_cmp.c",
+    ]);
     for clang in ["clang-16", "clang-19"] {
-        let answer = json(
-            &scratch,
-            &format!("why reassoc_sum.c:7 net -- {clang} -g -O2 -c reassoc_sum.c"),
-        );
-        assert_eq!(
-            answer["variables"][0]["pass"], "ReassociatePass",
-            "{answer:#}"
-        );
+        for (file, question, pass) in [
+            ("reassoc_sum.c", "7 net", "ReassociatePass"),
+            ("peephole_cmp.c", "10 hops", "peephole-opt"),
+        ] {
+            let answer = json(
+                &scratch,
+                &format!("why {file}:{question} -- {clang} -g -O2 -c {file}"),
+            );
+            assert_eq!(answer["variables"][0]["pass"], pass, "{answer:#}");
+        }
     }
 }
 

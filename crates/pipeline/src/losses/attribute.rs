@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use super::sample::Sample;
 use crate::compile::Family;
 use crate::replay::{
-    self, Build, Error, LIVE_DEBUG_VALUES, MachineSteps, Replay, function_code, isolate,
+    self, Build, Error, LIVE_DEBUG_VALUES, MachineSteps, Replay, VariableNames, function_code,
+    isolate,
 };
 use crate::why::FRONT_END;
 use crate::why::ir::Views;
@@ -162,6 +163,7 @@ fn trace_in_machine_code(
     leads: &mut [Vec<Lead>],
 ) -> Result<(), Error> {
     let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&steps.object)?);
+    steps.names = VariableNames::of(mir.module());
     let mut ours: Vec<_> = functions.iter().zip(leads).collect();
     ours.retain(|(samples, _)| {
         function_code(&stock, symbol(samples)) == function_code(&replayed, symbol(samples))

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use super::dumps::{Dump, Dumps};
 use super::passes::is_machine_analysis;
-use super::{Error, Replay};
+use super::{Error, Replay, VariableNames};
 use crate::compile::Product;
 
 pub(crate) const LIVE_DEBUG_VALUES: &str = "livedebugvalues";
@@ -30,6 +30,7 @@ pub(crate) struct MachineSteps {
     detailed: BTreeSet<String>,
     /// What the compiler made while it printed the outline.
     pub object: PathBuf,
+    pub names: VariableNames,
 }
 
 pub(crate) struct MachineStep {
@@ -64,6 +65,7 @@ impl MachineSteps {
             details: None,
             detailed: BTreeSet::new(),
             object: run.output,
+            names: VariableNames::default(),
         })
     }
 
@@ -125,13 +127,21 @@ impl MachineSteps {
             }
             steps.push(MachineStep::read(&self.outline, landmark)?);
         }
-        Ok(steps)
+        let named = |step: MachineStep| MachineStep {
+            text: self.names.spell_out(step.text),
+            ..step
+        };
+        Ok(steps.into_iter().map(named).collect())
     }
 
     /// The function after `livedebugvalues`.
     pub fn tracked(&self, function: &str) -> Result<String, Error> {
         let last = self.outline.of_machine_function(function).last();
-        let text = last.map(|dump| self.outline.text(dump)).transpose()?;
-        Ok(String::from_utf8_lossy(&text.unwrap_or_default()).into_owned())
+        let last = last
+            .map(|dump| MachineStep::read(&self.outline, dump))
+            .transpose()?;
+        Ok(last
+            .map(|step| self.names.spell_out(step.text))
+            .unwrap_or_default())
     }
 }

@@ -24,6 +24,8 @@ pub(crate) struct MachineView<'t> {
     code_by_line: HashMap<u32, Vec<Position>>,
     /// The records by their variable's name and declaring line, in layout order.
     records: HashMap<(&'t str, u32), Vec<Position>>,
+    /// Such a record could be any variable's.
+    has_nameless_record: bool,
 }
 
 /// What dumps leave out about the numbers by which records refer to instructions.
@@ -90,7 +92,11 @@ impl<'t> MachineView<'t> {
                 }
             }
         }
+        let is_nameless = |record: &Instruction| {
+            record.is_debug() && record.references().next().is_some() && record.variable().is_none()
+        };
         Self {
+            has_nameless_record: dump.blocks.iter().flatten().any(is_nameless),
             graph: Graph::new(&dump.successors),
             dump,
             code_by_line,
@@ -107,6 +113,7 @@ impl<'t> MachineView<'t> {
         let Some((site, (verdict, reaching))) = judged
             .iter()
             .min_by_key(|(_, (verdict, _))| verdict.is_good())
+            .filter(|_| !self.has_nameless_record)
         else {
             return (Verdict::Unknown.into(), Vec::new());
         };

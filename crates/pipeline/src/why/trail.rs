@@ -12,7 +12,8 @@ use super::ir_search::IrSearch;
 use super::place::Subject;
 use super::walk::Topic;
 use crate::replay::{
-    self, Build, Error, MachineSteps, Replay, Wanted, can_choose_snapshots, function_code,
+    self, Build, Error, MachineSteps, Replay, VariableNames, Wanted, can_choose_snapshots,
+    function_code,
 };
 
 /// Below this much IR, a slice would save less than it costs to make.
@@ -104,7 +105,11 @@ impl<'b> Trail<'b> {
             Ok::<_, Error>(mir)
         };
         let (machine, mir) = rayon::join(|| MachineSteps::outline(&replay, true), read_mir);
-        let (machine, mir) = (machine?, mir?);
+        let (mut machine, mir) = (machine?, mir?);
+        machine.names = mir
+            .as_ref()
+            .map(|mir| VariableNames::of(mir.module()))
+            .unwrap_or_default();
         let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
         Ok(Self {
             has_stock_code: (focus.symbols.iter())

@@ -1,8 +1,8 @@
 //! A reproducer for a pass of the back end.
 
 use super::{Reproducer, Step};
-use crate::replay::Replay;
 use crate::replay::machine::{Instruction, MachineDump};
+use crate::replay::{Replay, VariableNames};
 use crate::why::Error;
 use crate::why::machine::{MachineView, Numbering};
 
@@ -79,7 +79,8 @@ fn repeats(step: &Step, attempt: &Reproducer) -> Result<bool, Error> {
     let Ok(mir) = dbgkeep_mir::read(&output.stdout) else {
         return Ok(false);
     };
-    let dump = String::from_utf8_lossy(&output.stderr);
+    let dump = String::from_utf8_lossy(&output.stderr).into_owned();
+    let dump = VariableNames::of(mir.module()).spell_out(dump);
     let view = MachineView::new(&dump);
     let is_lost = step
         .topic
