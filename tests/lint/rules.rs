@@ -348,3 +348,18 @@ fn a_declare_in_the_wrong_function_is_not_widened() {
         "{faults:?}"
     );
 }
+
+#[test]
+fn a_record_is_not_moved_behind_a_phi_that_is_out_of_place() {
+    let ir = EXAMPLE_PRELUDE
+        .replace(
+            "    #dbg_value",
+            "br label %next\nnext:\n%slot = alloca i8\n#dbg_value",
+        )
+        .replace("  ret void", "%late = phi i8 [ 0, %0 ]\nret void");
+    let left = check(&fix(&ir, Safety::Unsafe));
+    assert!(
+        matches!(&left[..], [only] if only.fix().is_none()),
+        "{left:?}"
+    );
+}

@@ -2,7 +2,8 @@
 
 use dbgkeep_ir::edit::Position;
 use dbgkeep_ir::{
-    Location, MdId, Module, Node, NodeKind, Operand, Record, RecordId, RecordKind, Type, Value,
+    InstId, Location, MdId, Module, Node, NodeKind, Op, Operand, Record, RecordId, RecordKind,
+    Type, Value,
 };
 
 use crate::context::{Function, lossy};
@@ -223,20 +224,30 @@ fn check_records_before_phis(function: &Function<'_>, report: &mut Report) {
     // Each goes directly behind the phis, so the last must move first.
     let mut records = function.records_before_phis.clone();
     records.sort_unstable_by(|a, b| b.cmp(a));
+    let body = function.body;
+    let has_leading_phis = |block| {
+        let is_phi = |&inst: &InstId| body[inst].op == Op::Phi;
+        body.insts_in(block)
+            .skip_while(is_phi)
+            .all(|inst| !is_phi(&inst))
+    };
+    // Behind a phi that is itself out of place there is no right place for a record.
+    let can_move = !records.is_empty() && body.blocks().all(has_leading_phis);
     for id in records {
         let block = function.block_of(id);
         let message = format!(
             "the record of {} stands in front of a phi",
             function.cx.name(function.body[id].variable)
         );
-        report
-            .at_item(function, id, message)
-            .help("put it behind the block's last phi")
-            .fix_body(Safety::Safe, function.id, move |editor| {
+        let finding = report.at_item(function, id, message);
+        finding.help("put it behind the block's last phi");
+        if can_move {
+            finding.fix_body(Safety::Safe, function.id, move |editor| {
                 if let Some(last_phi) = editor.phis(block).last() {
                     editor.move_record(id, Position::After(last_phi));
                 }
             });
+        }
     }
 }
 
