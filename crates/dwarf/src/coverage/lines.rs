@@ -91,13 +91,13 @@ impl Counter<'_> {
     /// Counts the first stop on each line in each block. A line that only calls an inlined
     /// function is stopped on where that function's code starts.
     fn tally_copy(&mut self, copy: Scope, file: &str, tally: &mut Tally) -> Result<(), Exceeded> {
-        let mut seen = HashSet::new();
+        let (mut seen, after_prologue) = (HashSet::new(), copy.prologue_skipper());
         for row in copy.rows() {
             self.meter.spend(LOOK_BYTES)?;
             if !row.is_statement {
                 continue;
             }
-            let address = copy.after_prologue(row.address);
+            let address = after_prologue(row.address);
             let frames = copy.unit.info.frames_at(address);
             self.meter.spend(frames.len() * LOOK_BYTES)?;
             let Some(depth) = (frames.iter()).position(|at| at.function.id() == copy.id()) else {

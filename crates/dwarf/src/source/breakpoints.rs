@@ -39,9 +39,15 @@ impl DebugInfo {
 impl Scope<'_> {
     /// Moves an address of this scope past the function's prologue, if it lies in it.
     pub fn after_prologue(self, address: u64) -> u64 {
+        self.prologue_skipper()(address)
+    }
+
+    /// [`Self::after_prologue`] for many addresses: finding the prologue's end can take all rows.
+    pub(crate) fn prologue_skipper(self) -> impl Fn(u64) -> u64 {
         let function = self.machine_function();
-        match (function.entry_address(), function.body_address()) {
-            (Some(entry), Some(body)) if (entry..body).contains(&address) => body,
+        let prologue = function.entry_address().zip(function.body_address());
+        move |address| match prologue {
+            Some((entry, body)) if (entry..body).contains(&address) => body,
             _ => address,
         }
     }
