@@ -17,6 +17,7 @@ const CSMITH: &str = "--no-argc --max-funcs 3 --max-expr-complexity 4 --max-arra
 
 #[derive(Debug, Default)]
 struct Counts {
+    programs: usize,
     samples: usize,
     gained: usize,
     corrected: usize,
@@ -135,6 +136,12 @@ fn generated_programs_gain_values_and_next_to_no_wrong_ones() {
     let (first, mut counts) = (setting("DBGKEEP_CC_FIRST_SEED", 1), Counts::default());
     for seed in first..first + setting("DBGKEEP_CC_PROGRAMS", 4) {
         let [reference, stock, ours] = build(&scratch, &folder, seed);
+        // Some of csmith's programs never end.
+        let run = scratch.try_run("timeout", &["1", reference.to_str().unwrap()], b"");
+        if run.code != Some(0) {
+            continue;
+        }
+        counts.programs += 1;
         compare(
             seed,
             &judge(&stock, &reference),

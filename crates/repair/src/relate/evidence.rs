@@ -245,6 +245,19 @@ impl Witness<'_, '_> {
         if is_joined && self.terms.as_constant(machine).is_some() && !is_exact {
             return;
         }
+        // Where only the low bits of a sum are used, the compiler shrinks its constant and keeps its location.
+        let constants = [source, machine].map(|it| self.terms.as_sum(it).0);
+        let is_counted = self
+            .terms
+            .has_leaf(source, |leaf| matches!(leaf, Leaf::Turns { .. }));
+        if place.is_some()
+            && !is_counted
+            && !constants.contains(&0)
+            && constants[0] != constants[1]
+            && self.terms.as_constant(machine).is_none()
+        {
+            return;
+        }
         if place.is_some_and(|place| self.may_lag(place, source)) {
             return;
         }
@@ -315,8 +328,11 @@ impl Witness<'_, '_> {
                 self.learn(source, machine, false)
             };
         };
+        // Unless an address shows it or the code repeats, a multiple comes from a wrong location.
+        let may_be_unrolled =
+            only_turns || self.terms.loops(atom) & self.relater.iterations.unrolled != 0;
         if let Some(Leaf::Turns { .. }) = self.terms.as_leaf(atom)
-            && let Some(turns) = self.turns(rest, factor)
+            && let Some(turns) = self.turns(rest, factor, may_be_unrolled)
         {
             let whole = Key::new(self.terms, atom, false).term;
             return self.learn(whole, turns, false);
@@ -342,7 +358,7 @@ impl Witness<'_, '_> {
     }
 
     /// Divides a multiple of the code's count of turns. Counts are too small to wrap round.
-    fn turns(&mut self, multiple: Term, factor: u64) -> Option<Term> {
+    fn turns(&mut self, multiple: Term, factor: u64, may_be_unrolled: bool) -> Option<Term> {
         let (bits, (constant, parts)) = (self.terms.bits(multiple), self.terms.as_sum(multiple));
         let &[(count, scale)] = parts.as_slice() else {
             return None;
@@ -364,7 +380,7 @@ impl Witness<'_, '_> {
         };
         let (count, scale, distance) = (
             self.terms.leaf(leaf),
-            divide(scale).filter(|&it| it > 0)?,
+            divide(scale).filter(|&it| it == 1 || it > 1 && may_be_unrolled)?,
             divide(constant)?,
         );
         let scaled = self.terms.scale(count, scale as u64);

@@ -37,6 +37,8 @@ pub struct Iterations<'a> {
     pub source_loops: Vec<Option<usize>>,
     /// Source loops whose turns are not those of a loop in the code.
     pub replicated: LoopSet,
+    /// Those of them whose instructions are seen to repeat.
+    pub unrolled: LoopSet,
 }
 
 impl<'a> Iterations<'a> {
@@ -76,6 +78,7 @@ impl<'a> Iterations<'a> {
             extents,
             source_loops: Vec::new(),
             replicated: 0,
+            unrolled: 0,
         };
         iterations.source_loops = (0..analysis.code.graph.loops.len())
             .map(|index| iterations.source_loop(index))
@@ -85,7 +88,8 @@ impl<'a> Iterations<'a> {
                 iterations.replicated |= loop_bit(index);
             }
         }
-        iterations.replicated |= iterations.unrolled(terms);
+        iterations.unrolled = iterations.find_unrolled(terms);
+        iterations.replicated |= iterations.unrolled;
         iterations
     }
 
@@ -114,7 +118,7 @@ impl<'a> Iterations<'a> {
     }
 
     /// The loops in which an instruction occurs more often than the source accounts for.
-    fn unrolled(&self, terms: &Terms) -> LoopSet {
+    fn find_unrolled(&self, terms: &Terms) -> LoopSet {
         let Analysis { code, machine, .. } = self.analysis;
         let size = |index: usize| {
             code.graph.loops[index]

@@ -76,7 +76,8 @@ fn observe(
 ) -> Vec<Observation> {
     let mut found = Vec::new();
     for piece in stock::pieces(expression, view.size_bytes).unwrap_or_default() {
-        let Some(meaning) = stock::meaning(terms, state, analysis, piece.location) else {
+        let meaning = stock::meaning(terms, state, analysis, piece.location);
+        let Some(meaning) = meaning.filter(|_| !stock::is_unreliable(piece.location)) else {
             continue;
         };
         if let (Meaning::Memory(machine), Some(home)) = (
