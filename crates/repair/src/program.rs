@@ -94,7 +94,11 @@ impl<'a> Program<'a> {
                 .module
                 .layout_of(definition.value_type)
                 .is_none_or(|it| it.alloc_bytes != symbol.size_bytes);
-        (definition.thread_local.is_none() && !is_resized).then_some(link)
+        // A byte that takes only two values may now hold 0 and 1 for them.
+        let may_be_flag = symbol.is_local()
+            && symbol.size_bytes == 1
+            && definition.as_variable().is_some_and(|it| !it.is_constant);
+        (definition.thread_local.is_none() && !is_resized && !may_be_flag).then_some(link)
     }
 
     /// `by_convention` is the register that the calling convention gives the argument.

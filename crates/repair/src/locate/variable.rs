@@ -229,7 +229,7 @@ impl Locator<'_, '_> {
         if stock::is_unreliable(piece.location) && is_exact {
             let location = self.locate(when, part.value, false);
             return location
-                .filter(|_| is_own_position)
+                .filter(|_| is_own_position && self.is_grounded(when, part.value))
                 .map(|it| (it, Change::Improved));
         }
         let meaning = stock::meaning(self.terms, before, self.analysis, piece.location)?;
@@ -285,6 +285,16 @@ impl Locator<'_, '_> {
             Some(location) => Some((location, Change::Corrected)),
             None => is_certain.then(|| (Expression::default(), Change::Withdrawn)),
         }
+    }
+
+    /// Whether a value follows from its inputs, and not only from another variable's location.
+    fn is_grounded(&mut self, when: When, value: Term) -> bool {
+        let mut leaves = Vec::new();
+        self.terms.each_leaf(value, &mut |leaf| leaves.push(leaf));
+        leaves.into_iter().all(|leaf| {
+            let lowest_bit = self.terms.leaf_in(leaf, 1, 0);
+            self.translate(when, lowest_bit).is_some()
+        })
     }
 
     /// Whether the source has stored a part's value, and no instruction does so.

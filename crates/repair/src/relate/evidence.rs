@@ -1,7 +1,7 @@
 //! What one instruction shows about the source's unknowns.
 
 use super::facts::{Facts, Key};
-use super::{Observation, Relater, contradicts};
+use super::{Observation, Relater, contradicts, may_differ};
 use crate::analysis::Site;
 use crate::flow::{Cell, Place};
 use crate::machine::{Access, Step, is_in_frame, register_value};
@@ -293,7 +293,8 @@ impl Witness<'_, '_> {
             None => self.solve(source, machine, false),
             Some(known)
                 if known == machine
-                    || contradicts(self.terms, &self.step.before, known, machine) => {}
+                    || contradicts(self.terms, &self.step.before, known, machine)
+                    || may_differ(self.terms, &self.step.before, known, machine) => {}
             // A value that a loop changes is no second form of one that it does not.
             Some(known)
                 if self.terms.has_leaf(machine, |leaf| {
