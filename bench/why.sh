@@ -96,7 +96,7 @@ missing_lines() {
 
 # shuffle [STREAM]: each stream has its own order, which only BENCH_SEED changes.
 shuffle() {
-  shuf --random-source=<(seq -f "${BENCH_SEED:-1} ${1:-0} %g" 200000 | gzip -1 | tail -c +1000)
+  awk -v seed=$((${BENCH_SEED:-1} * 1000 + ${1:-0})) 'BEGIN { srand(seed) } { printf "%.9f\t%s\n", rand(), $0 }' | sort -n | cut -f 2-
 }
 
 # draw FOLDER COUNT COMPILE...: asks about COUNT variables, each at a random line where it is missing,
@@ -106,6 +106,7 @@ draw() (
   cd "$CACHE/$1"
   local -ra compile=("${@:3:$#-3}")
   local -i left=$2 asked stock
+  local -A seen
   local source object function name position answer
   for source in ${*: -1}; do
     object=$WORK/$1-${source##*/}.o
@@ -116,7 +117,8 @@ draw() (
   done | shuffle >"$WORK/drawn"
   while ((left > 0)) && IFS=$'\t' read -r source function name; do
     position=$(missing_lines "$WORK/$1-${source##*/}.o" "$function" "$name" | shuffle $left | sed -n 1p)
-    [[ $position ]] || continue
+    [[ $position && ! -v seen["$position $name"] ]] || continue
+    seen["$position $name"]=
     asked=$(elapsed "$DBGKEEP" why "$position" "$name" --no-cache --format json -- "${compile[@]}" "$source")
     answer=$(jq -rs '.[0].variables // [{status: "missing", reason: "the command failed"}]
       | .[0] | select(.status == "missing") | .pass // "none: \(.reason)"' "$WORK/printed")

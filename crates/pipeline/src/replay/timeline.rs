@@ -20,6 +20,8 @@ const PRINTS_PER_COMPILE: usize = 10;
 const CHEAP_BYTES: usize = 1 << 20;
 const MAX_ROUND_BYTES: usize = 128 << 20;
 const MIN_ROUND_SNAPSHOTS: usize = 6;
+/// Two rounds of this many settle two thousand passes. Only a small module is worth more.
+const ENOUGH_SNAPSHOTS: usize = 48;
 const MIN_GAP_SNAPSHOTS: usize = 2;
 
 const LOOP_REDUCE: &str = "loop-reduce";
@@ -74,7 +76,10 @@ impl<'r> Timeline<'r> {
                 origin: Origin::Input,
             }],
             changes: None,
-            width: affordable.max(MIN_ROUND_SNAPSHOTS),
+            width: affordable.clamp(
+                MIN_ROUND_SNAPSHOTS,
+                ENOUGH_SNAPSHOTS.max(2 * CHEAP_BYTES / input_bytes),
+            ),
             machine_function: None,
         };
         let mut passes = match can_choose_snapshots(replay.build) {

@@ -236,7 +236,7 @@ impl<'t> MachineView<'t> {
         let mut frames: Vec<_> = culprit.frames().collect();
         frames.truncate(frames.len().saturating_sub(subject.place.calls.len()));
         let overwrite = Overwrite {
-            instruction: shorten(culprit.code),
+            instruction: shorten(culprit.code.split(", debug-instr-number").next()?),
             register: register.trim_start_matches('$').to_owned(),
             line: frames
                 .last()
@@ -324,7 +324,9 @@ fn overwrites(instruction: Instruction, register: &str, target: &Target) -> bool
                 .as_bytes(),
         )
     };
-    let Some(ours) = named(register).filter(|_| instruction.is_code()) else {
+    // A conditional tail call that was not taken has written nothing.
+    let can_write = instruction.is_code() && !instruction.opcode().starts_with("TAILJMP");
+    let Some(ours) = named(register).filter(|_| can_write) else {
         return false;
     };
     let mentions = |text: &str| {

@@ -18,7 +18,7 @@ use crate::replay::{
 
 /// Below this much IR, a slice would save less than it costs to make.
 const ALWAYS_WHOLE_BYTES: usize = 16 << 10;
-/// For a compiler that prints the whole module after each of some hundreds of passes.
+/// Up to here the whole is tried instead of a second slice, even by a compiler that prints it after every pass.
 const MAX_WHOLE_BYTES: usize = 4 << 20;
 /// Up to here a slice whose code differs is given up for the whole.
 const CHEAP_WHOLE_BYTES: usize = 128 << 10;
@@ -69,7 +69,7 @@ impl<'b> Trail<'b> {
                 return Ok(Some(trail));
             }
             last = Some(trail);
-            if is_whole_cheap {
+            if build.module_bytes <= MAX_WHOLE_BYTES {
                 break;
             }
         }
