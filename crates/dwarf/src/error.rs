@@ -1,3 +1,5 @@
+//! The errors of this crate, each with the next step for the user.
+
 use std::io;
 use std::path::PathBuf;
 

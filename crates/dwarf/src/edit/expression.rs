@@ -93,16 +93,6 @@ impl Expression {
         self
     }
 
-    /// The variables that it points to, which must have entries.
-    pub fn pointees(&self) -> impl Iterator<Item = VariableEntry> {
-        self.references
-            .iter()
-            .filter_map(|reference| match reference.1 {
-                Reference::Variable(variable) => Some(variable),
-                _ => None,
-            })
-    }
-
     fn refer(&mut self, reference: Reference, size_bytes: usize) -> &mut Self {
         self.references.push((self.bytes.len(), reference));
         self.bytes.resize(self.bytes.len() + size_bytes, 0);
