@@ -133,3 +133,22 @@ fn several_codegen_units_hide_no_pass() {
         assert_blamed(&json(&scratch, &question)["variables"][0], status, pass);
     }
 }
+
+#[test]
+fn a_static_is_lost_to_the_pass_that_removes_its_global() {
+    let scratch = scratch_with(&["tests/why/inputs/statics.c"]);
+    for clang in ["clang-19", "clang-22"] {
+        let answer = json(
+            &scratch,
+            &format!("why statics.c:11 -- {clang} -g -O2 -c statics.c"),
+        );
+        let named = |name: &str| {
+            let mut variables = answer["variables"].as_array().unwrap().iter();
+            variables.find(|it| it["name"] == name).unwrap()
+        };
+        for name in ["unread", "names"] {
+            assert_blamed(named(name), "missing", "GlobalOptPass");
+        }
+        assert_eq!(named("total")["status"], "available");
+    }
+}

@@ -10,12 +10,12 @@ use std::fmt::Write;
 
 use dbgkeep_ir::text::{self, show};
 use dbgkeep_ir::{
-    Body, ConstId, ConstantKind, Function, GlobalId, GlobalKind, InstId, Linkage, Module,
+    Body, ConstId, ConstantKind, Function, GlobalId, GlobalKind, InstId, Linkage, Module, Node,
     Preemption, Symbol, TypeId, Value, Variable,
 };
 use hashbrown::HashSet;
 
-use super::{thin, without_unused_nodes};
+use super::{statics_in, thin, without_unused_nodes};
 
 pub(crate) struct Wanted<'a> {
     /// The function, and those that are known to be inlined into it.
@@ -129,10 +129,18 @@ fn with_other_callees(
     kept
 }
 
-/// The kept functions, and all that they or the variables that they use refer to.
+/// The kept functions and their statics, and all that they or the variables that they use refer to.
 fn needed_globals(module: &Module, kept: &HashSet<GlobalId>) -> HashSet<GlobalId> {
     let mut needed = kept.clone();
-    let mut pending: Vec<_> = kept.iter().copied().collect();
+    let subprograms: HashSet<_> = (kept.iter())
+        .flat_map(|&id| &module.global(id).attachments)
+        .map(|attached| attached.node)
+        .collect();
+    needed.extend(module.globals().map(|(id, _)| id).filter(|&id| {
+        let mut owners = statics_in(module, id).filter_map(Node::subprogram);
+        owners.any(|owner| subprograms.contains(&owner.id()))
+    }));
+    let mut pending: Vec<_> = needed.iter().copied().collect();
     while let Some(id) = pending.pop() {
         if kept.contains(&id) || module.global(id).as_variable().is_some() {
             pending.extend(

@@ -6,6 +6,8 @@ use dbgkeep_ir::debug::vocabulary::{
 use dbgkeep_ir::{Field, Module, NodeKind, Op, Operand, Symbol};
 use hashbrown::HashMap;
 
+use super::statics_in;
+
 /// A variable's type keeps its size and its sign, which is all that salvaging and splitting need.
 pub(crate) fn thin(module: &mut Module) {
     let no_types = module.metadata.add_tuple([Operand::Null]);
@@ -40,7 +42,7 @@ pub(crate) fn thin(module: &mut Module) {
         }
     }
     let bodiless: Vec<_> = (module.globals().map(|(id, _)| id))
-        .filter(|&id| module.body(id).is_none())
+        .filter(|&id| module.body(id).is_none() && statics_in(module, id).next().is_none())
         .collect();
     for id in bodiless {
         (module.global_mut(id).attachments).retain(|attached| attached.kind != Symbol::DBG);

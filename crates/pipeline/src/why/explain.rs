@@ -44,6 +44,7 @@ fn deed(name: &str, loss: Loss) -> String {
         Loss::NotYetComputed => format!("put the computation of `{name}` behind this line"),
         Loss::Dangling => format!("removed the instruction that computes `{name}`, and named none to take its place"),
         Loss::NeverWritten => format!("took away every write to the memory of `{name}`"),
+        Loss::GlobalGone => format!("removed the memory of the static `{name}`, once no code read it"),
         Loss::Wrong => format!("left this line with a debug record of `{name}` that names another value"),
         Loss::LineGone => "left no instruction with this line: it merged the code with other code, or found it needless".to_owned(),
         Loss::CallWithoutLine => "kept the call on this line but took away its line number, so a backtrace shows another".to_owned(),
@@ -85,12 +86,15 @@ fn advice(build: &Build, finding: &VariableFinding, loss: Option<Loss>) -> Vec<S
     advice.extend(about_mir_passes(build, &finding.cause));
     advice.push(match build.compile.family {
         Family::Rustc => format!("To keep it alive, put `std::hint::black_box(&{variable});` after the line, if it has not been moved."),
+        _ if loss == Some(Loss::GlobalGone) => format!("To keep it in memory, mark `{variable}` `__attribute__((used))`."),
         _ if finding.status == Status::Missing && build.version.llvm_major >= Some(FIRST_THAT_EXTENDS_LIVENESS) && build.compile.is_optimized() => {
             "To keep it alive at some cost in speed, compile with `-fextend-variable-liveness`.".to_owned()
         }
         _ => format!("To keep it in memory, declare `{variable}` volatile, or mark the function `__attribute__((optnone))`."),
     });
-    advice.push("`dbgkeep cc` may recover it without changing the code.".to_owned());
+    if loss != Some(Loss::GlobalGone) {
+        advice.push("`dbgkeep cc` may recover it without changing the code.".to_owned());
+    }
     if loss.is_some()
         && finding.cause.reproducer.is_none()
         && finding.cause.pass.as_deref() != Some(FRONT_END)

@@ -5,6 +5,8 @@ pub(crate) enum Verdict {
     Described,
     /// It lives in a stack slot, which machine code needs no record for.
     InSlot,
+    /// It is a `static`, and its global is still there.
+    InGlobal,
     Lost(Loss),
     /// The snapshot does not hold the stop, or cannot be read.
     Unknown,
@@ -28,6 +30,8 @@ pub(crate) enum Loss {
     Dangling,
     /// Its record names a stack slot that nothing writes.
     NeverWritten,
+    /// It is a `static`, and no global holds it any more.
+    GlobalGone,
     /// No instruction has the line.
     LineGone,
     /// The call is still made, without its line.
@@ -44,7 +48,7 @@ pub(crate) struct Judgement {
 
 impl Verdict {
     pub fn is_good(self) -> bool {
-        matches!(self, Self::Described | Self::InSlot)
+        matches!(self, Self::Described | Self::InSlot | Self::InGlobal)
     }
 
     pub fn is_lost(self) -> bool {

@@ -109,7 +109,12 @@ pub(crate) fn guilty<'p>(
     examined: &[Examined<'p>],
 ) -> Result<(usize, &'p str, Loss), &'static str> {
     let index = after_last_good(examined);
+    let was_global = index > 0 && examined[index - 1].verdict == Verdict::InGlobal;
     match examined.get(index).map(|step| (step.pass, step.verdict)) {
+        Some(_) if was_global && examined[index].stage == Stage::Machine => {
+            Err("its global reaches the back end, and LLVM writes no location for it")
+        }
+        Some((Some(pass), Verdict::Lost(_))) if was_global => Ok((index, pass, Loss::GlobalGone)),
         Some((Some(pass), Verdict::Lost(loss))) => Ok((index, pass, loss)),
         Some((_, Verdict::Unknown)) => {
             Err("the snapshot after the last good one does not hold this stop, or cannot be judged")
@@ -147,7 +152,7 @@ impl Examined<'_> {
             pass: self.pass?.to_owned(),
             stage: self.stage,
             status: match self.verdict {
-                Verdict::Described | Verdict::InSlot => Some(Status::Available),
+                Verdict::Described | Verdict::InSlot | Verdict::InGlobal => Some(Status::Available),
                 Verdict::Lost(Loss::Wrong) => Some(Status::Wrong),
                 Verdict::Lost(_) => Some(Status::Missing),
                 Verdict::Unknown => None,

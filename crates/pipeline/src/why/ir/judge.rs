@@ -1,5 +1,6 @@
 //! Whether a snapshot's records describe a variable at a stop, as if every value were kept for ever.
 
+use dbgkeep_ir::text::show;
 use dbgkeep_ir::{InstId, Item, Op, Record, RecordId, RecordKind, Symbol, Value};
 use hashbrown::{HashMap, HashSet};
 
@@ -10,6 +11,13 @@ use crate::why::verdict::{Judgement, Loss, Verdict};
 impl View<'_> {
     /// The line can start at several sites, and the variable is lost if it is at any of them.
     pub fn judge(&self, subject: &Subject, sites: &[Site], wants_evidence: bool) -> Judgement {
+        if let Some(global) = self.global_of(subject) {
+            let name = show::global(self.module, global);
+            return Judgement {
+                verdict: Verdict::InGlobal,
+                evidence: vec![format!("{name}  ; holds \"{}\"", subject.name)],
+            };
+        }
         let judged = self
             .first_sites(sites)
             .into_iter()
@@ -25,6 +33,7 @@ impl View<'_> {
         let operands = records.iter().flat_map(|&id| self.body[id].operands());
         let insts = operands
             .filter_map(Value::as_inst)
+            .chain(self.joining_phis(&records, self.number_of(site.inst)))
             .chain([site.inst])
             .map(Item::from);
         let items = insts.chain(records.iter().map(|&id| id.into())).collect();

@@ -1,6 +1,6 @@
 //! Whether the different records that paths bring to a stop still amount to one value.
 
-use dbgkeep_ir::{Op, RecordId, Value};
+use dbgkeep_ir::{InstId, Op, RecordId, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::View;
@@ -29,6 +29,28 @@ impl View<'_> {
                 records().all(|record| record.values()[operand] == value) || { phis }
                     .any(|phi| self.follows(phi.into(), operand, block, last))
             })
+    }
+
+    /// The phis that take a value of several records, where the paths to `block` last meet.
+    /// One pass often changes nothing but these.
+    pub(super) fn joining_phis(&self, reaching: &[RecordId], block: usize) -> Vec<InstId> {
+        let only_predecessor = |&block: &usize| match self.graph.predecessors[block][..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        let chain = std::iter::successors(Some(block), only_predecessor).take(self.blocks.len());
+        let join = chain.last().filter(|_| reaching.len() > 1);
+        let is_recorded =
+            |value: &Value| (reaching.iter()).any(|&id| self.body[id].values().contains(value));
+        let is_joining = |&inst: &InstId| {
+            let mut incoming = self.body.incoming(inst).map(|pair| pair.0);
+            incoming.any(|value| value.as_constant().is_none() && is_recorded(&value))
+        };
+        (join.into_iter())
+            .flat_map(|join| self.body.insts_in(self.blocks[join]))
+            .take_while(|&inst| self.body[inst].op == Op::Phi)
+            .filter(is_joining)
+            .collect()
     }
 
     /// Whether on every path into `block` the variable's operand is what `value` is on that path.

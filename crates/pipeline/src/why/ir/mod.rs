@@ -17,6 +17,7 @@ use hashbrown::{HashMap, HashSet};
 use super::flow::Graph;
 use super::place::{Fit, Place, Subject};
 use crate::replay::machine::Point;
+use crate::replay::statics_in;
 
 /// The most lines of evidence from one snapshot.
 const MAX_EVIDENCE: usize = 12;
@@ -35,6 +36,8 @@ pub(crate) struct View<'m> {
     records_by_line: HashMap<u32, Vec<RecordId>>,
     /// The allocas that some code uses.
     used_slots: OnceCell<HashSet<InstId>>,
+    /// The globals that hold some function's `static`, with its variable.
+    statics: OnceCell<Vec<(GlobalId, Node<'m>)>>,
 }
 
 /// An instruction in front of which a debugger would stop.
@@ -112,6 +115,7 @@ impl<'m> View<'m> {
             code_by_line,
             records_by_line,
             used_slots: OnceCell::new(),
+            statics: OnceCell::new(),
             module,
             function,
             body,
@@ -202,6 +206,19 @@ impl<'m> View<'m> {
             covers && distance(id) == nearest
         });
         records
+    }
+
+    /// The global that holds the subject, if that is a `static`.
+    pub fn global_of(&self, subject: &Subject) -> Option<GlobalId> {
+        let statics = self.statics.get_or_init(|| {
+            let held = |(id, _)| statics_in(self.module, id).map(move |variable| (id, variable));
+            self.module.globals().flat_map(held).collect()
+        });
+        let is_subject = |(_, variable): &&(_, Node)| {
+            variable.line() == subject.declared_line
+                && variable.name() == Some(subject.name.as_bytes())
+        };
+        statics.iter().find(is_subject).map(|entry| entry.0)
     }
 
     /// The name and declaring line of each variable that is in scope at a site, innermost first.
