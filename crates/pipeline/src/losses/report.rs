@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use dbgkeep_dwarf::is_standard_library;
 use serde::{Deserialize, Serialize};
 
 use super::attribute::Culprit;
@@ -171,7 +172,7 @@ impl LostVariable {
 }
 
 fn examples(build: &Build, mut samples: Vec<&Sample>) -> Vec<Example> {
-    samples.sort_by_key(|sample| Reverse(sample.bytes));
+    samples.sort_by_cached_key(|sample| example_rank(&sample.file, sample.bytes));
     let mut seen = BTreeSet::new();
     let candidates = samples.into_iter().take(MAX_CANDIDATES);
     let suitable = candidates
@@ -184,6 +185,11 @@ fn examples(build: &Build, mut samples: Vec<&Sample>) -> Vec<Example> {
         bytes: sample.bytes,
     };
     suitable.take(MAX_EXAMPLES).map(example).collect()
+}
+
+/// The user's own code comes first, although inlined library code often loses more.
+fn example_rank(file: &str, bytes: u64) -> (bool, Reverse<u64>) {
+    (is_standard_library(file), Reverse(bytes))
 }
 
 impl Total {
@@ -220,7 +226,7 @@ impl Ranking {
                 row.pass.clone_from(&part.pass);
                 row.total.add(part.total);
                 row.examples.extend_from_slice(&part.examples);
-                row.examples.sort_by_key(|example| Reverse(example.bytes));
+                (row.examples).sort_by_key(|example| example_rank(&example.file, example.bytes));
                 row.examples.truncate(MAX_EXAMPLES);
             }
         }
