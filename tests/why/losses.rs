@@ -90,3 +90,41 @@ fn every_uncovered_byte_is_in_some_row() {
         ["scope_bytes", "covered_bytes"].map(|key| coverage[key].as_u64().unwrap());
     assert_eq!(ranked, scope - covered);
 }
+
+/// A machine dump gives such a variable's number, as LLVM 16's does for every variable.
+#[test]
+fn a_parameter_without_a_name_hides_no_pass() {
+    let scratch = scratch_with(&["tests/why/inputs/unnamed.cpp"]);
+    for clang in ["clang++-16", "clang++-19", "clang++-22"] {
+        let ranking = json(
+            &scratch,
+            &format!("losses -- {clang} -g -O2 -c unnamed.cpp"),
+        );
+        let rows = &ranking["passes"];
+        assert!(
+            rows[0]["pass"] == "livedebugvalues" && rows[1]["bytes"] == 0,
+            "{ranking:#}"
+        );
+    }
+}
+
+#[test]
+fn examples_from_the_users_files_come_before_the_standard_librarys() {
+    let scratch = scratch_with(&[]);
+    let source = "#include <vector>
+        void note(long);
+        void collect(std::vector<long> &all) {
+          all.insert(all.begin(), 3, 7);
+          long last = all.back();
+          note(last);
+          note(0);
+          note(1);
+        }";
+    scratch.write("collect.cpp", source);
+    let ranking = json(&scratch, "losses -- clang++-22 -g -O2 -c collect.cpp");
+    let mut rows = ranking["passes"].as_array().unwrap().iter();
+    let examples = &rows.find(|row| row["pass"] == "livedebugvalues").unwrap()["examples"];
+    let file = |index: usize| examples[index]["file"].as_str().unwrap();
+    assert!(file(0).ends_with("collect.cpp"), "{examples:#}");
+    assert!(examples[0]["bytes"].as_u64() < examples[2]["bytes"].as_u64());
+}

@@ -5,6 +5,9 @@
 
 use hashbrown::HashMap;
 
+/// What a record's comment has in front of the line that declares its variable.
+pub(super) const DECLARED_LINE: &str = " line no:";
+
 /// A line and a column.
 pub(crate) type Point = (u32, u32);
 
@@ -144,7 +147,7 @@ impl<'t> Instruction<'t> {
 
     /// The file and point of its location, then of each call that it was inlined at.
     pub fn frames(self) -> impl Iterator<Item = (&'t str, Point)> + Clone {
-        let location = self.comment.split(" line no:").next().unwrap_or_default();
+        let location = self.comment.split(DECLARED_LINE).next().unwrap_or_default();
         let frames = location.trim_end_matches([' ', ']']).split(" @[ ");
         frames.filter_map(|frame| {
             let (rest, last) = frame.rsplit_once(':')?;
@@ -168,8 +171,15 @@ impl<'t> Instruction<'t> {
             .next()?;
         Some((
             name,
-            leading_number(self.comment.rsplit_once(" line no:")?.1)?,
+            leading_number(self.comment.rsplit_once(DECLARED_LINE)?.1)?,
         ))
+    }
+
+    /// Whether it is a record that could be any variable's, which one of an unnamed parameter is not.
+    pub fn is_obscure_record(self) -> bool {
+        self.is_debug()
+            && self.references().next().is_some()
+            && !self.comment.contains(DECLARED_LINE)
     }
 
     /// Whether a record describes this bit of its variable.

@@ -3,6 +3,8 @@
 use dbgkeep_ir::{Module, NodeKind};
 use hashbrown::HashMap;
 
+use super::machine::DECLARED_LINE;
+
 const REFERENCE: &str = "DBG_INSTR_REF !";
 
 /// The name and the declaring line of each variable, by its number.
@@ -29,11 +31,12 @@ impl VariableNames {
             let (number, rest) = rest.split_once(',')?;
             let (name, declared) = self.0.get(&number.parse::<u32>().ok()?)?;
             Some(format!(
-                "{start}{REFERENCE}\"{name}\",{rest} line no:{declared}\n"
+                "{start}{REFERENCE}\"{name}\",{rest}{DECLARED_LINE}{declared}\n"
             ))
         };
-        let first = dump.split_once(REFERENCE).map(|(_, rest)| rest);
-        if first.is_none_or(|rest| rest.starts_with('"')) {
+        // Later releases give the number only for a parameter without a name, and add its line.
+        let first = (dump.split_once(REFERENCE)).and_then(|(_, rest)| rest.lines().next());
+        if first.is_none_or(|rest| rest.contains(DECLARED_LINE)) {
             return dump;
         }
         (dump.lines())

@@ -24,8 +24,7 @@ pub(crate) struct MachineView<'t> {
     code_by_line: HashMap<u32, Vec<Position>>,
     /// The records by their variable's name and declaring line, in layout order.
     records: HashMap<(&'t str, u32), Vec<Position>>,
-    /// Such a record could be any variable's.
-    has_nameless_record: bool,
+    has_obscure_record: bool,
 }
 
 /// What dumps leave out about the numbers by which records refer to instructions.
@@ -92,11 +91,8 @@ impl<'t> MachineView<'t> {
                 }
             }
         }
-        let is_nameless = |record: &Instruction| {
-            record.is_debug() && record.references().next().is_some() && record.variable().is_none()
-        };
         Self {
-            has_nameless_record: dump.blocks.iter().flatten().any(is_nameless),
+            has_obscure_record: (dump.blocks.iter().flatten()).any(|it| it.is_obscure_record()),
             graph: Graph::new(&dump.successors),
             dump,
             code_by_line,
@@ -113,7 +109,7 @@ impl<'t> MachineView<'t> {
         let Some((site, (verdict, reaching))) = judged
             .iter()
             .min_by_key(|(_, (verdict, _))| verdict.is_good())
-            .filter(|_| !self.has_nameless_record)
+            .filter(|_| !self.has_obscure_record)
         else {
             return (Verdict::Unknown.into(), Vec::new());
         };
