@@ -25,8 +25,8 @@ use crate::why::trail::{Focus, replay_slice};
 use crate::why::verdict::Verdict;
 use crate::why::walk::{Examined, Topic, guilty};
 
-/// How many instructions of callees that are not inlined a slice keeps.
-const BUDGET: usize = 300;
+/// How many instructions of callees that are not inlined a slice keeps, at first and if it loses less than the stock compile.
+const BUDGETS: [usize; 2] = [300, 5000];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Culprit {
@@ -46,6 +46,14 @@ enum Lead {
     InMachineCode(Verdict),
     /// The same, and the step of the outline that ends the gap of its loss.
     InGap(Verdict, usize),
+}
+
+/// What to replay for a function.
+enum Part<'m> {
+    /// The optimiser.
+    Slice { budget: usize },
+    /// The back end's passes on IR, from the optimiser's output.
+    BackEnd(&'m Module),
 }
 
 /// A culprit for each sample of each function. `None` if nothing here can replay the back end.
@@ -106,13 +114,14 @@ fn trace_in_ir(
         }
     };
     let mut leads: Vec<_> = (samples.par_iter().with_min_len(256).map_init(views, lead)).collect();
-    for stage in [Lead::InOptimizer, Lead::InBackEndIr] {
+    let parts = BUDGETS.map(|budget| (Lead::InOptimizer, Part::Slice { budget }));
+    for (stage, part) in (parts.into_iter()).chain([(Lead::InBackEndIr, Part::BackEnd(optimized))])
+    {
         let (subjects, open): (Vec<_>, Vec<_>) = (samples.iter().map(|sample| &sample.subject))
             .zip(&mut leads)
             .filter(|(_, lead)| **lead == stage)
             .unzip();
-        let back_end_input = (stage == Lead::InBackEndIr).then_some(optimized);
-        let found = match search(build, back_end_input, &subjects) {
+        let found = match search(build, part, &subjects) {
             // A part that does not compile leaves its samples unattributed.
             Err(Error::Compile(_)) => Vec::new(),
             found => found?,
@@ -124,31 +133,28 @@ fn trace_in_ir(
     Ok(leads)
 }
 
-/// Searches the back end's passes on IR if their input is given, and else the optimiser.
-fn search(
-    build: &Build,
-    back_end_input: Option<&Module>,
-    subjects: &[&Subject],
-) -> Result<Vec<Lead>, Error> {
+fn search(build: &Build, part: Part, subjects: &[&Subject]) -> Result<Vec<Lead>, Error> {
     if subjects.is_empty() {
         return Ok(Vec::new());
     }
     let focus = Focus::on(subjects);
-    let replay = match back_end_input {
-        Some(module) => {
+    let (replay, symbol) = match part {
+        Part::BackEnd(module) => {
             let function = module.find_global(focus.symbols[0].as_bytes());
-            build.replay_back_end(&isolate(module, function.as_slice()))?
+            let replay = build.replay_back_end(&isolate(module, function.as_slice()))?;
+            (replay, Some(focus.symbols[0].as_str()))
         }
-        None => replay_slice(build, &focus, BUDGET)?,
+        Part::Slice { budget } => (replay_slice(build, &focus, budget)?, None),
     };
     let Some(replay) = replay else {
         return Ok(Vec::new());
     };
-    let mut search = IrSearch::new(&replay, back_end_input.and(Some(&focus.symbols[0])), 0)?;
+    let mut search = IrSearch::new(&replay, symbol, 0)?;
     let verdicts = search.judge(&focus.topics)?;
     replay.discard()?;
-    let lead = |verdicts| match IrSearch::survivor(verdicts).filter(|_| back_end_input.is_some()) {
-        Some((_, start)) => Lead::InMachineCode(start),
+    let lead = |verdicts| match IrSearch::survivor(verdicts) {
+        Some((_, start)) if symbol.is_some() => Lead::InMachineCode(start),
+        Some(_) => Lead::InOptimizer,
         None => Lead::Settled(culprit(&search.examined(verdicts).1)),
     };
     Ok(verdicts.iter().map(lead).collect())
