@@ -128,3 +128,12 @@ fn examples_from_the_users_files_come_before_the_standard_librarys() {
     assert!(file(0).ends_with("collect.cpp"), "{examples:#}");
     assert!(examples[0]["bytes"].as_u64() < examples[2]["bytes"].as_u64());
 }
+
+#[test]
+fn a_call_that_never_returns_takes_no_function_out_of_a_slice() {
+    let scratch = scratch_with(&["tests/why/inputs/fatal.c"]);
+    let ranking = json(&scratch, "losses -- clang-22 -g -O2 -c fatal.c");
+    let rows = ranking["passes"].as_array().unwrap();
+    assert!(rows.iter().any(|row| row["pass"] == "LoopRotatePass"));
+    assert_eq!(rows.last().unwrap()["bytes"], 0, "{ranking:#}");
+}

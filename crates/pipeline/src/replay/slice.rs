@@ -278,10 +278,16 @@ fn stand_in(module: &Module, kept: &HashSet<GlobalId>, needed: &HashSet<GlobalId
     let each = uses
         .iter()
         .flat_map(|(text, &count)| std::iter::repeat_n(text, count.min(2)));
-    let code: String = each
-        .enumerate()
-        .map(|(n, text)| text.replace("%use.", &format!("%use{n}.")))
-        .collect();
+    // Each is optional, or a call that never returns would take all later uses with it.
+    let optional = |(n, text): (usize, &String)| {
+        format!(
+            "  %wanted{n} = load volatile i1, {OPAQUE}\n  \
+             br i1 %wanted{n}, label %use{n}, label %after{n}\n\
+             use{n}:\n{}  br label %after{n}\nafter{n}:\n",
+            text.replace("%use.", &format!("%use{n}."))
+        )
+    };
+    let code: String = each.enumerate().map(optional).collect();
     format!(
         "@dbgkeep.opaque = external global i8\n\
          define void @dbgkeep.rest() noinline optnone {{\n{code}  ret void\n}}\n"
