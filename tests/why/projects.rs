@@ -2,6 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::Value;
+
 use crate::{assert_refused, json, scratch_with};
 
 #[test]
@@ -186,4 +188,31 @@ fn a_headers_line_is_found_in_the_source_that_uses_it() {
         "no-code"
     );
     assert_refused(&scratch, "why both.h:2 --function h -p .", "it is in f");
+}
+
+#[test]
+fn a_library_is_run_through_the_program_that_uses_it() {
+    let scratch = scratch_with(&["tests/why/inputs/ledger.rs"]);
+    scratch.write("src/lib.rs", scratch.read("ledger.rs"));
+    let main =
+        "fn main() { let n = std::hint::black_box(21); shop::ring(shop::submit(shop::twice(n))); }";
+    scratch.write("src/main.rs", main);
+    scratch.write(
+        "Cargo.toml",
+        "[package]\nname = \"shop\"\nedition = \"2021\"\n[workspace]\n[profile.release]\ndebug = true\n",
+    );
+    let ask = |question| json(&scratch, &format!("why src/lib.rs:{question} --run -p ."));
+    for (question, status, pass) in [
+        ("19 batch[0]", "wrong", "front-end".into()),
+        ("27 slot", "wrong", "CorrelatedValuePropagationPass".into()),
+        ("33 value", "available", Value::Null),
+    ] {
+        let found = &ask(question)["variables"][0];
+        assert!(
+            found["status"] == status && found["pass"] == pass,
+            "{found:#}"
+        );
+    }
+    scratch.write("src/bin/other.rs", main);
+    assert_refused(&scratch, "why src/lib.rs:19 --run -p .", "--bin NAME");
 }

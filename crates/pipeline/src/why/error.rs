@@ -48,6 +48,11 @@ pub enum Error {
          help: {0}; or leave out `--run`, which only wrong values need"
     )]
     NoProgram(&'static str),
+    #[error(
+        "several programs use this library, and `--run` needs one\n\
+         help: choose it, as in `-- cargo build --release --bin NAME`"
+    )]
+    SeveralPrograms,
     #[error("{}: {message}\nhelp: {help}", .path.display())]
     Project {
         path: PathBuf,

@@ -38,7 +38,7 @@ pub use self::findings::{
     Answer, Cause, FRONT_END, InlinedCall, LineFinding, LineStatus, Origin, Overwrite, Stage,
     Status, Step, VariableFinding,
 };
-use self::run::Programs;
+use self::run::{Host, Programs};
 use crate::compile::Compile;
 use crate::llvm_tools::LlvmTools;
 use crate::replay::{Build, Cache};
@@ -79,8 +79,10 @@ pub fn why(
 ) -> Result<Answer, Error> {
     progress("compiling");
     let (likeliest, others) = file::find(question, compiles)?;
-    let ask = |(build, file)| answer(question, build, file, progress);
-    let has_code = |answer: &Answer| answer.line.status != LineStatus::NoCode;
+    let ask = |(build, file)| answer(question, compiles, build, file, progress);
+    let has_code = |Answer { line, .. }: &Answer| {
+        line.status != LineStatus::NoCode && line.cause.pass.as_deref() != Some(FRONT_END)
+    };
     match ask(likeliest) {
         Ok(answer) if has_code(&answer) => Ok(answer),
         // An inline or generic function is compiled only where it is used.
@@ -93,12 +95,17 @@ pub fn why(
 
 fn answer(
     question: &Question,
+    compiles: &[Compile],
     build: Build,
     file: SourceFile,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Answer, Error> {
     let programs = match &question.launch {
-        Some(_) => Some(Programs::build(&build)?),
+        Some(_) => match Host::of(&build.compile, compiles)? {
+            // The program may have a copy of its own, for which the library's passes do not answer.
+            Some(_) if stops::stops_in(&build.object, &file.path, question.line).is_empty() => None,
+            host => Some(Programs::build(&build, host)?),
+        },
         None => None,
     };
     let has_units = build.compile.has_several_codegen_units();

@@ -1,5 +1,6 @@
 //! `--run`: finds wrong values by running the program, and their cause by running its snapshots.
 
+mod host;
 mod instrument;
 mod machine;
 mod observe;
@@ -8,6 +9,7 @@ mod programs;
 
 use rayon::prelude::*;
 
+pub(super) use self::host::Host;
 pub(super) use self::observe::observe;
 use self::probe::{Paths, Probe};
 pub(super) use self::programs::Programs;

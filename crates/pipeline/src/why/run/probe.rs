@@ -110,7 +110,9 @@ impl<'a> Probe<'a> {
     /// A snapshot that shows nothing is good: it misleads nobody.
     pub fn judge(&self, snapshot: &[u8], paths: Paths) -> Result<Verdict, Error> {
         let mut snapshot = String::from_utf8_lossy(snapshot).into_owned() + instrument::HOOK_TEXT;
-        if self.build.compile.family == Family::Rustc {
+        let is_second_main =
+            self.build.compile.family == Family::Rustc && self.programs.starts_in_snapshot();
+        if is_second_main {
             snapshot = snapshot.replace(" @main(", " @__wrap_main(");
         }
         let Ok(mut module) = text::read(snapshot.as_bytes()) else {
@@ -127,7 +129,7 @@ impl<'a> Probe<'a> {
             Some((view, sites)) => (Plan::new(&view, self.subject, &sites), view.function),
         };
         plan.apply(&mut module, function);
-        if self.build.compile.family == Family::Rustc {
+        if is_second_main {
             keep_to_itself(&mut module);
         }
         Ok(self.verdict(self.run(&text::write(&module), &plan.descriptions)?))

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
+use super::Host;
 use crate::compile::{self, Compile, Family, Product, Role, Source, Stage, Variant};
 use crate::replay::{Build, stock_variant};
 use crate::scratch::{self, TempDir};
@@ -17,20 +18,22 @@ const PROGRAM: &str = "program";
 pub(in crate::why) struct Programs {
     pub optimized: Program,
     pub reference: Program,
+    /// For a line in a Rust library.
+    host: Option<Host>,
     /// The command's other sources and their objects, so that each snapshot need not compile them.
     others: OnceLock<Vec<(PathBuf, PathBuf)>>,
     folder: TempDir,
 }
 
 impl Programs {
-    pub fn build(build: &Build) -> Result<Self, Error> {
+    pub fn build(build: &Build, host: Option<Host>) -> Result<Self, Error> {
         let compile = &build.compile;
-        check_makes_program(compile)?;
+        check_makes_program(host.as_ref().map_or(compile, |host| &host.compile))?;
         let folder = scratch::folder()?;
         let make = |name: &str, extra: &[&str]| {
             let path = folder.path().join(name).join(PROGRAM);
             fs::create_dir(folder.path().join(name))?;
-            compile::run(link_command(compile, &[], &path).args(extra))?;
+            compile::run(&mut command_with(compile, host.as_ref(), extra, &path)?)?;
             Ok::<_, Error>(Program::open(&path)?)
         };
         let unoptimized = compile.unoptimized_flags();
@@ -39,9 +42,15 @@ impl Programs {
         Ok(Self {
             optimized: optimized?,
             reference: reference?,
+            host,
             others: OnceLock::new(),
             folder,
         })
+    }
+
+    /// Whether a Rust snapshot takes the place of the whole program, and not of one of its libraries.
+    pub fn starts_in_snapshot(&self) -> bool {
+        self.host.is_none()
     }
 
     /// The program with the source's module replaced, and optimised no further.
@@ -61,11 +70,20 @@ impl Programs {
             if variant.args(["-O0"]).run(Product::Object, &object).is_err() {
                 return Ok(None);
             }
-            // rustc knows what the crate links with; the linker then starts at our `main`.
-            let mut argument = OsString::from("-Clink-arg=");
-            argument.push(&object);
-            command = link_command(&build.compile, &[], &folder.path().join(PROGRAM));
-            command.arg(argument).arg("-Clink-arg=-Wl,--wrap=main");
+            // rustc knows what the program links with.
+            let program = (self.host.as_ref()).map_or(&build.compile, |host| &host.compile);
+            command = link_command(program, &[], &folder.path().join(PROGRAM));
+            if self.starts_in_snapshot() {
+                let mut argument = OsString::from("-Clink-arg=");
+                argument.push(&object);
+                command.arg(argument).arg("-Clink-arg=-Wl,--wrap=main");
+            } else {
+                // The linker sees a native library before any crate, and keeps the first definition.
+                command.arg("-L").arg(folder.path()).args([
+                    "-lstatic:+verbatim=snapshot.o",
+                    "-Clink-arg=-Wl,--allow-multiple-definition",
+                ]);
+            }
         } else {
             command = self.link_in_place_of_source(build, module, &folder);
             command.args(["-O0", "-w"]);
@@ -82,11 +100,12 @@ impl Programs {
         let folder = scratch::folder_in(self.folder.path())?;
         let mut command;
         if build.compile.family == Family::Rustc {
-            command = link_command(&build.compile, &[], &folder.path().join(PROGRAM));
-            command.args([
-                "-Ccodegen-units=1",
-                &format!("-Cllvm-args={}", options.join(" ")),
-            ]);
+            let options = format!("-Cllvm-args={}", options.join(" "));
+            let (flags, output) = (["-Ccodegen-units=1", &options], folder.path().join(PROGRAM));
+            match command_with(&build.compile, self.host.as_ref(), &flags, &output) {
+                Ok(made) => command = made,
+                Err(_) => return Ok(None),
+            }
         } else {
             let object = folder.path().join("source.o");
             let stock = stock_variant(&build.compile, &build.source);
@@ -120,6 +139,27 @@ impl Programs {
     }
 }
 
+/// What makes the program with more flags for the source. A library is built here, beside `output`.
+/// Its host gets the flags too, since it compiles the library's generic and inline functions.
+fn command_with(
+    compile: &Compile,
+    host: Option<&Host>,
+    flags: &[&str],
+    output: &Path,
+) -> Result<Command, Error> {
+    let mut command = match host {
+        None => link_command(compile, &[], output),
+        Some(host) if flags.is_empty() => link_command(&host.compile, &[], output),
+        Some(host) => {
+            let rlib = output.with_file_name("libchanged.rlib");
+            compile::run(link_command(compile, &[], &rlib).args(flags))?;
+            link_command(&host.with_library(&rlib), &[], output)
+        }
+    };
+    command.args(flags);
+    Ok(command)
+}
+
 fn made_by(command: &mut Command, folder: TempDir) -> Option<(Program, TempDir)> {
     compile::run(command).ok()?;
     Some((Program::open(&folder.path().join(PROGRAM)).ok()?, folder))
@@ -133,9 +173,11 @@ fn check_makes_program(compile: &Compile) -> Result<(), Error> {
         .any(|kind| kind != "bin");
     let is_shared = compile.words(&[Role::Link]).any(|word| word == "-shared");
     match compile.family {
-        Family::Rustc if is_library || compile.settings.stage != Stage::Link => Err(
-            Error::NoProgram("the line must be in a binary crate, or in one built with `--test`"),
-        ),
+        Family::Rustc if is_library || compile.settings.stage != Stage::Link => {
+            Err(Error::NoProgram(
+                "the line must be in a binary crate, in a library that cargo builds for one, or in a crate built with `--test`",
+            ))
+        }
         _ if is_shared || compile.settings.stage != Stage::Link => Err(Error::NoProgram(
             "leave out `-c` or `-shared`, and add the other sources, objects and libraries",
         )),
