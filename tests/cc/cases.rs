@@ -132,6 +132,29 @@ fn lldb_reads_formulas_and_entry_values_in_dwarf_4_and_5() {
 }
 
 #[test]
+fn lldb_shows_the_address_of_a_global_where_it_was_loaded() {
+    let source = repository_path("tests/cc/programs/global_addresses.c");
+    let (scratch, source) = (Scratch::new(), source.to_str().unwrap());
+    let flags = ["-O2", "-g", "-fPIE", "-pie", source, "-o", "program"];
+    scratch.run(
+        DBGKEEP,
+        &[&["cc", "--strict", "clang-22"], &flags[..]].concat(),
+    );
+    let commands = [
+        "b global_addresses.c:11",
+        "b global_addresses.c:17",
+        "run",
+        "frame variable *at",
+        "continue",
+        "frame variable text",
+    ];
+    let said = scratch.lldb("program", &commands);
+    let is_right = |line: &str| line.contains("text = 0x") && line.ends_with("\"hello\"");
+    assert!(said.contains("(const int) *at = 5"), "{said}");
+    assert!(said.lines().any(is_right), "{said}");
+}
+
+#[test]
 fn a_slot_is_not_looked_for_before_the_prologue_has_made_it() {
     let scratch = Scratch::new();
     let source = "__attribute__((noinline)) void fill(long *p) { *(volatile long *)p = 5; }\n\

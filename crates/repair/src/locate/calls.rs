@@ -1,6 +1,6 @@
 //! Call-site values: what each argument register held, in a form that still holds during the call.
 
-use dbgkeep_dwarf::edit::{Address, Argument, Callee, EntryId, Expression, NewCallSite};
+use dbgkeep_dwarf::edit::{Address, Argument, Callee, EntryId, NewCallSite};
 
 use super::{Locator, emit};
 use crate::flow::State;
@@ -43,18 +43,23 @@ impl Locator<'_, '_> {
         }
         let mut arguments = Vec::new();
         for (register, values) in self.arguments(index, step) {
-            let value = values
-                .into_iter()
-                .find_map(|value| self.lasting_value(index, &lasting, value));
-            let Some(value) = value else { continue };
+            let value = values.into_iter().find_map(|value| {
+                let formula = self.lasting_formula(index, &lasting, value)?;
+                let emit = |here| emit::value(self.terms, formula, here);
+                emit(Some(instruction.address())).zip(emit(None))
+            });
+            let Some((value, in_any_frame)) = value else {
+                continue;
+            };
             let second = for_inlined_code(register)
-                .filter(|_| stock::registers_alone(&value.bytes).is_some());
+                .filter(|_| stock::registers_alone(&in_any_frame.bytes).is_some());
             let first = Some(register)
                 .filter(|_| existing.is_none_or(|it| !it.registers.contains(&register)));
-            arguments.extend(first.into_iter().chain(second).map(|register| Argument {
-                register,
-                value: value.clone(),
-            }));
+            let entries = [first.zip(Some(value)), second.zip(Some(in_any_frame))];
+            arguments.extend(
+                (entries.into_iter().flatten())
+                    .map(|(register, value)| Argument { register, value }),
+            );
         }
         let link = analysis.callee(self.terms, index);
         let callee_start = match link {
@@ -69,8 +74,8 @@ impl Locator<'_, '_> {
             .map(|&it| Callee::Entry(it)))
         .or(named)
         .or_else(|| {
-            self.lasting_value(index, &lasting, step.target?)
-                .map(Callee::Computed)
+            let formula = self.lasting_formula(index, &lasting, step.target?)?;
+            emit::value(self.terms, formula, None).map(Callee::Computed)
         })
         .unwrap_or(Callee::Unknown);
         let site = NewCallSite {
@@ -87,12 +92,12 @@ impl Locator<'_, '_> {
         })
     }
 
-    fn lasting_value(&mut self, index: usize, state: &State, value: Term) -> Option<Expression> {
+    fn lasting_formula(&mut self, index: usize, state: &State, value: Term) -> Option<Term> {
         let is_tail_call = !self.analysis.code.instructions[index].is_call();
         let formula = self.solve(state, value)?.term;
         let formula = self.readable(formula, self.analysis.positions.contexts[index] != 0);
         let is_gone = is_tail_call && self.terms.has_leaf(formula, |leaf| leaf == Leaf::Frame);
-        emit::value(self.terms, formula).filter(|_| !is_gone)
+        (!is_gone).then_some(formula)
     }
 
     /// Each register with the terms that would do for it, best first.

@@ -3,14 +3,18 @@
 //! The stack is 64 bits wide, and the bits above a term's width are junk until it is extended.
 //! gdb and lldb disagree on the signedness of untyped values, so the forms here do not depend on it.
 
-use dbgkeep_dwarf::edit::{BaseType, Expression};
+use dbgkeep_dwarf::edit::{Address, BaseType, Expression};
 use gimli::constants::*;
 
 use crate::machine::{XMM0, is_in_frame};
 use crate::term::{Kind, Leaf, Operator, Term, Terms, mask, signed};
 
-/// Where a value that is `formula` can be read.
-pub fn location(terms: &Terms, formula: Term) -> Option<Expression> {
+const PROGRAM_COUNTER: DwOp = DW_OP_breg16;
+/// A program is loaded at a multiple of this.
+const PAGE_BYTES: u64 = 4096;
+
+/// Where a value that is `formula` can be read, at the instruction at `here`.
+pub fn location(terms: &Terms, formula: Term, here: Address) -> Option<Expression> {
     let mut out = Expression::default();
     match (
         terms.as_leaf(formula),
@@ -18,16 +22,21 @@ pub fn location(terms: &Terms, formula: Term) -> Option<Expression> {
     ) {
         (Some(Leaf::Register(register)), _) => drop(out.register(register)),
         // Other memory belongs to something else, which assigning to the variable must not change.
-        (_, Some(address)) if is_in_frame(terms, address) => return value(terms, address),
-        _ => drop(out.append(&value(terms, formula)?).op(DW_OP_stack_value)),
+        (_, Some(address)) if is_in_frame(terms, address) => return value(terms, address, None),
+        _ => drop(
+            out.append(&value(terms, formula, Some(here))?)
+                .op(DW_OP_stack_value),
+        ),
     }
     Some(out)
 }
 
 /// `None` if it takes an operation that DWARF lacks.
-pub fn value(terms: &Terms, formula: Term) -> Option<Expression> {
+/// With `here`, the instruction at which it is evaluated, lldb too gets the addresses of globals right.
+pub fn value(terms: &Terms, formula: Term, here: Option<Address>) -> Option<Expression> {
     let mut emitter = Emitter {
         terms,
+        here,
         out: Expression::default(),
     };
     emitter.push(formula)?;
@@ -36,6 +45,7 @@ pub fn value(terms: &Terms, formula: Term) -> Option<Expression> {
 
 struct Emitter<'a> {
     terms: &'a Terms,
+    here: Option<Address>,
     out: Expression,
 }
 
@@ -105,12 +115,25 @@ impl Emitter<'_> {
             Leaf::Frame => self.out.op(DW_OP_call_frame_cfa),
             Leaf::Section(section) => {
                 let inside = u32::try_from(std::mem::take(offset)).ok()?;
-                self.out
-                    .address(u64::from(section) << 32 | u64::from(inside))
+                self.address(u64::from(section) << 32 | u64::from(inside))
             }
             _ => return None,
         };
         Some(())
+    }
+
+    /// lldb computes with `DW_OP_addr` as it is in the file, and gdb as it is in memory. The whole
+    /// pages between the program counter and its own address are the difference, so none in gdb.
+    fn address(&mut self, address: Address) -> &mut Expression {
+        let Some(here) = self.here else {
+            return self.out.address(address);
+        };
+        // One anchor serves half a page of instructions, and the return addresses of their calls.
+        let anchor = here - here % (PAGE_BYTES / 2);
+        let out = self.out.op(PROGRAM_COUNTER).signed(0);
+        out.address(anchor).op(DW_OP_minus);
+        out.constant(-(PAGE_BYTES as i64)).op(DW_OP_and);
+        out.address(address).op(DW_OP_plus)
     }
 
     fn unsigned(&mut self, term: Term) -> Option<()> {
@@ -322,8 +345,8 @@ impl Emitter<'_> {
     /// The other arm is not evaluated, so it cannot divide by zero.
     fn select(&mut self, operands: &[Term]) -> Option<()> {
         let (if_true, mut if_false) = (
-            value(self.terms, operands[1])?,
-            value(self.terms, operands[2])?,
+            value(self.terms, operands[1], self.here)?,
+            value(self.terms, operands[2], self.here)?,
         );
         if_false
             .op(DW_OP_skip)

@@ -145,7 +145,7 @@ impl Locator<'_, '_> {
         let address = home.address(self.terms);
         let formula = self.formula(when, address)?.term;
         let formula = self.readable(formula, when.moment.is_inlined);
-        emit::value(self.terms, formula)
+        emit::value(self.terms, formula, None)
     }
 
     /// Whether an earlier instruction of the block makes the store that gave a part its value.

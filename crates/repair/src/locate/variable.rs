@@ -136,7 +136,8 @@ impl Locator<'_, '_> {
             .any_formula(when, value)
             .filter(|it| may_use_entry || !it.needs_entry_value(self.terms))?;
         let formula = self.readable(formula.term, when.moment.is_inlined);
-        emit::location(self.terms, formula)
+        let here = self.analysis.code.instructions[when.moment.index].address();
+        emit::location(self.terms, formula, here)
     }
 
     /// Tries the value as it is, then as the path taken or the loop's turn restates it, then as
