@@ -152,3 +152,16 @@ fn a_static_is_lost_to_the_pass_that_removes_its_global() {
         assert_eq!(named("total")["status"], "available");
     }
 }
+
+#[test]
+fn a_static_is_wrong_once_its_store_is_removed() {
+    let scratch = scratch_with(&["tests/why/inputs/stale_static.c"]);
+    let answer = json(
+        &scratch,
+        "why stale_static.c:7 total --run -- clang-22 -g -O2 stale_static.c",
+    );
+    let total = &answer["variables"][0];
+    assert_blamed(total, "wrong", "DSEPass");
+    let has_store = |side: &str| total[side].to_string().contains("line 5");
+    assert!(has_store("before") && !has_store("after"), "{total:#}");
+}

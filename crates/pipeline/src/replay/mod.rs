@@ -35,7 +35,7 @@ pub(crate) use self::names::VariableNames;
 pub(crate) use self::runs::Replay;
 pub(crate) use self::slice::{Wanted, callees, isolate, slice};
 pub(crate) use self::snapshots::can_choose_snapshots;
-pub(crate) use self::statics::statics_in;
+pub(crate) use self::statics::{Static, statics_in};
 pub(crate) use self::thin::{thin, without_unused_nodes};
 pub(crate) use self::timeline::Timeline;
 use crate::compile::{

@@ -10,7 +10,7 @@ use std::fmt::Write;
 
 use dbgkeep_ir::text::{self, show};
 use dbgkeep_ir::{
-    Body, ConstId, ConstantKind, Function, GlobalId, GlobalKind, InstId, Linkage, Module, Node,
+    Body, ConstId, ConstantKind, Function, GlobalId, GlobalKind, InstId, Linkage, Module,
     Preemption, Symbol, TypeId, Value, Variable,
 };
 use hashbrown::HashSet;
@@ -137,7 +137,7 @@ fn needed_globals(module: &Module, kept: &HashSet<GlobalId>) -> HashSet<GlobalId
         .map(|attached| attached.node)
         .collect();
     needed.extend(module.globals().map(|(id, _)| id).filter(|&id| {
-        let mut owners = statics_in(module, id).filter_map(Node::subprogram);
+        let mut owners = statics_in(module, id).filter_map(|it| it.variable.subprogram());
         owners.any(|owner| subprograms.contains(&owner.id()))
     }));
     let mut pending: Vec<_> = needed.iter().copied().collect();

@@ -1,11 +1,23 @@
 //! A function's `static` variables, which are described by a global and have no debug records.
 
-use dbgkeep_ir::{Field, GlobalId, Module, Node, Symbol};
+use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, Symbol};
 
-/// The `DIGlobalVariable` of each variable that a function declares and this global holds.
-pub(crate) fn statics_in(module: &Module, global: GlobalId) -> impl Iterator<Item = Node<'_>> {
-    (module.global(global).attachments.iter())
-        .filter(|attached| attached.kind == Symbol::DBG)
-        .filter_map(|attached| module.node(attached.node).child(Field::Var))
-        .filter(|variable| variable.subprogram().is_some())
+/// A variable that a function declares, or a part of one, and the global that holds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Static<'m> {
+    pub global: GlobalId,
+    pub variable: Node<'m>,
+    pub expression: Option<MdId>,
+}
+
+pub(crate) fn statics_in(module: &Module, global: GlobalId) -> impl Iterator<Item = Static<'_>> {
+    let attached = (module.global(global).attachments.iter()).filter(|it| it.kind == Symbol::DBG);
+    attached.filter_map(move |attached| {
+        let pair = module.node(attached.node);
+        Some(Static {
+            global,
+            variable: (pair.child(Field::Var)).filter(|it| it.subprogram().is_some())?,
+            expression: pair.child(Field::Expr).map(Node::id),
+        })
+    })
 }

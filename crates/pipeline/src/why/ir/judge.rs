@@ -1,7 +1,9 @@
 //! Whether a snapshot's records describe a variable at a stop, as if every value were kept for ever.
 
 use dbgkeep_ir::text::show;
-use dbgkeep_ir::{InstId, Item, Op, Record, RecordId, RecordKind, Symbol, Value};
+use dbgkeep_ir::{
+    ConstantKind, GlobalId, InstId, Item, Op, Record, RecordId, RecordKind, Symbol, Value,
+};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Site, View, is_code};
@@ -11,11 +13,11 @@ use crate::why::verdict::{Judgement, Loss, Verdict};
 impl View<'_> {
     /// The line can start at several sites, and the variable is lost if it is at any of them.
     pub fn judge(&self, subject: &Subject, sites: &[Site], wants_evidence: bool) -> Judgement {
-        if let Some(global) = self.global_of(subject) {
-            let name = show::global(self.module, global);
+        if let Some(held) = self.static_of(subject) {
+            let evidence = wants_evidence.then(|| self.show_static(subject, held.global));
             return Judgement {
                 verdict: Verdict::InGlobal,
-                evidence: vec![format!("{name}  ; holds \"{}\"", subject.name)],
+                evidence: evidence.unwrap_or_default(),
             };
         }
         let judged = self
@@ -41,6 +43,22 @@ impl View<'_> {
             verdict,
             evidence: self.show(&items),
         }
+    }
+
+    /// The global, and what writes it here.
+    fn show_static(&self, subject: &Subject, global: GlobalId) -> Vec<String> {
+        let is_its_address = |value: &Value| {
+            (value.as_constant())
+                .is_some_and(|id| self.module.constant(id).kind == ConstantKind::Global(global))
+        };
+        let stores = self.body.insts().filter(|&inst| {
+            matches!(self.body[inst].op, Op::Store(_))
+                && self.body.operands(inst).last().is_some_and(is_its_address)
+        });
+        let name = show::global(self.module, global);
+        let mut lines = vec![format!("{name}  ; holds \"{}\"", subject.name)];
+        lines.extend(self.show(&stores.map(Item::from).collect()));
+        lines
     }
 
     /// The verdict, and the records on which it rests.

@@ -7,6 +7,7 @@ mod merge;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use dbgkeep_ir::debug::expression::Expression;
 use dbgkeep_ir::text::show::BodyText;
 use dbgkeep_ir::{
     BlockId, Body, GlobalId, Id, InstId, Item, MdId, Module, Node, Op, Record, RecordId,
@@ -17,7 +18,7 @@ use hashbrown::{HashMap, HashSet};
 use super::flow::Graph;
 use super::place::{Fit, Place, Subject};
 use crate::replay::machine::Point;
-use crate::replay::statics_in;
+use crate::replay::{Static, statics_in};
 
 /// The most lines of evidence from one snapshot.
 const MAX_EVIDENCE: usize = 12;
@@ -36,8 +37,8 @@ pub(crate) struct View<'m> {
     records_by_line: HashMap<u32, Vec<RecordId>>,
     /// The allocas that some code uses.
     used_slots: OnceCell<HashSet<InstId>>,
-    /// The globals that hold some function's `static`, with its variable.
-    statics: OnceCell<Vec<(GlobalId, Node<'m>)>>,
+    /// Those of all functions, since any may be inlined here.
+    statics: OnceCell<Vec<Static<'m>>>,
 }
 
 /// An instruction in front of which a debugger would stop.
@@ -198,27 +199,25 @@ impl<'m> View<'m> {
         };
         let nearest = records.iter().filter_map(|&id| distance(id)).min();
         records.retain(|&id| {
-            let fragment = self.body[id]
-                .expression_in(self.module)
-                .and_then(|e| e.fragment());
-            let covers = fragment
-                .is_none_or(|bits| (bits.offset_bits..bits.end_bits()).contains(&subject.bit));
-            covers && distance(id) == nearest
+            covers(self.body[id].expression_in(self.module), subject.bit) && distance(id) == nearest
         });
         records
     }
 
-    /// The global that holds the subject, if that is a `static`.
-    pub fn global_of(&self, subject: &Subject) -> Option<GlobalId> {
+    /// What holds the subject's bit, if it is a `static`.
+    pub fn static_of(&self, subject: &Subject) -> Option<Static<'m>> {
         let statics = self.statics.get_or_init(|| {
-            let held = |(id, _)| statics_in(self.module, id).map(move |variable| (id, variable));
+            let held = |(id, _)| statics_in(self.module, id);
             self.module.globals().flat_map(held).collect()
         });
-        let is_subject = |(_, variable): &&(_, Node)| {
-            variable.line() == subject.declared_line
-                && variable.name() == Some(subject.name.as_bytes())
-        };
-        statics.iter().find(is_subject).map(|entry| entry.0)
+        statics.iter().copied().find(|it| {
+            let expression = it
+                .expression
+                .and_then(|id| self.module.metadata.expression(id));
+            it.variable.line() == subject.declared_line
+                && it.variable.name() == Some(subject.name.as_bytes())
+                && covers(expression, subject.bit)
+        })
     }
 
     /// The name and declaring line of each variable that is in scope at a site, innermost first.
@@ -309,6 +308,11 @@ impl<'m> View<'m> {
 
 pub(crate) fn point(location: Node) -> Point {
     (location.line(), location.column().into())
+}
+
+fn covers(expression: Option<&Expression>, bit: u64) -> bool {
+    let fragment = expression.and_then(Expression::fragment);
+    fragment.is_none_or(|bits| (bits.offset_bits..bits.end_bits()).contains(&bit))
 }
 
 fn inlined_at(module: &Module, location: Option<MdId>) -> Option<MdId> {

@@ -9,6 +9,7 @@ use dbgkeep_ir::{
     Align, GlobalId, Id, InstId, MdId, Module, RecordId, Symbol, Type, TypeId, Value,
 };
 
+use crate::replay::Static;
 use crate::why::ir::{Site, View};
 use crate::why::place::Subject;
 
@@ -39,6 +40,7 @@ pub(super) struct Description {
 enum Stored {
     Number(u64),
     Value(Value),
+    Address(GlobalId),
 }
 
 /// The edits for one copy of the variable.
@@ -74,10 +76,28 @@ impl Plan {
             {
                 plan.add_record(view, declare, Position::AfterRecords(site.inst), &mut note);
             }
+            if let Some(held) = view.static_of(subject) {
+                plan.add_static(view, held, Position::AfterRecords(site.inst), &mut note);
+            }
             note.stops.push(site.inst);
             plan.notes.push((records, note));
         }
         plan
+    }
+
+    /// A global says what a declare of its address would.
+    fn add_static(&mut self, view: &View, held: Static, at: Position, note: &mut Note) {
+        self.descriptions.push(Description {
+            expression: expression(view.module, held.expression),
+            usage: Usage::Declare,
+            has_value: true,
+            assignment: None,
+        });
+        let newest = Stored::Number(self.descriptions.len() as u64);
+        note.stores.extend([
+            (at, FIRST_OPERAND, Stored::Address(held.global)),
+            (at, NEWEST_RECORD, newest),
+        ]);
     }
 
     fn add_record(&mut self, view: &View, id: RecordId, at: Position, note: &mut Note) {
@@ -186,6 +206,7 @@ fn store(editor: &mut Editor, at: Position, buffer: InstId, offset: u64, stored:
     let value = match *stored {
         Stored::Number(number) => editor.integer(TypeId::I64, number.into()),
         Stored::Value(value) => value,
+        Stored::Address(global) => editor.module_mut().address_of(global).into(),
     };
     let offset = editor.integer(TypeId::I64, offset.into());
     let mut cursor = editor.at(at, None);
