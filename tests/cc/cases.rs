@@ -50,9 +50,10 @@ fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
 }
 
 /// A line that ends in `// SHOWS a = 1; b = 2` says what gdb prints when it first stops there.
+/// lldb may be unable to show a number, but must not show another.
 #[test]
-fn gdb_shows_what_each_program_says() {
-    let mut failures = Vec::new();
+fn debuggers_show_what_each_program_says() {
+    let (mut failures, mut right_in_lldb) = (Vec::new(), 0);
     for entry in std::fs::read_dir(repository_path("tests/cc/programs")).unwrap() {
         let (scratch, path) = (Scratch::new(), entry.unwrap().path());
         let compiler = match path.extension().unwrap().to_str().unwrap() {
@@ -69,10 +70,19 @@ fn gdb_shows_what_each_program_says() {
             let Some((_, claims)) = text.split_once("// SHOWS ") else {
                 continue;
             };
-            commands.extend([format!("tbreak {file}:{line}"), "run".into()]);
+            let place = format!("{file}:{line}");
+            commands.extend([format!("tbreak {place}"), "run".into()]);
+            let in_lldb = scratch.lldb("program", &[&format!("b {place}"), "run", "v"]);
             for (variable, value) in claims.split("; ").map(|it| it.split_once(" = ").unwrap()) {
                 commands.push(format!("print {variable}"));
                 expected.push(format!("${} = {value}", expected.len() + 1));
+                match number_in(&in_lldb, variable).zip(value.parse().ok()) {
+                    Some((shown, right)) if shown == right => right_in_lldb += 1,
+                    Some((shown, _)) => {
+                        failures.push(format!("{place}: {variable} is {shown} in lldb"))
+                    }
+                    None => {}
+                }
             }
         }
         let said = scratch.gdb(
@@ -85,6 +95,13 @@ fn gdb_shows_what_each_program_says() {
             .extend((shown != expected).then(|| format!("{file}: {shown:?}, not {expected:?}")));
     }
     assert_eq!(failures, [""; 0]);
+    assert!(right_in_lldb >= 25, "{right_in_lldb}");
+}
+
+/// From lldb's list of a frame's variables.
+fn number_in(list: &str, variable: &str) -> Option<i128> {
+    let (_, rest) = list.split_once(&format!(") {variable} = "))?;
+    rest.lines().next()?.parse().ok()
 }
 
 #[test]

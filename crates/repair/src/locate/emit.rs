@@ -193,11 +193,16 @@ impl Emitter<'_> {
             Xor => self.both(operands, Self::push, DW_OP_xor)?,
             Shl => self.both(operands, Self::unsigned, DW_OP_shl)?,
             LShr => self.both(operands, Self::unsigned, DW_OP_shr)?,
-            AShr => self.both(
-                operands,
-                Self::signed,
-                if is_narrow { DW_OP_shr } else { DW_OP_shra },
-            )?,
+            AShr if is_narrow => self.both(operands, Self::signed, DW_OP_shr)?,
+            // lldb's `DW_OP_shra` shifts zeros in, so the bias is shifted too and taken off again.
+            AShr => {
+                self.biased(first)?;
+                self.unsigned(operands[1])?;
+                self.out.op(DW_OP_shr).constant(0);
+                self.bias();
+                self.unsigned(operands[1])?;
+                self.out.op(DW_OP_shr).op(DW_OP_minus);
+            }
             UDiv if is_narrow => self.both(operands, Self::unsigned, DW_OP_div)?,
             URem if is_narrow => self.both(operands, Self::unsigned, DW_OP_mod)?,
             UDiv | URem => {
@@ -225,8 +230,14 @@ impl Emitter<'_> {
                 )?;
                 self.out.constant(63).op(DW_OP_shr);
             }
-            SLess => self.both(operands, Self::signed, DW_OP_lt)?,
-            ULess => self.both(operands, Self::biased, DW_OP_lt)?,
+            SLess => {
+                operands.iter().try_for_each(|&it| self.biased(it))?;
+                self.is_below();
+            }
+            ULess => {
+                operands.iter().try_for_each(|&it| self.unsigned(it))?;
+                self.is_below();
+            }
             IsZero => {
                 self.unsigned(first)?;
                 self.out.constant(0).op(DW_OP_eq);
@@ -299,8 +310,8 @@ impl Emitter<'_> {
         // From dividend, divisor and estimate: whether what is left reaches the divisor.
         out.op(DW_OP_pick).unsigned(2).op(DW_OP_over);
         out.op(DW_OP_pick).unsigned(3).op(DW_OP_mul).op(DW_OP_minus);
-        self.bias().op(DW_OP_pick).unsigned(2);
-        let out = self.bias().op(DW_OP_ge).op(DW_OP_plus);
+        out.op(DW_OP_pick).unsigned(2);
+        let out = self.is_below().constant(1).op(DW_OP_xor).op(DW_OP_plus);
         if wants_remainder {
             out.op(DW_OP_mul).op(DW_OP_minus);
         } else {
@@ -330,13 +341,24 @@ impl Emitter<'_> {
         self.out.constant(255).op(DW_OP_mod);
     }
 
+    /// Compares the top two values without a sign: the borrow from their halves' difference.
+    fn is_below(&mut self) -> &mut Expression {
+        let out = self.out.op(DW_OP_over).op(DW_OP_not).op(DW_OP_over);
+        out.op(DW_OP_and).constant(1).op(DW_OP_and).op(DW_OP_rot);
+        for _ in 0..2 {
+            out.constant(1).op(DW_OP_shr).op(DW_OP_swap);
+        }
+        out.op(DW_OP_minus).op(DW_OP_swap).op(DW_OP_minus);
+        out.constant(63).op(DW_OP_shr)
+    }
+
     fn biased(&mut self, term: Term) -> Option<()> {
-        self.unsigned(term)?;
+        self.signed(term)?;
         self.bias();
         Some(())
     }
 
-    /// Moves the unsigned order onto the signed one.
+    /// Moves the signed order onto the unsigned one.
     fn bias(&mut self) -> &mut Expression {
         let out = self.out.constant(1).constant(63);
         out.op(DW_OP_shl).op(DW_OP_xor)
