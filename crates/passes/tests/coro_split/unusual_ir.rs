@@ -123,3 +123,15 @@ fn more_suspend_points_than_a_byte_can_count() {
     crate::build::build(&scratch, "many.cpp", Pass::CoroSplit, &["-O0"], "many");
     assert_eq!(output_of(&scratch, "many", &[]), "280");
 }
+
+/// LLVM 22 declares an intrinsic by itself.
+#[test]
+fn intrinsics_need_no_declaration() {
+    let scratch = scratch_with("programs");
+    let ir = front_end(&scratch, "temporaries.cpp", &["-O2", "-g"]);
+    let is_declaration = |line: &&str| line.starts_with("declare") && line.contains("@llvm.");
+    let bare: Vec<_> = ir.lines().filter(|line| !is_declaration(line)).collect();
+    let output = split(&scratch, &bare.join("\n"), Pass::CoroSplit);
+    assert!(output.contains(".resume("));
+    assert_eq!(verify(&scratch, &output), "");
+}
