@@ -213,6 +213,11 @@ impl Compile {
         self.settings.optimization != "0"
     }
 
+    /// Whether rustc is asked for any crate type but a program.
+    pub(crate) fn is_rust_library(&self) -> bool {
+        self.settings.crate_types.iter().any(|kind| kind != "bin")
+    }
+
     /// Without optimisation rustc would turn on its checks, which may change what the program does.
     pub(crate) fn unoptimized_flags(&self) -> Vec<&'static str> {
         if self.family != Family::Rustc {

@@ -133,8 +133,7 @@ fn with_other_callees(
 fn needed_globals(module: &Module, kept: &HashSet<GlobalId>) -> HashSet<GlobalId> {
     let mut needed = kept.clone();
     let subprograms: HashSet<_> = (kept.iter())
-        .flat_map(|&id| &module.global(id).attachments)
-        .map(|attached| attached.node)
+        .filter_map(|&id| module.subprogram_of(id))
         .collect();
     needed.extend(module.globals().map(|(id, _)| id).filter(|&id| {
         let mut owners = statics_in(module, id).filter_map(|it| it.variable.subprogram());

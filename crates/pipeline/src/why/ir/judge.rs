@@ -1,9 +1,7 @@
 //! Whether a snapshot's records describe a variable at a stop, as if every value were kept for ever.
 
 use dbgkeep_ir::text::show;
-use dbgkeep_ir::{
-    ConstantKind, GlobalId, InstId, Item, Op, Record, RecordId, RecordKind, Symbol, Value,
-};
+use dbgkeep_ir::{GlobalId, InstId, Item, Op, Record, RecordId, RecordKind, Symbol, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Site, View, is_code};
@@ -47,10 +45,7 @@ impl View<'_> {
 
     /// The global, and what writes it here.
     fn show_static(&self, subject: &Subject, global: GlobalId) -> Vec<String> {
-        let is_its_address = |value: &Value| {
-            (value.as_constant())
-                .is_some_and(|id| self.module.constant(id).kind == ConstantKind::Global(global))
-        };
+        let is_its_address = |&value: &Value| self.module.as_global(value) == Some(global);
         let stores = self.body.insts().filter(|&inst| {
             matches!(self.body[inst].op, Op::Store(_))
                 && self.body.operands(inst).last().is_some_and(is_its_address)

@@ -255,15 +255,10 @@ fn nearness(compile: &Compile, file: &Path) -> (bool, usize, bool) {
     let folder = root
         .parent()
         .filter(|folder| file_on_disk.starts_with(folder));
-    let is_library = compile
-        .settings
-        .crate_types
-        .iter()
-        .any(|kind| kind != "bin");
     (
         super::is_named(file, &root),
         folder.map_or(0, |folder| folder.components().count()),
-        is_library,
+        compile.is_rust_library(),
     )
 }
 

@@ -48,7 +48,7 @@ impl Host {
 
 fn is_program(compile: &Compile) -> bool {
     compile.settings.stage == Stage::Link
-        && compile.settings.crate_types.iter().all(|it| it == "bin")
+        && !compile.is_rust_library()
         && !compile.words(&[Role::Other]).any(|word| word == "--test")
 }
 

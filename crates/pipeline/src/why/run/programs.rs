@@ -166,14 +166,9 @@ fn made_by(command: &mut Command, folder: TempDir) -> Option<(Program, TempDir)>
 }
 
 fn check_makes_program(compile: &Compile) -> Result<(), Error> {
-    let is_library = compile
-        .settings
-        .crate_types
-        .iter()
-        .any(|kind| kind != "bin");
     let is_shared = compile.words(&[Role::Link]).any(|word| word == "-shared");
     match compile.family {
-        Family::Rustc if is_library || compile.settings.stage != Stage::Link => {
+        Family::Rustc if compile.is_rust_library() || compile.settings.stage != Stage::Link => {
             Err(Error::NoProgram(
                 "the line must be in a binary crate, in a library that cargo builds for one, or in a crate built with `--test`",
             ))
