@@ -133,6 +133,26 @@ fn a_compiler_that_dies_is_reported_and_its_own_children_are_ended() {
     }
 }
 
+/// There dbgkeep is process 1, and the leader of its session has no id.
+#[test]
+fn in_a_container_it_tidies_up_and_reports_the_signal() {
+    let container = "--user --map-root-user --pid --fork --mount-proc";
+    let scratch = scratch_with_compiler("kill -TERM 1; wait");
+    let in_container = |command: &[&str]| {
+        let words: Vec<_> = container.split(' ').chain(command.to_vec()).collect();
+        scratch.try_run("unshare", &words, b"")
+    };
+    if in_container(&["true"]).code != Some(0) {
+        eprintln!("not tested: this system does not let a user make namespaces");
+        return;
+    }
+    std::fs::create_dir(scratch.path("tmp")).unwrap();
+    let command = ["env", "TMPDIR=tmp", DBGKEEP].into_iter();
+    let finished = in_container(&command.chain(COMPILING[3].split(' ')).collect::<Vec<_>>());
+    assert_eq!((finished.code, &*finished.stderr), (Some(128 + 15), ""));
+    assert_no_files_left(&scratch, COMPILING[3]);
+}
+
 #[test]
 fn a_job_that_the_shell_started_for_our_output_outlives_an_error() {
     let scratch = Scratch::new();

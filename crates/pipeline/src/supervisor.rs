@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, PipeReader, Read};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -84,7 +85,10 @@ fn watch(worker: Pid, mut places: PipeReader, inherited: &[Pid]) -> io::Result<u
         scratch::remove_leftovers(&announced);
     }
     if let Some(signal) = status.terminating_signal() {
-        signal_hook::low_level::emulate_default_handler(signal).ok();
+        // A container's first process cannot be ended by its own signal; trying ends in an abort.
+        if !process::getpid().is_init() {
+            signal_hook::low_level::emulate_default_handler(signal).ok();
+        }
         return Ok(128 + signal as u8);
     }
     Ok(status.exit_status().unwrap_or(2) as u8)
@@ -123,15 +127,59 @@ fn children() -> Vec<Pid> {
     if process::waitid(WaitId::All, look_only).is_err() {
         return Vec::new();
     }
-    let (us, our_session) = (process::getpid(), process::getsid(None));
-    let child = |entry: fs::DirEntry| {
-        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = fs::read(entry.path().join("stat")).ok()?;
-        // The state and the parent follow the program's name, which may hold any character.
-        let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
-        let parent = Pid::from_raw(after_name.split_whitespace().nth(1)?.parse().ok()?)?;
-        (parent == us && process::getsid(Some(id)) == our_session).then_some(id)
+    // A `/proc` that belongs to another namespace would name other processes than ours.
+    let us = Stat::read(Path::new("/proc/self")).filter(|us| us.id == process::getpid());
+    let Some(us) = us else {
+        return Vec::new();
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(child).collect()
+    entries
+        .filter_map(|entry| Stat::read(&entry.path()))
+        .filter(|other| other.parent == Some(us.id) && other.session == us.session)
+        .map(|child| child.id)
+        .collect()
+}
+
+/// In a container, the parent and the session's leader can be outside it, and then have no id.
+/// `rustix::process::getsid` panics on that.
+#[derive(Debug, PartialEq)]
+struct Stat {
+    id: Pid,
+    parent: Option<Pid>,
+    session: Option<Pid>,
+}
+
+impl Stat {
+    fn read(folder: &Path) -> Option<Self> {
+        let stat = fs::read(folder.join("stat")).ok()?;
+        Self::parse(&String::from_utf8_lossy(&stat))
+    }
+
+    fn parse(stat: &str) -> Option<Self> {
+        let pid = |field: &str| Pid::from_raw(field.parse().ok().filter(|&raw| raw > 0)?);
+        // The state, parent, group and session follow a name that may hold any character.
+        let fields: Vec<_> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        Some(Self {
+            id: pid(stat.split_once(' ')?.0)?,
+            parent: pid(fields.get(1)?),
+            session: pid(fields.get(3)?),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_may_have_no_parent_or_session_in_sight() {
+        let stat = |id, parent, session| Stat {
+            id: Pid::from_raw(id).unwrap(),
+            parent: Pid::from_raw(parent),
+            session: Pid::from_raw(session),
+        };
+        assert_eq!(Stat::parse("9 (a) 1 (b) S 8 7 6 0"), Some(stat(9, 8, 6)));
+        assert_eq!(Stat::parse("1 (sh) S 0 0 0 0"), Some(stat(1, 0, 0)));
+        assert_eq!(Stat::parse("9 (dying) X 0 -1 -1 0"), Some(stat(9, 0, 0)));
+    }
 }
