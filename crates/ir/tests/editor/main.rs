@@ -4,6 +4,7 @@ mod blocks;
 mod dominators;
 mod flat_list;
 mod salvage;
+mod salvage_debuggers;
 mod use_lists;
 
 use dbgkeep_ir::edit::Editor;

@@ -3,7 +3,8 @@
 //! The DWARF stack holds words, and the bits of a register above a narrow value are arbitrary. So
 //! each operand is masked or sign-extended before an operator that would read those bits. LLVM
 //! does not, and shows wrong values after `lshr`, `sdiv` and comparisons. `DW_OP_LLVM_convert` is
-//! avoided: gdb refuses to combine a typed value with a constant.
+//! avoided: gdb refuses to combine a typed value with a constant. So are `DW_OP_shra` and the
+//! ordering of whole words: lldb takes a register for unsigned, and gdb for signed.
 
 use crate::debug::expression::Op as DwOp;
 use crate::edit::Editor;
@@ -94,6 +95,9 @@ impl Recipe {
             self.ops.extend(DwOp::offset(addend as i64));
             return Some(());
         }
+        if op == BinaryOp::AShr {
+            return self.shift_with_sign(editor, bits, right);
+        }
         // DWARF divides signed words, and debuggers disagree on the sign of a remainder.
         let is_narrow = bits < self.word_bits;
         let (left_bits, right_bits, ops): (_, _, &[DwOp]) = match op {
@@ -105,7 +109,6 @@ impl Recipe {
             BinaryOp::Xor => (Any, Any, &[Xor]),
             BinaryOp::Shl => (Any, Zero, &[Shl]),
             BinaryOp::LShr => (Zero, Zero, &[Shr]),
-            BinaryOp::AShr => (Sign, Zero, &[Shra]),
             BinaryOp::SDiv => (Sign, Sign, &[Div]),
             BinaryOp::SRem => (Sign, Sign, &[Over, Over, Div, Mul, Minus]),
             BinaryOp::UDiv if is_narrow => (Zero, Zero, &[Div]),
@@ -118,18 +121,23 @@ impl Recipe {
         Some(())
     }
 
+    /// Flipping the sign bit adds a bias, which is shifted too and taken off again.
+    fn shift_with_sign(&mut self, editor: &Editor<'_>, bits: u64, count: Value) -> Option<()> {
+        self.extend(bits, HighBits::ZeroAndFlipSign);
+        self.push(editor, count, HighBits::Zero)?;
+        self.ops.extend([DwOp::Shr, DwOp::Constu(1 << (bits - 1))]);
+        self.push(editor, count, HighBits::Zero)?;
+        self.ops.extend([DwOp::Shr, DwOp::Minus]);
+        Some(())
+    }
+
     fn compare(&mut self, editor: &Editor<'_>, test: IntPredicate, right: Value) -> Option<()> {
         use IntPredicate::*;
         let bits = self.bits_of(editor, self.operand)?;
-        let is_narrow = bits < self.word_bits;
-        // DWARF compares signed words. Narrow operands are made non-negative.
         let high_bits = match test {
-            Sgt | Sge | Slt | Sle if is_narrow => HighBits::ZeroAndFlipSign,
-            Ugt | Uge | Ult | Ule if !is_narrow => HighBits::ZeroAndFlipSign,
+            Sgt | Sge | Slt | Sle => HighBits::ZeroAndFlipSign,
             _ => HighBits::Zero,
         };
-        self.extend(bits, high_bits);
-        self.push(editor, right, high_bits)?;
         let op = match test {
             Eq => DwOp::Eq,
             Ne => DwOp::Ne,
@@ -138,27 +146,51 @@ impl Recipe {
             Ult | Slt => DwOp::Lt,
             Ule | Sle => DwOp::Le,
         };
-        if editor.module().dialect.debug_intrinsics {
-            return self.compare_by_subtraction(op, is_narrow);
+        if bits == self.word_bits && !matches!(test, Eq | Ne) {
+            return self.order_words(editor, op, right, high_bits);
         }
-        self.ops.push(op);
+        // Narrow operands are made non-negative.
+        self.extend(bits, high_bits);
+        self.push(editor, right, high_bits)?;
+        match editor.module().dialect.debug_intrinsics {
+            true => self.compare_by_subtraction(op),
+            false => self.ops.push(op),
+        }
+        Some(())
+    }
+
+    /// Half of `a - b` cannot overflow, and is `((a ^ b) >> 1) - ((a ^ b) & b)`. Its sign decides.
+    fn order_words(
+        &mut self,
+        editor: &Editor<'_>,
+        op: DwOp,
+        right: Value,
+        high_bits: HighBits,
+    ) -> Option<()> {
+        use DwOp::*;
+        self.push(editor, right, HighBits::Any)?;
+        self.ops.extend([Xor, Dup, Constu(1), Shr, Swap]);
+        self.push(editor, right, high_bits)?;
+        // Where the two differ, `!b` is `a`, which gives half of `b - a`.
+        self.ops.extend(matches!(op, Gt | Le).then_some(Not));
+        self.ops.extend([And, Minus]);
+        self.ops.extend(matches!(op, Ge | Le).then_some(Not));
+        self.ops.extend([Constu(self.word_bits - 1), Shr]);
         Some(())
     }
 
     /// LLVM 16 and older reject the comparison operators, so the answer is made in the sign bit.
-    fn compare_by_subtraction(&mut self, op: DwOp, is_narrow: bool) -> Option<()> {
+    fn compare_by_subtraction(&mut self, op: DwOp) {
         use DwOp::*;
         self.ops.extend(match op {
             Ne => &[Xor, Dup, Not, PlusUconst(1), Or][..],
             Eq => &[Xor, Dup, Not, PlusUconst(1), Or, Not],
-            Lt if is_narrow => &[Minus],
-            Ge if is_narrow => &[Minus, Not],
-            Gt if is_narrow => &[Minus, Not, PlusUconst(1)],
-            Le if is_narrow => &[Minus, Constu(1), Minus],
-            _ => return None,
+            Lt => &[Minus],
+            Ge => &[Minus, Not],
+            Gt => &[Minus, Not, PlusUconst(1)],
+            _ => &[Minus, Constu(1), Minus],
         });
         self.ops.extend([Constu(self.word_bits - 1), Shr]);
-        Some(())
     }
 
     fn address(&mut self, editor: &Editor<'_>, gep: InstId) -> Option<()> {
