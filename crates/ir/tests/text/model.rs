@@ -118,3 +118,17 @@ fn colliding_names_get_a_suffix() {
             .contains("(i8 %x, i8 %x.1, i8 %x.2)")
     );
 }
+
+#[test]
+fn an_intrinsic_without_a_declaration_has_the_type_of_its_first_call() {
+    let input = "define i32 @f(i32 %a, i64 %b) {
+          %x = call i32 @llvm.ctpop(i32 %a)
+          %y = call i64 @llvm.ctpop(i64 %b)
+          ret i32 %x
+        }";
+    let module = text::read(input.as_bytes()).unwrap();
+    let intrinsic = module.global(module.find_global(b"llvm.ctpop").unwrap());
+    assert_eq!(text::show::ty(&module, intrinsic.value_type), "i32 (i32)");
+    let written = String::from_utf8(text::write(&module)).unwrap();
+    assert!(written.contains("call i64 @llvm.ctpop(i64 %b)") && !written.contains("declare"));
+}

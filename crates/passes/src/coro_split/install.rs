@@ -190,14 +190,17 @@ fn link_ramp(editor: &mut Editor<'_>, plan: &Plan, clones: [GlobalId; 3]) {
     let pointer_bytes = pointer_layout(module).alloc_bytes;
     editor.set_operand(shape.id, 3, itself);
     editor.set_operand(shape.id, 4, table);
-    // The call says the intrinsic's type, since it may have no declaration.
-    let is_on_heap =
-        (shape.calls.allocs.first()).map(|&alloc| (editor[alloc].op, editor.operands(alloc)[0]));
+    let is_on_heap = shape
+        .calls
+        .allocs
+        .first()
+        .map(|&alloc| editor.operands(alloc)[0]);
+    let is_on_heap = is_on_heap.and_then(|callee| editor.module().as_global(callee));
     let mut cursor = editor.at(Position::After(shape.begin), editor[shape.begin].location);
     cursor.store(resume, shape.begin, None);
     let destroy = match is_on_heap {
-        Some((call, alloc)) => {
-            let is_on_heap = cursor.insert(call, TypeId::I1, &[alloc, shape.id.into()]);
+        Some(alloc) => {
+            let is_on_heap = cursor.call(alloc, &[shape.id.into()]);
             cursor.select(is_on_heap, destroy, cleanup).into()
         }
         None => destroy,

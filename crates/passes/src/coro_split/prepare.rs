@@ -312,13 +312,8 @@ pub(super) fn declare(
 ) -> GlobalId {
     let known = module.find_global(name.as_bytes());
     let known = known.filter(|&it| module.global(it).as_function().is_some());
-    let ty = function_type(module, result, parameters);
-    // An intrinsic that is called without a declaration has this type in the place of its own.
-    let placeholder = function_type(module, TypeId::VOID, &[]);
-    if let Some(known) = known.filter(|&it| module.global(it).value_type == placeholder) {
-        module.global_mut(known).value_type = ty;
-    }
     known.unwrap_or_else(|| {
+        let ty = function_type(module, result, parameters);
         let name = module.add_symbol(name.as_bytes());
         module.add_global(Global::new(
             name,

@@ -104,7 +104,7 @@ pub(super) fn link(mut fragments: Vec<Fragment>) -> Result<Module, LinkFault> {
     for (fragment, remap) in fragments.iter_mut().zip(&remaps) {
         remap.move_definitions(&mut module, &mut fragment.module)?;
     }
-    module.globals.as_vec_mut().extend(implied);
+    add_implied_intrinsics(&mut module, implied);
     check_types_and_comdats(&module, &fragments, &remaps)?;
     resolve_labels(&mut module, &fragments, &remaps)?;
     settle_dialect(&mut module, &fragments)?;
@@ -165,12 +165,32 @@ fn resolve_globals(
 fn implied_intrinsic(module: &mut Module, name: Name) -> Option<Global> {
     let Name::Text(name) = name else { return None };
     module.text(name).starts_with(b"llvm.").then(|| {
-        // Each call says the real type, which for an overloaded intrinsic can differ between them.
+        // The real type is known once the calls have been linked.
         let ty = module.add_type(Type::Function(FunctionType::new(TypeId::VOID, &[])));
         let mut global = Global::new(name, ty, GlobalKind::Function(Function::default()));
         global.presence = Presence::Implied;
         global
     })
+}
+
+/// Each gets the type of its first call. The calls of an overloaded name may differ, and keep theirs.
+fn add_implied_intrinsics(module: &mut Module, implied: Vec<Global>) {
+    if implied.is_empty() {
+        return;
+    }
+    let mut untyped: HashSet<_> = (implied.into_iter())
+        .map(|global| module.globals.push(global))
+        .collect();
+    let bodies = module.globals().filter_map(|(id, _)| module.body(id));
+    let insts = bodies.flat_map(|body| body.insts().map(move |inst| (body, inst)));
+    let first_calls: Vec<_> = insts
+        .filter_map(|(body, inst)| body.call(module, inst))
+        .filter_map(|call| Some((call.function?, call.site.function_type)))
+        .filter(|(callee, _)| untyped.remove(callee))
+        .collect();
+    for (intrinsic, ty) in first_calls {
+        module.globals[intrinsic].value_type = ty;
+    }
 }
 
 /// Gives each node its id. An expression that several pieces wrote in place becomes one node.
