@@ -19,10 +19,9 @@ use crate::why::walk::{Blame, Examined, Topic};
 use crate::why::{Error, Inquiry};
 
 /// Registers must be allocated and locations tracked, but LLVM has a second way to do each.
-const OTHER_ALLOCATION: [&str; 2] = [
-    "-optimize-regalloc=false",
-    "-experimental-debug-variable-locations=false",
-];
+const OTHER_ALLOCATION: &str = "-optimize-regalloc=false";
+/// With it the allocator moves the records itself, which otherwise it leaves to `livedebugvalues`.
+const OTHER_TRACKING: &str = "-experimental-debug-variable-locations=false";
 
 /// For a value that no snapshot of IR shows wrongly.
 pub(super) fn blame(
@@ -45,12 +44,23 @@ pub(super) fn blame(
     }
     // The first build runs instruction selection, and with it every pass that cannot be left out.
     if guilty == 0 {
-        let [allocation, tracking] = OTHER_ALLOCATION;
-        let values = shown(&[&passes[0].limit(), allocation, tracking])?;
-        if !values.contains(&Seen::Nothing) && probe.verdict(values).is_good() {
-            return unknown(
-                "so is instruction selection; the fault comes with register allocation or `livedebugvalues`",
-            );
+        let limit = passes[0].limit();
+        let mut values = shown(&[&limit, OTHER_ALLOCATION, OTHER_TRACKING])?;
+        let is_wrong = |values: &[Seen]| probe.verdict(values.to_vec()).is_lost();
+        let is_complete = |values: &[Seen]| !values.is_empty() && !values.contains(&Seen::Nothing);
+        if !is_wrong(&values) && !is_complete(&values) {
+            values = shown(&[&limit, OTHER_TRACKING])?;
+        }
+        if !is_wrong(&values) {
+            return unknown(match is_complete(&values) {
+                true => {
+                    "so is instruction selection; the fault comes with register allocation or `livedebugvalues`"
+                }
+                false => {
+                    "the fault comes with instruction selection, register allocation or `livedebugvalues`, \
+                    none of which can be left out"
+                }
+            });
         }
     }
     let steps = replay.changes_up_to(symbol, &passes[guilty])?;
