@@ -183,7 +183,11 @@ impl Locator<'_, '_> {
             return first;
         }
         let second = self.facts[when.moment.index].recall(self.terms, value, true);
-        second.and_then(|it| self.remembered(when, it)).or(first)
+        let second = second.and_then(|it| self.remembered(when, it));
+        // The first form has the better evidence.
+        second
+            .filter(|it| first.is_none() || !it.needs_entry_value(self.terms))
+            .or(first)
     }
 
     fn remembered(&mut self, when: When, target: Term) -> Option<Formula> {

@@ -27,6 +27,7 @@ const INDEX_SLACK_BYTES: i64 = 64;
 #[derive(Clone, Copy)]
 pub(super) enum Flags {
     Compared(Term, Term),
+    Added(Term, Term),
     /// Only the zero and sign flags follow from the result.
     Result(Term),
 }

@@ -211,10 +211,10 @@ impl Executor<'_> {
             Mnemonic::Neg => terms.scale(left, u64::MAX),
             _ => return terms.not(left),
         };
-        self.flags = Some(if mnemonic == Mnemonic::Sub {
-            Flags::Compared(left, right)
-        } else {
-            Flags::Result(result)
+        self.flags = Some(match mnemonic {
+            Mnemonic::Sub => Flags::Compared(left, right),
+            Mnemonic::Add => Flags::Added(left, right),
+            _ => Flags::Result(result),
         });
         result
     }
@@ -311,6 +311,11 @@ fn condition(terms: &mut Terms, code: ConditionCode, flags: Flags) -> Option<Ter
     use ConditionCode::{a, ae, b, be, e, g, ge, l, le, ne, ns, s};
     let (result, compared) = match flags {
         Flags::Compared(left, right) => (terms.sub(left, right), Some([left, right])),
+        // A sum carries if there is no room for its left operand above its right.
+        Flags::Added(left, right) if matches!(code, b | ae) => {
+            (terms.add(left, right), Some([terms.not(right), left]))
+        }
+        Flags::Added(left, right) => (terms.add(left, right), None),
         Flags::Result(result) => (result, None),
     };
     let swapped = compared.map(|[left, right]| [right, left]);

@@ -1,13 +1,13 @@
 //! What one instruction shows about the source's unknowns.
 
 use super::facts::{Facts, Key};
-use super::{Observation, Relater, contradicts, may_differ};
+use super::{Relater, contradicts, may_differ};
 use crate::analysis::Site;
-use crate::flow::{Cell, Place};
+use crate::flow::Cell;
 use crate::machine::{Access, Step, is_in_frame, register_value};
 use crate::passing::Passing;
 use crate::source::Event;
-use crate::term::{Leaf, Operator, Side, Term, Terms, inverse, signed};
+use crate::term::{Leaf, Side, Term, Terms, inverse, signed};
 
 /// No loop is unrolled more often than this.
 const MAX_UNROLLING: i64 = 64;
@@ -23,7 +23,7 @@ pub(super) struct Witness<'r, 'a> {
 }
 
 impl Witness<'_, '_> {
-    fn translate(&mut self, term: Term) -> Option<Term> {
+    pub fn translate(&mut self, term: Term) -> Option<Term> {
         self.facts
             .translate(self.terms, self.relater.analysis.program, term)
     }
@@ -223,71 +223,7 @@ impl Witness<'_, '_> {
         only(same).map(|cell| cell.value)
     }
 
-    /// Takes the compiler's word for a variable, unless it gives one of the variable's other values.
-    fn believe(&mut self, observation: &Observation) {
-        let Observation {
-            source,
-            machine,
-            place,
-        } = *observation;
-        if self.translate(source) == Some(machine)
-            || self.facts.recall(self.terms, source, true) == Some(machine)
-        {
-            return;
-        }
-        let is_joined = self.terms.has_leaf(source, |leaf| {
-            matches!(leaf, Leaf::Join { .. } | Leaf::Turns { .. })
-        });
-        let is_exact = self
-            .relater
-            .iterations
-            .is_call_in_replicated(self.index, self.terms.loops(source));
-        if is_joined && self.terms.as_constant(machine).is_some() && !is_exact {
-            return;
-        }
-        // Where only the low bits of a sum are used, the compiler shrinks its constant and keeps its location.
-        let constants = [source, machine].map(|it| self.terms.as_sum(it).0);
-        let is_counted = self
-            .terms
-            .has_leaf(source, |leaf| matches!(leaf, Leaf::Turns { .. }));
-        if place.is_some()
-            && !is_counted
-            && !constants.contains(&0)
-            && constants[0] != constants[1]
-            && self.terms.as_constant(machine).is_none()
-        {
-            return;
-        }
-        if place.is_some_and(|place| self.may_lag(place, source)) {
-            return;
-        }
-        let others = place.and_then(|place| self.relater.source.memory.stored.get(&place));
-        if !others
-            .into_iter()
-            .flatten()
-            .any(|&other| other != source && self.translate(other) == Some(machine))
-        {
-            self.equate(source, machine);
-        }
-    }
-
-    /// After `x++` the compiler's location can still be that of the old value, and nothing would show it.
-    fn may_lag(&mut self, place: Place, source: Term) -> bool {
-        let stored = self
-            .relater
-            .source
-            .memory
-            .stored
-            .get(&place)
-            .map_or(&[][..], Vec::as_slice);
-        let variable = self.terms.split_offset(source).0;
-        self.relater.analysis.source_call(self.index).is_none()
-            && stored.contains(&source)
-            && (stored.iter().take_while(|&&it| it != source))
-                .any(|&it| self.terms.split_offset(it).0 == variable)
-    }
-
-    fn equate(&mut self, source: Term, machine: Term) {
+    pub fn equate(&mut self, source: Term, machine: Term) {
         let machine = self.terms.resize(machine, self.terms.bits(source));
         match self.translate(source) {
             None => self.solve(source, machine, false),
@@ -348,13 +284,9 @@ impl Witness<'_, '_> {
             return self.learn(source, machine, false);
         }
         let value = self.terms.scale(rest, inverse(factor));
-        match self
-            .terms
-            .operand_of(atom, Operator::ZExt)
-            .or(self.terms.operand_of(atom, Operator::SExt))
-        {
-            Some(narrow) => self.equate(narrow, value),
-            None => self.learn(atom, value, false),
+        match self.terms.unextended(atom) {
+            narrow if narrow != atom => self.equate(narrow, value),
+            _ => self.learn(atom, value, false),
         }
     }
 
@@ -406,7 +338,7 @@ impl Witness<'_, '_> {
     }
 }
 
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.next().filter(|_| items.next().is_none())
 }
 

@@ -4,6 +4,7 @@
 //! same address, and the compiler's own locations. A fact then spreads forwards to wherever every
 //! path has it, and backwards to wherever every path leads to it, within one turn of its loops.
 
+mod belief;
 mod coroutine;
 mod counts;
 mod differ;
@@ -11,6 +12,7 @@ mod evidence;
 mod facts;
 mod iterations;
 mod observe;
+mod refute;
 
 use dbgkeep_ir::GlobalId;
 pub use differ::{contradicts, may_differ};
@@ -35,8 +37,8 @@ struct Relater<'a> {
     observations: Vec<Vec<Observation>>,
     /// What holds everywhere.
     given: Facts,
-    /// For each loop of the code, what its count of turns is in the source.
-    counts: Vec<Option<(Key, Term)>>,
+    /// For each instruction that begins a turn of a source loop, what is known of the loop's count.
+    counts: Vec<Vec<(Key, Term)>>,
     /// For each instruction, what every path from it goes on to show.
     anticipated: Vec<Facts>,
 }
@@ -54,13 +56,16 @@ pub fn relate(terms: &mut Terms, analysis: &Analysis, tracks: &[Track]) -> Vec<F
     let Some(source) = &analysis.source else {
         return vec![Facts::default(); count];
     };
+    let iterations = Iterations::new(terms, analysis, source);
+    let mut observations = observe::observations(terms, analysis, source, tracks);
+    refute::drop_refuted(terms, &mut observations, iterations.unrolled);
     let mut relater = Relater {
         analysis,
         source,
-        iterations: Iterations::new(terms, analysis, source),
-        observations: observe::observations(terms, analysis, source, tracks),
+        iterations,
+        observations,
         given: observe::given(terms, analysis, source, tracks),
-        counts: vec![None; analysis.code.graph.loops.len()],
+        counts: vec![Vec::new(); count],
         anticipated: vec![Facts::default(); count],
     };
     let mut first = relater.forwards(terms);
@@ -98,7 +103,6 @@ impl Relater<'_> {
             let mut facts = self.join(terms, block, &at_end);
             if let Some(index) = code.graph.headed_by(block) {
                 facts.forget(terms, self.iterations.crossed_by_loop(index));
-                self.counts[index].inspect(|&(key, value)| facts.insert(key, value));
             }
             for index in code.blocks[block].clone() {
                 let Some(step) = &machine.steps[index] else {
@@ -112,6 +116,9 @@ impl Relater<'_> {
                 };
                 if crossed != 0 {
                     facts.forget(terms, if is_first { 0 } else { crossed });
+                    for &(key, value) in &self.counts[index] {
+                        facts.insert(key, value);
+                    }
                     let new = self.anticipated[index]
                         .all()
                         .iter()

@@ -208,8 +208,5 @@ fn eliminate(terms: &mut Terms, value: Term, zero: Term) -> Term {
     };
     let rest = terms.add_scaled(zero, atom, factor.wrapping_neg());
     let equal = terms.scale(rest, inverse(factor).wrapping_neg());
-    let narrow = terms
-        .operand_of(atom, Operator::ZExt)
-        .or(terms.operand_of(atom, Operator::SExt));
-    terms.replace(value, narrow.unwrap_or(atom), equal)
+    terms.replace(value, terms.unextended(atom), equal)
 }

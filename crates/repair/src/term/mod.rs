@@ -197,6 +197,13 @@ impl Terms {
         }
     }
 
+    /// What the term extends, with zeros or its sign, or else the term itself.
+    pub fn unextended(&self, term: Term) -> Term {
+        (self.operand_of(term, Operator::ZExt))
+            .or(self.operand_of(term, Operator::SExt))
+            .unwrap_or(term)
+    }
+
     pub fn as_sum(&self, term: Term) -> (u64, Parts) {
         match self.kind(term) {
             Kind::Sum(constant, parts) => (*constant, parts.clone()),
