@@ -32,40 +32,36 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-/// One program in four is csmith's. Returns the -O0 build, the stock one and ours.
-fn build(scratch: &Scratch, folder: &Path, seed: u64) -> [PathBuf; 3] {
-    let [source, reference, stock, ours] =
-        ["c", "O0", "stock", "cc"].map(|it| folder.join(format!("{seed}.{it}")));
+struct Language {
+    extension: &'static str,
+    compiler: &'static str,
+    /// For the reference and for the builds that are judged.
+    levels: [&'static str; 2],
+    program: fn(&Scratch, u64) -> String,
+}
+
+/// Returns the unoptimised build, the stock one and ours.
+fn build(scratch: &Scratch, language: &Language, folder: &Path, seed: u64) -> [PathBuf; 3] {
+    let source = folder.join(format!("p{seed}.{}", language.extension));
+    let [reference, stock, ours] = ["O0", "stock", "cc"].map(|it| source.with_added_extension(it));
     let compile = |launcher: &[&str], level, output: &Path| {
-        let words = [
-            "clang-22",
-            "-g",
-            "-w",
-            "-I/usr/include/csmith",
+        let compiler: Vec<_> = language.compiler.split(' ').collect();
+        let rest = [
             level,
             source.to_str().unwrap(),
             "-o",
             output.to_str().unwrap(),
         ];
-        let words = [launcher, &words].concat();
+        let words = [launcher, &compiler, &rest].concat();
         scratch.run(words[0], &words[1..]);
     };
+    let [unoptimized, optimized] = language.levels;
     if !stock.exists() {
-        let options = format!("{CSMITH} {seed}");
-        let csmith = || scratch.run("csmith", &options.split(' ').collect::<Vec<_>>());
-        std::fs::write(
-            &source,
-            if seed % 4 == 1 {
-                csmith()
-            } else {
-                generate::program(seed)
-            },
-        )
-        .unwrap();
-        compile(&[], "-O0", &reference);
-        compile(&[], "-O2", &stock);
+        std::fs::write(&source, (language.program)(scratch, seed)).unwrap();
+        compile(&[], unoptimized, &reference);
+        compile(&[], optimized, &stock);
     }
-    compile(&[DBGKEEP, "cc", "--strict"], "-O2", &ours);
+    compile(&[DBGKEEP, "cc", "--strict"], optimized, &ours);
     [reference, stock, ours]
 }
 
@@ -130,12 +126,50 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
 }
 
 #[test]
-fn generated_programs_gain_values_and_next_to_no_wrong_ones() {
+fn generated_c_gains_values_and_next_to_no_wrong_ones() {
+    let language = Language {
+        extension: "c",
+        compiler: "clang-22 -g -w -I/usr/include/csmith",
+        levels: ["-O0", "-O2"],
+        program: |scratch, seed| {
+            let options = format!("{CSMITH} {seed}");
+            match seed % 4 {
+                1 => scratch.run("csmith", &options.split(' ').collect::<Vec<_>>()),
+                _ => generate::c::program(seed),
+            }
+        },
+    };
+    admit(&language, 4);
+}
+
+#[test]
+fn generated_cpp_does_so_too() {
+    let language = Language {
+        extension: "cpp",
+        compiler: "clang++-22 -g -w -Wno-c++11-narrowing",
+        levels: ["-O0", "-O2"],
+        program: |_, seed| generate::c::cpp_program(seed),
+    };
+    admit(&language, 2);
+}
+
+#[test]
+fn generated_rust_does_so_too() {
+    let language = Language {
+        extension: "rs",
+        compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
+        levels: ["-Copt-level=0", "-Copt-level=2"],
+        program: |_, seed| generate::rust::program(seed),
+    };
+    admit(&language, 2);
+}
+
+fn admit(language: &Language, usual_count: u64) {
     let scratch = Scratch::new();
     let folder = std::env::var_os("DBGKEEP_CC_KEEP").map_or(scratch.path(""), PathBuf::from);
     let (first, mut counts) = (setting("DBGKEEP_CC_FIRST_SEED", 1), Counts::default());
-    for seed in first..first + setting("DBGKEEP_CC_PROGRAMS", 4) {
-        let [reference, stock, ours] = build(&scratch, &folder, seed);
+    for seed in first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count) {
+        let [reference, stock, ours] = build(&scratch, language, &folder, seed);
         // Some of csmith's programs never end.
         let run = scratch.try_run("timeout", &["1", reference.to_str().unwrap()], b"");
         if run.code != Some(0) {
