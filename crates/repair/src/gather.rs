@@ -37,6 +37,7 @@ pub fn gather(mut repairs: Vec<FunctionRepair>, stats: &mut Stats) -> Edits {
                 .arguments
                 .retain(|it| wanted.is_none_or(|wanted| wanted.contains(&it.register)));
             stats.call_values += call.site.arguments.len();
+            edits.withdrawn_parameters.extend(call.stale_parameters);
             match call.entry {
                 Some(_) if call.site.arguments.is_empty() => {}
                 Some(entry) => drop(edits.arguments.insert(entry, call.site.arguments)),

@@ -5,7 +5,7 @@ use gimli::Operation;
 
 use crate::analysis::Analysis;
 use crate::flow::{Place, State};
-use crate::machine::{RSP, register_value};
+use crate::machine::{RSP, register_value, survives_calls};
 use crate::term::{Leaf, Operator, Term, Terms};
 
 const ENCODING: gimli::Encoding = gimli::Encoding {
@@ -106,6 +106,18 @@ pub fn registers_alone(expression: &[u8]) -> Option<Vec<u8>> {
         }
     }
     Some(found)
+}
+
+/// Whether an expression reads a register that a callee need not preserve.
+pub fn reads_scratch_register(expression: &[u8]) -> bool {
+    operations(expression)
+        .map_while(|it| it)
+        .any(|it| match it.0 {
+            Operation::RegisterOffset { register, .. } => {
+                u8::try_from(register.0).is_ok_and(|it| !survives_calls(it))
+            }
+            _ => false,
+        })
 }
 
 /// Whether an expression counts from the frame base or from a register.

@@ -12,13 +12,13 @@ mod loaded;
 mod unit;
 mod write;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 pub use elf::{Address, Elf, Relocation, Section, Symbol};
 pub use expression::{BaseType, Expression};
 pub use loaded::{debug_bytes, same_loaded_bytes};
-pub use unit::{CallSite, Function, Inlined, Row, Scope, Unit, Variable};
+pub use unit::{CallParameter, CallSite, Function, Inlined, Row, Scope, Unit, Variable};
 pub use write::rewrite;
 
 /// An entry of the unit, by its offset before the edits.
@@ -33,6 +33,8 @@ pub struct Edits {
     pub call_sites: Vec<NewCallSite>,
     /// By call site: the registers that it now also describes.
     pub arguments: BTreeMap<EntryId, Vec<Argument>>,
+    /// Parameters of call sites that are left out.
+    pub withdrawn_parameters: BTreeSet<EntryId>,
     /// Functions that now have an entry for each of their calls.
     pub fully_described: Vec<EntryId>,
 }
@@ -80,6 +82,9 @@ pub struct Argument {
 
 impl Edits {
     pub fn is_empty(&self) -> bool {
-        self.locations.is_empty() && self.call_sites.is_empty() && self.arguments.is_empty()
+        self.locations.is_empty()
+            && self.call_sites.is_empty()
+            && self.arguments.is_empty()
+            && self.withdrawn_parameters.is_empty()
     }
 }

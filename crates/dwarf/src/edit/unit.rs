@@ -64,8 +64,14 @@ pub struct CallSite {
     /// For a tail call in DWARF 5, the address of the jump instead.
     pub return_address: Address,
     pub is_tail_call: bool,
-    /// The registers that it describes, by DWARF's numbers.
-    pub registers: Vec<u8>,
+    pub parameters: Vec<CallParameter>,
+}
+
+pub struct CallParameter {
+    pub entry: EntryId,
+    /// DWARF's number.
+    pub register: u8,
+    pub value: Vec<u8>,
 }
 
 impl Unit {
@@ -299,6 +305,15 @@ fn call_site(entries: &Entries, index: usize) -> Option<CallSite> {
             .checked_sub(gimli::DW_OP_reg0.0)
             .filter(|&number| number < 32)
     };
+    let parameter = |entry: &Entry| {
+        let value = (entry.value(gimli::DW_AT_call_value))
+            .or_else(|| entry.value(gimli::DW_AT_GNU_call_site_value))?;
+        Some(CallParameter {
+            entry: entry.id,
+            register: register(entry)?,
+            value: value.exprloc_value()?.0.to_vec(),
+        })
+    };
     let addresses = [
         gimli::DW_AT_call_return_pc,
         gimli::DW_AT_low_pc,
@@ -311,6 +326,6 @@ fn call_site(entries: &Entries, index: usize) -> Option<CallSite> {
             .find_map(|name| entries.address(entry, name))?,
         is_tail_call: entry.has(gimli::DW_AT_call_tail_call)
             || entry.has(gimli::DW_AT_GNU_tail_call),
-        registers: entries.children(index).filter_map(register).collect(),
+        parameters: entries.children(index).filter_map(parameter).collect(),
     })
 }

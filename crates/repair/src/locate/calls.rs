@@ -10,8 +10,10 @@ use crate::stock;
 use crate::term::{Leaf, Term};
 
 pub struct CallRepair {
-    /// The compiler's own entry, which only gains the arguments.
+    /// The compiler's own entry, which gains the arguments.
     pub entry: Option<EntryId>,
+    /// Its parameters whose values read a register that the call destroys.
+    pub stale_parameters: Vec<EntryId>,
     pub callee_start: Option<Address>,
     pub site: NewCallSite,
 }
@@ -41,6 +43,8 @@ impl Locator<'_, '_> {
         if existing.is_none() && analysis.function.describes_calls {
             return None;
         }
+        let (stale, sound): (Vec<_>, Vec<_>) = (existing.iter().flat_map(|it| &it.parameters))
+            .partition(|it| stock::reads_scratch_register(&it.value));
         let mut arguments = Vec::new();
         for (register, values) in self.arguments(index, step) {
             let value = values.into_iter().find_map(|value| {
@@ -53,8 +57,7 @@ impl Locator<'_, '_> {
             };
             let second = for_inlined_code(register)
                 .filter(|_| stock::registers_alone(&in_any_frame.bytes).is_some());
-            let first = Some(register)
-                .filter(|_| existing.is_none_or(|it| !it.registers.contains(&register)));
+            let first = Some(register).filter(|_| sound.iter().all(|it| it.register != register));
             let entries = [first.zip(Some(value)), second.zip(Some(in_any_frame))];
             arguments.extend(
                 (entries.into_iter().flatten())
@@ -87,6 +90,7 @@ impl Locator<'_, '_> {
         };
         Some(CallRepair {
             entry: existing.map(|it| it.entry),
+            stale_parameters: stale.iter().map(|it| it.entry).collect(),
             callee_start,
             site,
         })

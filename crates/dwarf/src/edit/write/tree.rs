@@ -111,6 +111,9 @@ impl<'a> Writer<'a> {
             if index < leading && self.output.bytes.len() != entry.id {
                 return Err(Error::Unsupported("units that LLVM did not write"));
             }
+            if self.edits.withdrawn_parameters.contains(&entry.id) && !entry.has_children {
+                continue;
+            }
             if self.copy(entry)? {
                 open.push(entry.id);
             } else if self.gains_children(entry.id) {
