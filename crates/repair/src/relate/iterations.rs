@@ -239,6 +239,11 @@ impl<'a> Iterations<'a> {
                     .common_loop(before.innermost, after.innermost)
                     .map_or(0, loop_bit);
             }
+        } else if self.is_branch(to) && after.last < before.last {
+            // A range-based loop has its step and the next turn's test at one position.
+            let is_at_top =
+                |&it: &usize| self.graph.rank(self.graph.loops[it].header) == after.last;
+            crossed |= after.innermost.filter(is_at_top).map_or(0, loop_bit);
         }
         crossed
     }
