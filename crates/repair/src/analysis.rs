@@ -7,6 +7,7 @@ use dbgkeep_ir::GlobalId;
 use hashbrown::HashMap;
 
 use crate::machine::{self, Code, Hints, Link, Machine};
+use crate::only;
 use crate::position::{Line, Position, Positions};
 use crate::program::Program;
 use crate::source::{Call, Event, Nesting, Point, Source, View};
@@ -198,7 +199,7 @@ impl<'a> Analysis<'a> {
             return None;
         }
         let target = self.callee(terms, index);
-        let mut matching = self
+        let matching = self
             .source
             .as_ref()?
             .at(position)
@@ -209,10 +210,7 @@ impl<'a> Analysis<'a> {
                 }),
                 _ => false,
             });
-        matching
-            .next()
-            .filter(|_| matching.next().is_none())
-            .map(|it| it.0)
+        only(matching).map(|it| it.0)
     }
 
     fn find_branch(&self, index: usize, position: Position) -> Option<usize> {
@@ -220,8 +218,8 @@ impl<'a> Analysis<'a> {
             return None;
         }
         let points = self.source.as_ref()?.at(position).enumerate();
-        let mut branches = points.filter(|it| matches!(it.1.event, Event::Branch(_)));
-        Some(branches.next().filter(|_| branches.next().is_none())?.0)
+        let branches = points.filter(|it| matches!(it.1.event, Event::Branch(_)));
+        only(branches).map(|it| it.0)
     }
 
     pub fn points(&self, site: Site) -> impl Iterator<Item = &Point> {

@@ -88,3 +88,8 @@ pub fn repair(object: &[u8], module: &Module) -> Result<(Vec<u8>, Stats), dbgkee
     };
     Ok((repaired, stats))
 }
+
+/// The item, if there is exactly one.
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}

@@ -174,7 +174,7 @@ impl Locator<'_, '_> {
         {
             return None;
         }
-        let mut later = source.memory.stored.get(&cell.place).into_iter().flatten();
+        let mut later = source.memory.stored_at(cell.place).iter();
         let is_first = later.all(|&it| self.terms.has_leaf(it, |leaf| leaf == loaded));
         let mut writes = machine.steps.iter().flatten().filter_map(|it| it.written);
         let is_written = writes.any(|it| is_passed(&Place::of(self.terms, it)));

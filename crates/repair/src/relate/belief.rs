@@ -34,10 +34,9 @@ impl Witness<'_, '_> {
         {
             return;
         }
-        let others = place.and_then(|place| self.relater.source.memory.stored.get(&place));
+        let others = place.map_or(&[][..], |it| self.relater.source.memory.stored_at(it));
         if !others
-            .into_iter()
-            .flatten()
+            .iter()
             .any(|&other| other != source && self.translate(other) == Some(machine))
         {
             self.equate(source, machine);
@@ -50,22 +49,12 @@ impl Witness<'_, '_> {
         // An unknown part may hide a constant, and so may a value that the code holds whole.
         let is_plain = ours.0 != 0 && theirs.0 != 0
             || ours.1.len() > 1 && theirs.1.len() > 1 && self.translate(source).is_some();
-        let is_count = |leaf| matches!(leaf, Leaf::Turns { .. });
-        is_plain
-            && ours.0 != theirs.0
-            && !theirs.1.is_empty()
-            && !self.terms.has_leaf(source, is_count)
+        is_plain && ours.0 != theirs.0 && !theirs.1.is_empty() && !self.terms.has_count(source)
     }
 
     /// After `x++` the compiler's location can still be that of the old value, and nothing would show it.
     fn may_lag(&mut self, place: Place, source: Term) -> bool {
-        let stored = self
-            .relater
-            .source
-            .memory
-            .stored
-            .get(&place)
-            .map_or(&[][..], Vec::as_slice);
+        let stored = self.relater.source.memory.stored_at(place);
         let variable = self.terms.split_offset(source).0;
         self.relater.analysis.source_call(self.index).is_none()
             && stored.contains(&source)

@@ -3,6 +3,7 @@
 use super::facts::Key;
 use super::{Pass, Relater};
 use crate::flow::loop_bit;
+use crate::only;
 use crate::source::{self, Event};
 use crate::term::{CountedTest, Leaf, Side, Term, Terms, signed};
 
@@ -130,11 +131,11 @@ impl Relater<'_> {
         let condition = analysis.machine.steps[at].as_ref()?.condition?;
         let theirs = CountedTest::of(terms, condition, pair.own_count)?;
         let site = analysis.sites[at].filter(|it| it.is_own)?;
-        let mut branches = analysis.points(site).filter_map(|point| match point.event {
+        let branches = analysis.points(site).filter_map(|point| match point.event {
             Event::Branch(condition) => Some((point, condition)),
             _ => None,
         });
-        let (point, condition) = branches.next().filter(|_| branches.next().is_none())?;
+        let (point, condition) = only(branches)?;
         let ours = self.source.exit_test(terms, point, condition)?;
         (self.source.graph.innermost[point.node] == Some(pair.source_loop))
             .then_some(Exit { ours, theirs })

@@ -5,6 +5,7 @@ use super::{Relater, contradicts, may_differ};
 use crate::analysis::Site;
 use crate::flow::Cell;
 use crate::machine::{Access, Step, is_in_frame, register_value};
+use crate::only;
 use crate::passing::Passing;
 use crate::source::Event;
 use crate::term::{Leaf, Side, Term, Terms, inverse, signed};
@@ -161,9 +162,8 @@ impl Witness<'_, '_> {
             return;
         }
         // Only the count of turns: a load that was folded into this one's user has this position too.
-        let is_count = |leaf| matches!(leaf, Leaf::Turns { .. });
-        if terms.has_leaf(source.address, is_count)
-            && terms.has_leaf(access.address, is_count)
+        if terms.has_count(source.address)
+            && terms.has_count(access.address)
             && self.translate(source.address).is_none()
         {
             self.solve(source.address, access.address, true);
@@ -276,7 +276,7 @@ impl Witness<'_, '_> {
         }
         let is_count = |leaf| matches!(leaf, Leaf::Turns { .. });
         if only_turns
-            || self.terms.as_leaf(atom).is_some_and(is_count) && self.terms.has_leaf(rest, is_count)
+            || self.terms.as_leaf(atom).is_some_and(is_count) && self.terms.has_count(rest)
         {
             return;
         }
@@ -336,10 +336,6 @@ impl Witness<'_, '_> {
             self.learnt.push(fact);
         }
     }
-}
-
-pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }
 
 fn is_carried(leaf: Leaf) -> bool {

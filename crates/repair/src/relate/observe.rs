@@ -48,13 +48,7 @@ pub fn observations(
         // By a branch, all of the block's assignments have been made.
         let is_branch = analysis.sites[moment.index].is_some_and(|it| it.branch.is_some());
         found.retain(|it| {
-            let is_only_value = |place| {
-                source
-                    .memory
-                    .stored
-                    .get(&place)
-                    .is_some_and(|values| values == &[it.source])
-            };
+            let is_only_value = |place| source.memory.stored_at(place) == [it.source];
             moment.is_settled || is_branch || it.place.is_none_or(is_only_value)
         });
         all[moment.index].extend(found);
@@ -178,13 +172,9 @@ pub fn given(terms: &mut Terms, analysis: &Analysis, source: &Source, tracks: &[
         };
         for found in observe(terms, analysis, source, &step.before, &view, &stock.bytes) {
             let key = Key::new(terms, found.source, false);
-            let is_original = found.place.is_none_or(|place| {
-                source
-                    .memory
-                    .stored
-                    .get(&place)
-                    .is_some_and(|it| it.first() == Some(&found.source))
-            });
+            let is_original = found
+                .place
+                .is_none_or(|place| source.memory.stored_at(place).first() == Some(&found.source));
             if matches!(terms.as_leaf(found.source), Some(Leaf::Argument(_)))
                 && is_original
                 && facts.get(key).is_none()

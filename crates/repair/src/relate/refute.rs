@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::Observation;
-use super::evidence::only;
+use crate::only;
 use crate::term::{Kind, Leaf, LoopSet, Operator, Term, Terms, signed};
 
 /// A location that is wrong at one instruction is not believed at another.

@@ -58,6 +58,10 @@ pub fn root(terms: &Terms, address: Term) -> Option<Leaf> {
 }
 
 impl Memory {
+    pub fn stored_at(&self, place: Place) -> &[Term] {
+        self.stored.get(&place).map_or(&[], Vec::as_slice)
+    }
+
     pub fn object_at(&self, terms: &Terms, address: Term) -> Option<&StackObject> {
         match terms.as_leaf(address).or_else(|| root(terms, address))? {
             Leaf::Object(index) => Some(&self.objects[index as usize]),

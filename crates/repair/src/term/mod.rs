@@ -320,6 +320,11 @@ impl Terms {
         found
     }
 
+    /// Whether a term depends on some loop's count of turns.
+    pub fn has_count(&self, term: Term) -> bool {
+        self.has_leaf(term, |leaf| matches!(leaf, Leaf::Turns { .. }))
+    }
+
     /// The term over what `replace` makes of its direct operands. A leaf has none, and gives `None`.
     pub fn map_operands(
         &mut self,
