@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use dbgkeep_pipeline::compile::Compile;
-use dbgkeep_pipeline::replay::Cache;
-use dbgkeep_pipeline::why::{Error, project};
+use dbgkeep_blame::replay::Cache;
+use dbgkeep_blame::why::{Error, project};
+use dbgkeep_driver::compile::Compile;
 
 #[derive(clap::Args)]
 pub struct CompileArgs {

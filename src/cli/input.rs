@@ -6,12 +6,12 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
+use dbgkeep_driver::bitcode;
+use dbgkeep_driver::llvm_tools::LlvmTools;
 use dbgkeep_ir::Module;
 use dbgkeep_ir::text::{self, LineIndex, MAX_INPUT_BYTES};
 use dbgkeep_mir::MirFile;
 use dbgkeep_passes::BrokenIr;
-use dbgkeep_pipeline::bitcode;
-use dbgkeep_pipeline::llvm_tools::LlvmTools;
 
 use super::output::Printable;
 

@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
-use dbgkeep_pipeline::supervisor::{self, Role};
+use dbgkeep_driver::supervisor::{self, Role};
 
 /// Finds out why a debugger cannot show a variable of LLVM-compiled code, and repairs it.
 #[derive(Parser)]
@@ -83,7 +83,7 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(status) = dbgkeep_pipeline::why::project::record_if_wrapper() {
+    if let Some(status) = dbgkeep_blame::why::project::record_if_wrapper() {
         return status;
     }
     let words = cc::with_subcommand(std::env::args_os().collect());

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
-use dbgkeep_pipeline::scratch::replace_file;
+use dbgkeep_driver::scratch::replace_file;
 
 pub const ERROR: Style = AnsiColor::BrightRed.on_default().bold();
 pub const WARNING: Style = AnsiColor::Yellow.on_default().bold();

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, MachineFrame};
-use dbgkeep_pipeline::validate::trace::{Launch, Program, observe_line};
 use dbgkeep_testkit::Scratch;
+use dbgkeep_trace::tracer::{Launch, Program, observe_line};
 
 use crate::{run, scratch_with};
 

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use dbgkeep_pipeline::validate::trace::Program;
-use dbgkeep_pipeline::validate::{Options, Validation, Verdict, validate};
 use dbgkeep_testkit::Scratch;
+use dbgkeep_trace::tracer::Program;
+use dbgkeep_trace::validate::{Options, Validation, Verdict, validate};
 
 use crate::{DBGKEEP, generate};
 

@@ -132,7 +132,7 @@ fn it_installs_from_git_and_from_its_packages() {
     let tree = "tree --offline --manifest-path outside/Cargo.toml";
     let dependencies = cargo(&scratch, &words(tree));
     assert!(dependencies.contains("dbgkeep-ir"), "{dependencies}");
-    assert!(!dependencies.contains("clap") && !dependencies.contains("dbgkeep-pipeline"));
+    assert!(!dependencies.contains("clap") && !dependencies.contains("dbgkeep-driver"));
 
     fs::remove_dir_all(scratch.path("packages")).unwrap();
     copy_in(&scratch, "samples/why/invoice.rs");

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use anyhow::Context;
-use dbgkeep_pipeline::cc::{self, Repaired};
+use dbgkeep_launch::cc::{self, Repaired};
 
 use super::Outcome;
 use super::output::{self, Printable};

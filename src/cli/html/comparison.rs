@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use dbgkeep_blame::why::{Cause, Stage};
 use dbgkeep_lint::count;
-use dbgkeep_pipeline::why::{Cause, Stage};
 use maud::{Markup, html};
 use similar::Algorithm;
 

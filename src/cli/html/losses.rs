@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use dbgkeep_blame::losses::{LostVariable, Ranking, Row};
 use dbgkeep_lint::count;
-use dbgkeep_pipeline::losses::{LostVariable, Ranking, Row};
 use maud::{Markup, html};
 
 use super::{breakable, code_line, page, share, thousands};

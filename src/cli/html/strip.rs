@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dbgkeep_pipeline::why::{Cause, Stage, Status, Step};
+use dbgkeep_blame::why::{Cause, Stage, Status, Step};
 use maud::{Markup, html};
 
 use super::room_for;

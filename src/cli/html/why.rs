@@ -1,6 +1,6 @@
 //! The page of `why`: the source, and for each fault its passes and the guilty one's work.
 
-use dbgkeep_pipeline::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
+use dbgkeep_blame::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
 use maud::{Markup, html};
 
 use super::strip::{badge, status_word, strip};

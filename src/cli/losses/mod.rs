@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use dbgkeep_pipeline::compile::{self, Compile, Source};
-use dbgkeep_pipeline::losses::{self, Example, FileLosses, Ranking, Saved, Total};
-use dbgkeep_pipeline::replay::Cache;
-use dbgkeep_pipeline::why;
+use dbgkeep_blame::losses::{self, Example, FileLosses, Ranking, Saved, Total};
+use dbgkeep_blame::replay::Cache;
+use dbgkeep_blame::why;
+use dbgkeep_driver::compile::{self, Compile, Source};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 

@@ -8,8 +8,8 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dbgkeep_pipeline::validate::trace::{Input, Program};
-use dbgkeep_pipeline::validate::{self, Options, Progress, RUNS};
+use dbgkeep_trace::tracer::{Input, Program};
+use dbgkeep_trace::validate::{self, Options, Progress, RUNS};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::Outcome;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-use dbgkeep_pipeline::validate::{CALLER, Finding, Validation};
+use dbgkeep_trace::validate::{CALLER, Finding, Validation};
 
 use crate::cli::output::{self, ERROR, HEADING, Printable};
 

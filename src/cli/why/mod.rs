@@ -8,9 +8,9 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dbgkeep_pipeline::replay::Cache;
-use dbgkeep_pipeline::validate::trace::{Input, Launch};
-use dbgkeep_pipeline::why::{self, Question};
+use dbgkeep_blame::replay::Cache;
+use dbgkeep_blame::why::{self, Question};
+use dbgkeep_trace::tracer::{Input, Launch};
 use indicatif::{ProgressBar, ProgressFinish};
 
 use super::Outcome;

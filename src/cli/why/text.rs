@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use dbgkeep_pipeline::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
+use dbgkeep_blame::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
 
 use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
 

@@ -1,0 +1,276 @@
+//! A user's own compile command: what it does, and variants of it that leave their files alone.
+
+mod c_family;
+mod response_file;
+mod rustc;
+mod variant;
+mod version;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use serde::{Deserialize, Serialize};
+
+pub use variant::{Product, Variant, run};
+pub use version::Version;
+
+/// Programs that run the rest of their command line as a compiler.
+const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum CompileError {
+    #[error("the compile command is empty\nhelp: give it after `--`, as in `-- clang -g -O2 a.c`")]
+    Empty,
+    #[error(
+        "`{0}` is not a compiler that dbgkeep knows\n\
+         help: give the clang, clang++ or rustc command itself; `make V=1` and `ninja -v` print it"
+    )]
+    UnknownCompiler(String),
+    #[error("cannot read the response file {}: {source}", path.display())]
+    ResponseFile { path: PathBuf, source: io::Error },
+    #[error(
+        "cannot run `{program}`: {cause}\nhelp: `dbgkeep doctor` lists the compilers that are installed"
+    )]
+    Start { program: String, cause: io::Error },
+    #[error("`{program}` failed ({status}):\n{messages}")]
+    Failed {
+        program: String,
+        status: ExitStatus,
+        messages: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Family {
+    Clang,
+    Gcc,
+    Rustc,
+}
+
+/// How far the command takes its sources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// No machine code: `-E`, `-fsyntax-only`, `--version`, `--emit=metadata`.
+    NoCode,
+    /// Assembly or LLVM IR.
+    Listing,
+    Object,
+    /// A program or, for rustc, a library of any kind.
+    Link,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DebugLevel {
+    None,
+    LineTables,
+    Full,
+}
+
+/// What an argument is for, which decides the variants that keep it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A file that the compiler turns into LLVM IR.
+    Source,
+    /// An object, a library, an assembly file or an option for the linker.
+    Link,
+    /// `-x LANGUAGE` or `--`, which say how to take the words after them.
+    Language,
+    /// Says which outputs to write, or where.
+    Output,
+    /// Writes another file (dependencies, an incremental cache) or shapes the compiler's messages.
+    SideEffect,
+    Other,
+}
+
+/// An option with its value, or an input.
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub words: Vec<OsString>,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// As the command spells it: relative to [`Compile::directory`].
+    pub path: PathBuf,
+    /// The `-x` that is in force for it.
+    pub language: Option<OsString>,
+}
+
+/// What the arguments ask for.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub sources: Vec<Source>,
+    pub stage: Stage,
+    /// `-o`.
+    pub output: Option<PathBuf>,
+    /// rustc's `--out-dir`.
+    pub output_folder: Option<PathBuf>,
+    pub debug: DebugLevel,
+    pub splits_dwarf: bool,
+    /// `0`, `1`, `2`, `3`, `s`, `z`, `g` or `fast`.
+    pub optimization: String,
+    /// Whether code is generated at link time.
+    pub lto: bool,
+    /// rustc's `-C codegen-units`, where it is given.
+    pub codegen_units: Option<u32>,
+    /// rustc's `--crate-type`s; none means a program.
+    pub crate_types: Vec<String>,
+    /// The target triple, where it is given.
+    pub target: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            sources: Vec::new(),
+            stage: Stage::Link,
+            output: None,
+            output_folder: None,
+            debug: DebugLevel::None,
+            splits_dwarf: false,
+            optimization: "0".to_owned(),
+            lto: false,
+            codegen_units: None,
+            crate_types: Vec::new(),
+            target: None,
+        }
+    }
+}
+
+/// One run of a compiler.
+#[derive(Clone, Debug)]
+pub struct Compile {
+    /// The compiler itself, without any launcher in front of it.
+    pub program: OsString,
+    pub family: Family,
+    /// Where it runs.
+    pub directory: PathBuf,
+    /// Variables that it gets besides ours.
+    pub environment: Vec<(OsString, OsString)>,
+    /// With response files expanded.
+    pub arguments: Vec<Argument>,
+    pub settings: Settings,
+}
+
+impl Compile {
+    /// Starts no process unless the compiler's name, such as `cc`, leaves its family open.
+    pub fn parse(words: &[OsString], directory: &Path) -> Result<Self, CompileError> {
+        let mut environment = Vec::new();
+        let mut words = words.iter();
+        let program = loop {
+            let word = words.next().ok_or(CompileError::Empty)?;
+            if let Some((name, value)) = assignment(word) {
+                environment.push((name.into(), value.into()));
+            } else if stem(word) == "dbgkeep" && words.as_slice().first().is_some_and(|w| w == "cc")
+            {
+                words.next();
+            } else if !LAUNCHERS.contains(&stem(word)) {
+                break locate(word, directory);
+            }
+        };
+        let family = version::family(&program, directory)?;
+        let words = response_file::expand(words.as_slice(), family, directory)?;
+        let (arguments, settings) = match family {
+            Family::Clang | Family::Gcc => c_family::classify(words),
+            Family::Rustc => rustc::classify(words),
+        };
+        Ok(Self {
+            program,
+            family,
+            directory: directory.to_owned(),
+            environment,
+            arguments,
+            settings,
+        })
+    }
+
+    /// Asks the compiler, which takes some tens of milliseconds.
+    pub fn version(&self) -> Result<Version, CompileError> {
+        version::ask(self)
+    }
+
+    /// The compiler in its folder and environment, with no arguments yet.
+    pub fn bare_command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .current_dir(&self.directory)
+            .envs(self.environment.iter().cloned());
+        command
+    }
+
+    /// The words of the arguments that have one of these roles, in order.
+    pub fn words<'a>(&'a self, roles: &'a [Role]) -> impl Iterator<Item = &'a OsString> {
+        self.arguments
+            .iter()
+            .filter(|argument| roles.contains(&argument.role))
+            .flat_map(|argument| &argument.words)
+    }
+
+    pub fn is_optimized(&self) -> bool {
+        self.settings.optimization != "0"
+    }
+
+    /// Whether rustc is asked for any crate type but a program.
+    pub fn is_rust_library(&self) -> bool {
+        self.settings.crate_types.iter().any(|kind| kind != "bin")
+    }
+
+    /// Without optimisation rustc would turn on its checks, which may change what the program does.
+    pub fn unoptimized_flags(&self) -> Vec<&'static str> {
+        if self.family != Family::Rustc {
+            return vec!["-O0", "-w"];
+        }
+        let is_chosen = (self.words(&[Role::Other]))
+            .any(|word| word.to_string_lossy().contains("debug-assertions"));
+        let checks = (self.is_optimized() && !is_chosen).then_some("-Cdebug-assertions=off");
+        ["-Copt-level=0"].into_iter().chain(checks).collect()
+    }
+
+    /// Whether rustc may cut the crate into several LLVM modules.
+    pub fn has_several_codegen_units(&self) -> bool {
+        let Settings {
+            stage,
+            codegen_units,
+            ..
+        } = self.settings;
+        self.family == Family::Rustc && codegen_units.map_or(stage == Stage::Link, |n| n > 1)
+    }
+}
+
+/// `NAME=VALUE` in front of a command.
+fn assignment(word: &OsStr) -> Option<(&str, &str)> {
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    word.to_str()?
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty() && is_name(name))
+}
+
+fn stem(program: &OsStr) -> &str {
+    let name = Path::new(program).file_name().and_then(OsStr::to_str);
+    name.unwrap_or_default().trim_end_matches(".exe")
+}
+
+/// What a relative program path means in a child with another folder differs between systems.
+fn locate(program: &OsStr, directory: &Path) -> OsString {
+    match Path::new(program).components().count() {
+        1 => program.to_owned(),
+        _ => directory.join(program).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests;
+
+/// Every source of a project, with the command that compiles it.
+pub fn sources_of(compiles: &[Compile]) -> impl Iterator<Item = (&Compile, &Source)> {
+    compiles.iter().flat_map(|compile| {
+        compile
+            .settings
+            .sources
+            .iter()
+            .map(move |source| (compile, source))
+    })
+}
