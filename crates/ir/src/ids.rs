@@ -1,6 +1,5 @@
 //! The 32-bit handles by which everything in a module refers to everything else.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
@@ -13,13 +12,26 @@ pub trait Id: Copy + Eq {
     fn index(self) -> usize;
 }
 
+/// For a graph whose nodes are the places in a plain vector.
+impl Id for usize {
+    fn from_index(index: usize) -> Self {
+        index
+    }
+
+    fn index(self) -> usize {
+        self
+    }
+}
+
+/// Declares types that implement [`Id`]. An `Option` of one also takes 32 bits.
+#[macro_export]
 macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+    ($($(#[$doc:meta])* $visibility:vis $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(NonZeroU32);
+        $visibility struct $name(std::num::NonZeroU32);
 
-        impl Id for $name {
+        impl $crate::Id for $name {
             #[inline]
             fn from_index(index: usize) -> Self {
                 $name::at(index)
@@ -35,13 +47,13 @@ macro_rules! ids {
             #[inline]
             pub(crate) const fn at(index: usize) -> Self {
                 assert!(index < u32::MAX as usize, "the size limit keeps ids within 32 bits");
-                Self(NonZeroU32::MIN.saturating_add(index as u32))
+                Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
             }
         }
 
-        impl fmt::Debug for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "{}({})", stringify!($name), self.index())
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, "{}({})", stringify!($name), $crate::Id::index(*self))
             }
         }
     )*};
@@ -49,27 +61,27 @@ macro_rules! ids {
 
 ids! {
     /// An interned string of bytes.
-    Symbol,
+    pub Symbol,
     /// An interned type.
-    TypeId,
+    pub TypeId,
     /// An interned constant.
-    ConstId,
+    pub ConstId,
     /// The interned attributes of one function, parameter or result.
-    AttrSetId,
+    pub AttrSetId,
     /// An interned [`CallSite`](crate::CallSite).
-    CallSiteId,
+    pub CallSiteId,
     /// A function, global variable, alias or ifunc.
-    GlobalId,
+    pub GlobalId,
     /// A metadata node.
-    MdId,
+    pub MdId,
     /// An argument of a function. Its index is the argument's position.
-    ArgId,
+    pub ArgId,
     /// A basic block of one body.
-    BlockId,
+    pub BlockId,
     /// An instruction of one body.
-    InstId,
+    pub InstId,
     /// A debug record of one body.
-    RecordId,
+    pub RecordId,
 }
 
 /// A side table with one entry for each id below a count.

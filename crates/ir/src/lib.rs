@@ -6,8 +6,10 @@ pub mod build;
 pub mod cfg;
 pub mod debug;
 pub mod edit;
+pub mod graph;
 pub mod text;
 
+mod attachment;
 mod attribute;
 mod body;
 mod call;
@@ -20,13 +22,16 @@ mod interner;
 mod keywords;
 mod metadata;
 mod module;
+mod name;
 mod op;
 mod record;
+mod span;
 mod summary;
 mod types;
 mod use_list_order;
 mod value;
 
+pub use attachment::Attachment;
 pub use attribute::{Attribute, AttributeArgument, Attributes};
 pub use body::{Block, Body, Inst, Item, Items, Predecessors};
 pub use call::{Bundle, Call, CallSite, CallingConvention};
@@ -42,7 +47,8 @@ pub use ids::{
     RecordId, Symbol, TypeId,
 };
 pub use metadata::{Field, Location, Metadata, Node, NodeKind, Operand, Uniquing};
-pub use module::{Attachment, Dialect, Module, Name, NamedMetadata};
+pub use module::{Dialect, Module, NamedMetadata};
+pub use name::Name;
 pub use op::{
     Access, Align, AtomicOp, BinaryOp, CastOp, FloatPredicate, IntPredicate, Op, Ordering,
 };

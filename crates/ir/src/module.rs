@@ -15,7 +15,7 @@ use crate::types::COMMON_TYPES;
 use crate::use_list_order::ModuleUseListOrder;
 use crate::{
     AttrSetId, Body, CallSite, CallSiteId, Comdat, ConstId, Constant, DataLayout, Global, GlobalId,
-    IdMap, MdId, Origin, StructBody, Symbol, Type, TypeId,
+    IdMap, MdId, Name, Origin, StructBody, Symbol, Type, TypeId,
 };
 
 /// One LLVM module: its globals and functions, and the types, constants and metadata that they share.
@@ -61,13 +61,6 @@ pub struct Dialect {
     pub debug_intrinsics: bool,
 }
 
-/// The name of a global or a struct: `@main`, or `@0`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Name {
-    Text(Symbol),
-    Number(u32),
-}
-
 /// `!llvm.dbg.cu = !{!0}`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -75,20 +68,6 @@ pub struct NamedMetadata {
     pub name: Symbol,
     pub nodes: Vec<MdId>,
     pub origin: Origin,
-}
-
-/// `!tbaa !5` on an instruction or a global.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Attachment {
-    pub kind: Symbol,
-    pub node: MdId,
-}
-
-impl Symbol {
-    /// The attachment kind `dbg`.
-    pub const DBG: Symbol = Symbol::at(0);
-    /// The attachment kind `DIAssignID`.
-    pub const ASSIGN_ID: Symbol = Symbol::at(1);
 }
 
 impl Default for Module {

@@ -17,7 +17,7 @@ mod refusal;
 mod scopes;
 mod text;
 
-pub use cfg::Cfg;
+pub use cfg::{Cfg, control_flow};
 pub use model::{
     Block, DebugValue, Frame, Instruction, Kind, MachineFunction, MirFile, Operand, Position, Slot,
     SlotAccess, StackObject, Substitution, Symbol,

@@ -8,13 +8,14 @@ mod list;
 mod names;
 mod predecessors;
 
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 pub use list::{Item, Items};
 pub(crate) use names::{NameId, Names};
 pub use predecessors::Predecessors;
 
 use self::list::Link;
+use crate::span::Span;
 use crate::use_list_order::{Changes, UseListOrder};
 use crate::{
     ArgId, Attachment, BlockId, Flags, IdMap, InstId, MdId, Module, Name, Op, Origin, Record,
@@ -83,42 +84,6 @@ pub struct Inst {
 }
 
 const _: () = assert!(size_of::<Inst>() == 60);
-
-/// A run in one of a body's pools.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Span {
-    start: u32,
-    length: u32,
-}
-
-impl Span {
-    #[inline]
-    pub fn new(range: Range<usize>) -> Self {
-        Self {
-            start: range.start as u32,
-            length: range.len() as u32,
-        }
-    }
-
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.start as usize + self.length as usize
-    }
-
-    /// Makes the run hold `values`: in place where they fit, otherwise at the pool's end.
-    pub fn assign<T: Copy>(&mut self, pool: &mut Vec<T>, values: &[T]) {
-        if values.len() <= self.length as usize {
-            self.length = values.len() as u32;
-            pool[self.range()].copy_from_slice(values);
-            return;
-        }
-        if self.range().end == pool.len() {
-            pool.truncate(self.start as usize);
-        }
-        *self = Span::new(pool.len()..pool.len() + values.len());
-        pool.extend_from_slice(values);
-    }
-}
 
 impl Inst {
     #[inline]

@@ -6,7 +6,7 @@
 
 use std::ops::Index;
 
-use super::Span;
+use crate::span::Span;
 use crate::{BlockId, Body, IdMap};
 
 /// A snapshot: it does not follow later edits. A block appears once for each of its edges.

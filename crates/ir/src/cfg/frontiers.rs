@@ -15,7 +15,7 @@ pub struct Frontiers(IdMap<BlockId, SmallVec<[BlockId; 4]>>);
 impl Frontiers {
     /// The work is proportional to the size of the result.
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let mut frontiers = Self(IdMap::filled(cfg.discovery_index.len(), SmallVec::new()));
+        let mut frontiers = Self(IdMap::filled(cfg.order.node_count(), SmallVec::new()));
         for &join in cfg.reverse_post_order() {
             let stop = dominators.immediate(join);
             for &source in cfg.predecessors(join) {

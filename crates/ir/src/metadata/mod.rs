@@ -4,7 +4,6 @@
 //! are not merged: LLVM's rules for that depend on the order of reading (cycles, ODR members), and
 //! LLVM applies them itself to what we write. Nodes that are added are uniqued against all others.
 
-mod chain;
 mod node;
 mod numbers;
 mod operand;
@@ -19,8 +18,8 @@ pub use schema::{Field, NodeKind};
 pub(crate) use schema::{FieldSpec, Shape};
 pub use unique::Uniquing;
 
-use crate::body::Span;
 use crate::debug::expression::Expression;
+use crate::span::Span;
 use crate::{Id, IdMap, MdId, Origin};
 
 /// A module's nodes. [`Module::node`](crate::Module::node) gives a view with named accessors.

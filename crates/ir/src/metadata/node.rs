@@ -5,7 +5,6 @@
 
 use std::fmt;
 
-use super::chain::chain;
 use super::{Field, Location, NodeKind, Operand};
 use crate::debug::expression::Expression;
 use crate::debug::vocabulary::DISPFlagDefinition;
@@ -250,4 +249,21 @@ impl<'m> Node<'m> {
             .take(MOST_TYPES)
             .find_map(|ty| ty.unsigned(Field::Size).filter(|&bits| bits != 0))
     }
+}
+
+/// Yields `first` and each node that `step` leads to. On a ring, which bad input can make, it soon ends.
+fn chain<'m>(
+    first: Node<'m>,
+    step: impl Fn(Node<'m>) -> Option<Node<'m>>,
+) -> impl Iterator<Item = Node<'m>> {
+    // Brent's method: a marker that moves up at each power of two is met again only on a ring.
+    let (mut marker, mut steps) = (first.id(), 0_u64);
+    std::iter::successors(Some(first), move |&node| {
+        let next = step(node).filter(|next| next.id() != marker)?;
+        steps += 1;
+        if steps.is_power_of_two() {
+            marker = next.id();
+        }
+        Some(next)
+    })
 }

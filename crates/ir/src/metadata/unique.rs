@@ -7,8 +7,8 @@ use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use super::{Entry, Field, Head, Location, Metadata, NodeKind, Operand};
-use crate::body::Span;
 use crate::debug::expression::Expression;
+use crate::span::Span;
 use crate::{MdId, Origin};
 
 /// Whether a node is told apart from others by its content or by its identity.

@@ -71,7 +71,8 @@ impl BaseTrack {
         cfg.settle(|block| {
             let incoming = cfg
                 .predecessors(block)
-                .filter_map(|from| Some(tracks[from].as_ref()?.at_exit()));
+                .iter()
+                .filter_map(|&from| Some(tracks[from].as_ref()?.at_exit()));
             let earlier = tracks[block].as_ref().map(|track| track.at_entry);
             let incoming = incoming
                 .chain((block == 0).then_some(start))

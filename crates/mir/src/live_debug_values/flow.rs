@@ -98,7 +98,8 @@ pub(super) fn solve(problem: &Problem, passes: impl Fn(usize, u32) -> bool) -> O
                     if problem
                         .cfg
                         .successors(block)
-                        .any(|next| problem.is_landing_pad[next]) =>
+                        .iter()
+                        .any(|&next| problem.is_landing_pad[next]) =>
                 {
                     thrown = Some(walker.state(is_needed));
                 }
@@ -157,7 +158,8 @@ impl Solution {
         let exits = problem
             .cfg
             .predecessors(block)
-            .filter_map(|from| self.exits[from].as_ref());
+            .iter()
+            .filter_map(|&from| self.exits[from].as_ref());
         let states = exits.map(|it| {
             it.thrown
                 .as_ref()

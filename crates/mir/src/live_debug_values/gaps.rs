@@ -54,7 +54,7 @@ fn gaps(module: &Module, function: &MachineFunction, decoder: &Decoder) -> Optio
     );
 
     let (mut found, mut reported, mut finder) = (Vec::new(), HashSet::new(), Finder::new(problem));
-    for block in problem.cfg.order() {
+    for &block in problem.cfg.order() {
         let instructions = &function.blocks[block].instructions;
         let Some(first_code) = instructions
             .iter()
@@ -167,6 +167,8 @@ fn nearest_gap(
         for from in problem
             .cfg
             .predecessors(block)
+            .iter()
+            .copied()
             .filter(|&from| seen.insert(from))
         {
             if !passes(from, piece) {

@@ -12,11 +12,15 @@ use crate::scopes::Scopes;
 pub(super) fn find(records: &Records, cfg: &Cfg, scopes: &Scopes) -> Vec<u32> {
     let latch = |block| {
         cfg.predecessors(block)
-            .filter_map(|from| cfg.rank(from))
+            .iter()
+            .filter_map(|&from| cfg.rank(from))
             .max()
     };
     let as_loop = |(head, block)| Some((head, latch(block).filter(|&latch| latch >= head)?));
-    let loops: Vec<(u32, u32)> = (0..).zip(cfg.order()).filter_map(as_loop).collect();
+    let loops: Vec<(u32, u32)> = (0..)
+        .zip(cfg.order().iter().copied())
+        .filter_map(as_loop)
+        .collect();
     // A loop whose head comes before the cell is first set cannot bring the value round.
     let horizon = |(first, last): (u32, u32)| {
         let (mut last, mut horizon) = (last, last);

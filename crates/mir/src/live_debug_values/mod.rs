@@ -112,7 +112,7 @@ impl<'a> Problem<'a> {
         decoder: &'a Decoder,
         layout: FrameLayout,
     ) -> Self {
-        let cfg = Cfg::new(function, decoder);
+        let cfg = crate::control_flow(function, decoder);
         let mut scopes = Scopes::new(module, function, decoder);
         let bases = BaseTrack::all(function, decoder, &layout, &cfg);
         let places = Places::new(function, decoder, layout);

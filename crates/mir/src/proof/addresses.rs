@@ -38,7 +38,8 @@ impl Addresses {
         cfg.settle(|block| {
             let exits = cfg
                 .predecessors(block)
-                .filter_map(|from| facts[from].last());
+                .iter()
+                .filter_map(|&from| facts[from].last());
             let mut sides = exits
                 .chain(facts[block].first())
                 .map(|it| &it.1)

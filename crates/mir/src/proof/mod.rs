@@ -66,7 +66,7 @@ pub fn check(file: &MirFile, function: &MachineFunction) -> Result<Report, Refus
     if !is_ours && !has_translated_references(function) {
         return Ok(Report::default());
     }
-    let cfg = Cfg::new(function, decoder);
+    let cfg = crate::control_flow(function, decoder);
     let addresses = Addresses::new(function, decoder, &cfg);
     let subject = Subject {
         module: &file.module,

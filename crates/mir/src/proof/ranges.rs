@@ -28,7 +28,8 @@ pub(super) fn check(subject: &Subject, statements: &Statements) -> Report {
     subject
         .cfg
         .order()
-        .for_each(|block| find_duties(subject, statements, block, &mut duties));
+        .iter()
+        .for_each(|&block| find_duties(subject, statements, block, &mut duties));
     duties.sort_by_key(|duty| duty.variable);
 
     let (mut report, mut search) = (Report::default(), Search::new(subject, statements));

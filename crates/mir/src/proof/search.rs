@@ -44,7 +44,7 @@ impl<'a> Search<'a> {
     pub fn new(subject: &'a Subject<'a>, statements: &'a Statements) -> Self {
         let (mut early, mut awaiting, mut defined) =
             (HashSet::new(), HashSet::new(), HashSet::<u32>::new());
-        for block in subject.cfg.order() {
+        for &block in subject.cfg.order() {
             for (index, instruction) in subject.function.blocks[block]
                 .instructions
                 .iter()
@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
             cfg,
             ..
         } = self.subject;
-        cfg.predecessors(block).map(move |from| {
+        cfg.predecessors(block).iter().map(move |&from| {
             let instructions = &function.blocks[from].instructions;
             let is_thrown = function.blocks[block].is_landing_pad;
             let call = is_thrown

@@ -1,7 +1,7 @@
 //! Instructions. Operands go straight into the body's pool, in the order that [`Op`] gives.
 
 use super::{Fault, Parsed, Parser};
-use crate::body::Span;
+use crate::span::Span;
 use crate::{
     BinaryOp, CastOp, Flags, FloatPredicate, Inst, IntPredicate, MdId, Op, Symbol, Type, TypeId,
     Value,

@@ -9,7 +9,8 @@ use hashbrown::HashTable;
 
 use super::cursor::RawName;
 use super::{Fault, Parsed, Parser};
-use crate::body::{NameId, Span};
+use crate::body::NameId;
+use crate::span::Span;
 use crate::text::syntax::{is_name_byte, unescape};
 use crate::{BlockId, Id, InstId, Op, TypeId, Value};
 

@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::error::excerpt;
 use super::{Fault, Parsed, Parser};
-use crate::body::Span;
 use crate::debug::expression::Expression;
 use crate::metadata::{Entry, Head};
+use crate::span::Span;
 use crate::text::syntax::{is_name_byte, unescape};
 use crate::{
     Attachment, Field, Location, MdId, NamedMetadata, NodeKind, Operand, Origin, Symbol, Uniquing,

@@ -14,6 +14,7 @@ mod cursor;
 mod error;
 mod exception;
 mod fields;
+mod fragment;
 mod function;
 mod global;
 mod instruction;
@@ -36,7 +37,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use self::error::{Fault, Parsed};
-use self::link::{Fragment, LinkFault, Unresolved, link};
+use self::fragment::{Fragment, Unresolved};
+use self::link::{LinkFault, link};
 use self::locals::Locals;
 use super::without_bom;
 use crate::{Body, MdId, Module, Name, TypeId};

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::slots::Slots;
 use crate::text::syntax::is_name_byte;
-use crate::{GlobalId, Module, Name, Symbol};
+use crate::{GlobalId, Module, Name, Symbol, Value};
 
 /// What all the printers of one module have in common.
 pub(super) struct Shared<'m> {
@@ -170,5 +170,45 @@ impl<'m> Printer<'m> {
     fn escape(&mut self, byte: u8) {
         let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
         self.put([b'\\', digit(byte >> 4), digit(byte & 15)]);
+    }
+}
+
+impl Printer<'_> {
+    #[inline]
+    pub fn typed_value(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
+        self.ty(slots.body.type_of(self.module, value))
+            .put(" ")
+            .value(slots, value)
+    }
+
+    pub fn typed_values(&mut self, slots: &Slots<'_>, values: &[Value]) -> &mut Self {
+        self.separated(", ", values, |printer, &value| {
+            _ = printer.typed_value(slots, value)
+        })
+    }
+
+    #[inline]
+    pub fn value(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
+        match value {
+            Value::Constant(constant) => self.constant(constant),
+            Value::Metadata(node) => self.node_reference(node),
+            _ => self.put("%").local_name(slots, value),
+        }
+    }
+
+    pub fn local_name(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
+        if let Some(number) = slots.number(value) {
+            return self.number(number);
+        }
+        match slots
+            .renamed
+            .get(&value)
+            .map(Vec::as_slice)
+            .or_else(|| slots.body.name(value))
+        {
+            Some(name) => self.identifier(name),
+            // No reader accepts this, so a pass that leaves a use dangling is found out.
+            None => self.put("<erased>"),
+        }
     }
 }

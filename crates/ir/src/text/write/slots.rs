@@ -2,7 +2,6 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::printer::Printer;
 use crate::{ArgId, BlockId, Body, IdMap, InstId, TypeId, Value};
 
 pub(super) struct Slots<'b> {
@@ -10,7 +9,7 @@ pub(super) struct Slots<'b> {
     arguments: IdMap<ArgId, Option<u32>>,
     blocks: IdMap<BlockId, Option<u32>>,
     insts: IdMap<InstId, Option<u32>>,
-    renamed: HashMap<Value, Vec<u8>>,
+    pub renamed: HashMap<Value, Vec<u8>>,
 }
 
 impl<'b> Slots<'b> {
@@ -41,7 +40,7 @@ impl<'b> Slots<'b> {
     }
 
     #[inline]
-    fn number(&self, value: Value) -> Option<u32> {
+    pub fn number(&self, value: Value) -> Option<u32> {
         match value {
             Value::Argument(argument) => self.arguments[argument],
             Value::Block(block) => self.blocks[block],
@@ -83,44 +82,4 @@ fn rename_collisions(body: &Body) -> HashMap<Value, Vec<u8>> {
         .into_iter()
         .map(|(value, name)| (value, fresh(name)))
         .collect()
-}
-
-impl Printer<'_> {
-    #[inline]
-    pub fn typed_value(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
-        self.ty(slots.body.type_of(self.module, value))
-            .put(" ")
-            .value(slots, value)
-    }
-
-    pub fn typed_values(&mut self, slots: &Slots<'_>, values: &[Value]) -> &mut Self {
-        self.separated(", ", values, |printer, &value| {
-            _ = printer.typed_value(slots, value)
-        })
-    }
-
-    #[inline]
-    pub fn value(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
-        match value {
-            Value::Constant(constant) => self.constant(constant),
-            Value::Metadata(node) => self.node_reference(node),
-            _ => self.put("%").local_name(slots, value),
-        }
-    }
-
-    pub fn local_name(&mut self, slots: &Slots<'_>, value: Value) -> &mut Self {
-        if let Some(number) = slots.number(value) {
-            return self.number(number);
-        }
-        match slots
-            .renamed
-            .get(&value)
-            .map(Vec::as_slice)
-            .or_else(|| slots.body.name(value))
-        {
-            Some(name) => self.identifier(name),
-            // No reader accepts this, so a pass that leaves a use dangling is found out.
-            None => self.put("<erased>"),
-        }
-    }
 }

@@ -5,7 +5,7 @@ mod rewrite;
 use std::mem::take;
 
 use super::Fault;
-use super::link::Fragment;
+use super::fragment::Fragment;
 use crate::summary::SummaryValue;
 use crate::use_list_order::UseListSubject;
 use crate::{

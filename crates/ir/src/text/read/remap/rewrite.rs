@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::{Remap, map};
 use crate::metadata::{Metadata, Numbers};
-use crate::text::read::link::{Fragment, Unresolved};
+use crate::text::read::fragment::{Fragment, Unresolved};
 use crate::{Attachment, Body, Global, GlobalKind, MdId, Operand, Record, Value};
 
 impl Remap {

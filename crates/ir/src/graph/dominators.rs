@@ -1,39 +1,38 @@
 //! The dominator tree, by Lengauer and Tarjan's method with path compression.
 
-use super::Cfg;
-use crate::{BlockId, IdMap};
+use super::Order;
+use crate::{Id, IdMap};
 
 /// Which blocks lie on every path from the entry to which.
 #[derive(Clone, Debug)]
-pub struct Dominators {
-    nodes: IdMap<BlockId, Option<TreeNode>>,
-    pre_order: Vec<BlockId>,
+pub struct DominatorTree<N> {
+    nodes: IdMap<N, Option<TreeNode<N>>>,
+    pre_order: Vec<N>,
 }
 
 /// A block's subtree is `pre_order[start..start + size]`.
 #[derive(Clone, Copy, Debug)]
-struct TreeNode {
-    parent: Option<BlockId>,
+struct TreeNode<N> {
+    parent: Option<N>,
     start: u32,
     size: u32,
 }
 
-impl Dominators {
-    /// Computes the tree. It does not follow later edits.
-    pub fn new(cfg: &Cfg) -> Self {
-        let parents = immediate_dominators(cfg);
+impl<N: Id> DominatorTree<N> {
+    pub(crate) fn new<'a>(order: &'a Order<N>, predecessors: impl Fn(N) -> &'a [N]) -> Self {
+        let parents = immediate_dominators(order, predecessors);
         let mut sizes = vec![1_u32; parents.len()];
         for index in (1..parents.len()).rev() {
             sizes[parents[index]] += sizes[index];
         }
-        let mut nodes = IdMap::filled(cfg.discovery_index.len(), None);
-        let mut pre_order = cfg.reverse_post_order.clone();
+        let mut nodes = IdMap::filled(order.discovery_index.len(), None);
+        let mut pre_order = order.reverse_post_order.clone();
         let mut next_start = vec![0_u32; parents.len()];
-        for (index, &(block, _)) in cfg.discovered.iter().enumerate() {
+        for (index, &(block, _)) in order.discovered.iter().enumerate() {
             let (start, size) = (next_start[parents[index]], sizes[index]);
             next_start[parents[index]] += size;
             next_start[index] = start + 1;
-            let parent = (index > 0).then(|| cfg.discovered[parents[index]].0);
+            let parent = (index > 0).then(|| order.discovered[parents[index]].0);
             nodes[block] = Some(TreeNode {
                 parent,
                 start,
@@ -45,7 +44,7 @@ impl Dominators {
     }
 
     /// The nearest other block that dominates `block`. The entry and unreachable blocks have none.
-    pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
+    pub fn immediate(&self, block: N) -> Option<N> {
         self.node(block)?.parent
     }
 
@@ -53,7 +52,7 @@ impl Dominators {
     ///
     /// A block dominates itself, and as in LLVM, every block dominates an unreachable one.
     #[inline]
-    pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
+    pub fn dominates(&self, dominator: N, block: N) -> bool {
         match (self.node(dominator), self.node(block)) {
             (Some(above), Some(below)) => below.start.wrapping_sub(above.start) < above.size,
             (_, below) => below.is_none(),
@@ -61,34 +60,37 @@ impl Dominators {
     }
 
     /// The reachable blocks, each directly followed by all that it dominates.
-    pub fn pre_order(&self) -> &[BlockId] {
+    pub fn pre_order(&self) -> &[N] {
         &self.pre_order
     }
 
     /// `block` and the reachable blocks that it dominates, in pre-order.
-    pub fn subtree(&self, block: BlockId) -> &[BlockId] {
+    pub fn subtree(&self, block: N) -> &[N] {
         self.node(block).map_or(&[], |node| {
             &self.pre_order[node.start as usize..][..node.size as usize]
         })
     }
 
     #[inline]
-    fn node(&self, block: BlockId) -> Option<TreeNode> {
+    fn node(&self, block: N) -> Option<TreeNode<N>> {
         *self.nodes.get(block)?
     }
 }
 
 /// Blocks are named by their index of discovery. The entry is its own dominator.
-fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
-    let count = cfg.discovered.len();
-    let mut forest = Forest::new(cfg);
+fn immediate_dominators<'a, N: Id>(
+    order: &'a Order<N>,
+    predecessors: impl Fn(N) -> &'a [N],
+) -> Vec<usize> {
+    let count = order.discovered.len();
+    let mut forest = Forest::new(order);
     let mut dominators = vec![0; count];
     // The blocks that have each block as their semidominator, as linked lists that end in 0.
     let (mut first_waiting, mut next_waiting) = (vec![0; count], vec![0; count]);
     for index in (1..count).rev() {
-        let (block, parent) = cfg.discovered[index];
-        let sources = cfg.predecessors(block).iter();
-        for source in sources.filter_map(|&source| cfg.discovery_index[source]) {
+        let (block, parent) = order.discovered[index];
+        let sources = predecessors(block).iter();
+        for source in sources.filter_map(|&source| order.discovery_index[source]) {
             let best = forest.best_on_path(source as usize, index + 1);
             forest.semidominators[index] =
                 forest.semidominators[index].min(forest.semidominators[best]);
@@ -120,10 +122,14 @@ struct Forest {
 }
 
 impl Forest {
-    fn new(cfg: &Cfg) -> Self {
-        let identity: Vec<usize> = (0..cfg.discovered.len()).collect();
+    fn new<N>(order: &Order<N>) -> Self {
+        let identity: Vec<usize> = (0..order.discovered.len()).collect();
         Self {
-            ancestors: cfg.discovered.iter().map(|node| node.1 as usize).collect(),
+            ancestors: order
+                .discovered
+                .iter()
+                .map(|node| node.1 as usize)
+                .collect(),
             semidominators: identity.clone(),
             best: identity,
             path: Vec::new(),
