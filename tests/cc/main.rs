@@ -3,6 +3,7 @@
 mod cases;
 mod generate;
 mod launcher;
+mod objects;
 mod wrong_values;
 
 const DBGKEEP: &str = env!("CARGO_BIN_EXE_dbgkeep");

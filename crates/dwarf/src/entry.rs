@@ -69,6 +69,10 @@ impl<'a> Entry<'a> {
         Some(text.ok()?.slice())
     }
 
+    pub fn address(self, name: DwAt) -> Option<u64> {
+        self.unit.gimli().attr_address(self.attribute(name)?).ok()?
+    }
+
     pub fn reference(self, name: DwAt) -> Option<Self> {
         self.unit.resolve(self.attribute(name)?)
     }

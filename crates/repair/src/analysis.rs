@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dbgkeep_dwarf::edit::{Expression, Function, Variable};
+use dbgkeep_dwarf::edit::{Expression, Function, ScopeId, Variable};
 use dbgkeep_ir::GlobalId;
 use hashbrown::HashMap;
 
@@ -136,9 +136,9 @@ impl<'a> Analysis<'a> {
             })
         };
         let mut sites: Vec<_> = (0..self.code.instructions.len()).map(&mut own).collect();
-        for &block in &self.code.graph.order {
+        for &block in self.code.graph.order() {
             let range = self.code.blocks[block].clone();
-            let above = match self.code.graph.predecessors[block].as_slice() {
+            let above = match self.code.graph.predecessors(block) {
                 &[only] => self.code.blocks[only]
                     .clone()
                     .last()
@@ -167,18 +167,18 @@ impl<'a> Analysis<'a> {
     /// the place where control goes on, or else where it came from.
     fn site_bare_blocks(&self, sites: &mut [Option<Site>]) {
         let Code { graph, blocks, .. } = &self.code;
-        let forwards = graph.order[1..].iter().map(|&it| (it, false));
+        let forwards = graph.order()[1..].iter().map(|&it| (it, false));
         for (block, looks_ahead) in forwards
             .clone()
             .rev()
             .map(|it| (it.0, true))
             .chain(forwards)
         {
-            let site = match (looks_ahead, graph.successors[block].as_slice()) {
+            let site = match (looks_ahead, graph.successors(block)) {
                 _ if sites[blocks[block].start].is_some() => continue,
                 (true, &[next]) => sites[blocks[next].start],
                 (true, _) => None,
-                (false, _) => (graph.predecessors[block].iter())
+                (false, _) => (graph.predecessors(block).iter())
                     .find_map(|&from| sites[blocks[from].clone().last()?]),
             };
             sites[blocks[block].clone()].fill(site.map(Site::borrowed));
@@ -251,7 +251,7 @@ impl<'a> Analysis<'a> {
         index: usize,
     ) -> Option<Nesting> {
         let address = self.code.instructions[index].address();
-        let covers = |scope: &usize| {
+        let covers = |scope: &ScopeId| {
             self.function.scopes[*scope]
                 .ranges
                 .iter()

@@ -23,7 +23,7 @@ mod source;
 mod stock;
 mod term;
 
-use dbgkeep_dwarf::edit::{self, Elf, Unit};
+use dbgkeep_dwarf::edit::{File, Unit};
 use dbgkeep_ir::Module;
 use rayon::prelude::*;
 
@@ -63,9 +63,9 @@ impl std::ops::AddAssign for Stats {
 
 /// Returns `object` with better debug sections. `module` is its IR from before optimisation.
 pub fn repair(object: &[u8], module: &Module) -> Result<(Vec<u8>, Stats), dbgkeep_dwarf::Error> {
-    let elf = Elf::parse(object)?;
-    let unit = Unit::read(&elf)?;
-    let program = Program::new(&elf, &unit, module)?;
+    let file = File::parse(object)?;
+    let unit: Unit = file.units()?.remove(0);
+    let program = Program::new(&file.elf, &unit, module)?;
     let repair_function = |function| {
         let terms = &mut Terms::default();
         Analysis::new(terms, &program, function).map(|analysis| locate::repair(terms, &analysis))
@@ -84,7 +84,7 @@ pub fn repair(object: &[u8], module: &Module) -> Result<(Vec<u8>, Stats), dbgkee
     let repaired = if edits.is_empty() {
         object.to_vec()
     } else {
-        edit::rewrite(&elf, &edits)?
+        file.rewrite(&edits)?
     };
     Ok((repaired, stats))
 }

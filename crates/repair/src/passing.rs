@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::Function;
+use dbgkeep_dwarf::edit::{Function, ScopeId};
 use dbgkeep_ir::{ArgId, Attributes, Body, Id, Module, Op, Type, TypeId, Value};
 
 use crate::machine::{INTEGER_ARGUMENTS, XMM0};
@@ -95,7 +95,7 @@ pub fn signature(
         let variable = function
             .variables
             .iter()
-            .find(|it| it.scope == 0 && it.name == name)?;
+            .find(|it| it.scope == ScopeId::FUNCTION && it.name == name)?;
         match variable.locations.first() {
             None => spare.next().map(Passing::Removed),
             Some((range, location)) if range.start == function.code.start => {

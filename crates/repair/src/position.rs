@@ -1,7 +1,8 @@
 //! Source positions as the line table and the inlined scopes give them. They are all that ties an
 //! instruction to the IR that it came from.
 
-use dbgkeep_dwarf::edit::{Function, Unit};
+use dbgkeep_dwarf::edit::{Function, ScopeId, Unit};
+use dbgkeep_ir::IdMap;
 use hashbrown::{HashMap, HashSet};
 
 use crate::machine::Code;
@@ -24,7 +25,7 @@ pub struct Position {
 pub struct Positions<'a> {
     /// By the call's position and the callee's name.
     by_call: HashMap<(Position, &'a [u8]), Context>,
-    pub of_scope: Vec<Context>,
+    pub of_scope: IdMap<ScopeId, Context>,
     /// Of each instruction, even one without a line.
     pub contexts: Vec<Context>,
     pub of_instruction: Vec<Option<Position>>,
@@ -35,9 +36,9 @@ pub struct Positions<'a> {
 
 impl<'a> Positions<'a> {
     pub fn new(unit: &Unit, function: &'a Function, code: &Code) -> Self {
-        let (mut contexts, mut of_scope) = (HashMap::new(), Vec::<Context>::new());
+        let (mut contexts, mut of_scope) = (HashMap::new(), IdMap::<ScopeId, Context>::default());
         let mut innermost = vec![0; code.instructions.len()];
-        for scope in &function.scopes {
+        for scope in function.scopes.values() {
             let mut context = scope.parent.map_or(0, |parent| of_scope[parent]);
             if let Some(inlined) = &scope.inlined {
                 let call = Position {

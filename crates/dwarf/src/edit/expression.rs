@@ -1,8 +1,13 @@
 //! DWARF expressions that may name addresses, entries and types whose offsets are not yet known.
 
+use std::ops::Range;
+
 use gimli::DwOp;
 
 use super::{Address, VariableEntry};
+
+/// Sorted and disjoint ranges of one function, each with its location.
+pub type LocationList = Vec<(Range<Address>, Expression)>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Expression {
@@ -62,7 +67,15 @@ impl Expression {
         }
     }
 
-    /// Names one of the first 32 registers as the place of a value.
+    pub fn implicit_value(&mut self, bytes: &[u8]) -> &mut Self {
+        (self.op(gimli::DW_OP_implicit_value))
+            .unsigned(bytes.len() as u64)
+            .bytes
+            .extend(bytes);
+        self
+    }
+
+    /// Names a register as the place of a value.
     pub fn register(&mut self, number: u8) -> &mut Self {
         match number {
             0..32 => self.op(DwOp(gimli::DW_OP_reg0.0 + number)),

@@ -1,27 +1,44 @@
-//! What an object's DWARF says about its functions, in the form that a repair starts from.
+//! A unit's functions in the form that a repair starts from: owned, and with addresses by section.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use gimli::AttributeValue;
+use dbgkeep_ir::{Id, IdMap};
+use gimli::Operation;
+use hashbrown::HashMap;
 
-use super::entries::{Entries, Entry, Relocated, damaged};
-use super::{Address, BaseType, Elf, EntryId, Expression, LocationList, VariableEntry};
-use crate::Error;
+use super::{Address, BaseType, EntryId, Expression, LocationList, SectionId, VariableEntry};
+use crate::entry::Entry;
+use crate::source::{self, Form, Location};
+use crate::{DebugInfo, Error, Type, debug_info};
+
+dbgkeep_ir::ids! {
+    /// A scope of one function.
+    pub ScopeId,
+}
+
+impl ScopeId {
+    pub const FUNCTION: Self = Self::at(0);
+}
 
 pub struct Unit {
     pub functions: Vec<Function>,
+    /// The linkage names of the functions whose code is in several ranges, which are left out.
+    pub split_functions: Vec<Vec<u8>>,
     /// Sorted by address. Of several rows at one address, the last counts.
     pub rows: Vec<Row>,
-    /// The integer types that an expression can convert to.
-    pub integer_types: BTreeMap<EntryId, BaseType>,
+    /// The integer types that an expression can convert to, by the offset that it names them by.
+    pub integer_types: BTreeMap<usize, BaseType>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Row {
     pub address: Address,
+    pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
+    pub is_statement: bool,
 }
 
 /// A function whose code is in one piece.
@@ -31,7 +48,7 @@ pub struct Function {
     pub code: Range<Address>,
     pub frame_base: Vec<u8>,
     /// Parents come before their children; the first is the function's own.
-    pub scopes: Vec<Scope>,
+    pub scopes: IdMap<ScopeId, Scope>,
     pub variables: Vec<Variable>,
     pub call_sites: Vec<CallSite>,
     /// The compiler has given every call that it could an entry.
@@ -39,7 +56,7 @@ pub struct Function {
 }
 
 pub struct Scope {
-    pub parent: Option<usize>,
+    pub parent: Option<ScopeId>,
     pub ranges: Vec<Range<Address>>,
     pub inlined: Option<Inlined>,
 }
@@ -52,7 +69,7 @@ pub struct Inlined {
 
 pub struct Variable {
     pub entry: VariableEntry,
-    pub scope: usize,
+    pub scope: ScopeId,
     pub name: Vec<u8>,
     pub line: u32,
     /// A location or a constant that holds everywhere is one range, the function's.
@@ -75,22 +92,35 @@ pub struct CallParameter {
 }
 
 impl Unit {
-    pub fn read(elf: &Elf) -> Result<Self, Error> {
-        let sections = Relocated::new(elf)?;
-        let entries = Entries::read(&sections)?;
-        let mut functions = Vec::new();
-        for (index, entry) in entries.all.iter().enumerate() {
-            if entry.tag == gimli::DW_TAG_subprogram && entry.has(gimli::DW_AT_low_pc) {
-                functions.push(function(&entries, index).map_err(damaged)?);
+    pub(super) fn read(unit: debug_info::Unit) -> Result<Self, Error> {
+        let (mut functions, mut split_functions) = (Vec::new(), Vec::new());
+        for function in unit.functions()? {
+            match ranges(function)[..] {
+                [] => {}
+                [ref code] => functions.push(Function::read(function, code.clone())?),
+                _ => split_functions.push(linkage_name(function)),
             }
         }
+        let mut files: HashMap<&str, Arc<str>> = HashMap::new();
+        let rows = unit.rows().filter_map(|row| {
+            let source::SourcePosition { file, line, column } = row.position;
+            Some(Row {
+                address: address(unit.info, row.address)?,
+                file: files.entry(file).or_insert_with(|| file.into()).clone(),
+                line,
+                column,
+                is_statement: row.is_statement,
+            })
+        });
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_by_key(|row| row.address);
+        let types = unit.root().children();
         Ok(Self {
             functions,
-            rows: rows(&entries).map_err(damaged)?,
-            integer_types: entries
-                .all
-                .iter()
-                .filter_map(|it| Some((it.id, integer_type(it)?)))
+            split_functions,
+            rows,
+            integer_types: types
+                .filter_map(|it| Some((it.offset.0, integer_type(it)?)))
                 .collect(),
         })
     }
@@ -100,175 +130,140 @@ impl Unit {
     }
 }
 
-fn integer_type(entry: &Entry) -> Option<BaseType> {
-    let encoding = entry.value(gimli::DW_AT_encoding)?;
-    let bytes = Some(entry.number(gimli::DW_AT_byte_size)).filter(|it| (1..=8).contains(it))? as u8;
-    match encoding {
-        AttributeValue::Encoding(gimli::DW_ATE_signed) => Some(BaseType::Signed { bytes }),
-        AttributeValue::Encoding(gimli::DW_ATE_unsigned) => Some(BaseType::Unsigned { bytes }),
-        _ => None,
-    }
-}
-
-fn rows(entries: &Entries) -> gimli::Result<Vec<Row>> {
-    let mut found = Vec::new();
-    let mut rows = entries
-        .unit
-        .line_program
-        .clone()
-        .map(|program| program.rows());
-    while let Some((_, row)) = rows.as_mut().map_or(Ok(None), |rows| rows.next_row())? {
-        let column = match row.column() {
-            gimli::ColumnType::Column(column) => column.get() as u32,
-            gimli::ColumnType::LeftEdge => 0,
-        };
-        if !row.end_sequence() {
-            let line = row.line().map_or(0, |line| line.get() as u32);
-            found.push(Row {
-                address: row.address(),
-                line,
-                column,
-            });
-        }
-    }
-    found.sort_by_key(|row| row.address);
-    Ok(found)
-}
-
-fn function(entries: &Entries, index: usize) -> gimli::Result<Function> {
-    let root = &entries.all[index];
-    let frame_base = root
-        .value(gimli::DW_AT_frame_base)
-        .and_then(|it| it.exprloc_value());
-    let mut function = Function {
-        entry: root.id,
-        linkage_name: entries.linkage_name(root),
-        code: entries.ranges(root)?.pop().unwrap_or_default(),
-        frame_base: frame_base.map_or(Vec::new(), |it| it.0.to_vec()),
-        scopes: Vec::new(),
-        variables: Vec::new(),
-        call_sites: Vec::new(),
-        describes_calls: root.has(gimli::DW_AT_call_all_calls)
-            || root.has(gimli::DW_AT_GNU_all_call_sites),
-    };
-    // The scope at each depth below the function; `None` inside anything else, such as a type.
-    let mut open = vec![Some(function.add_scope(entries, index, None)?)];
-    for (index, entry) in entries.descendants(index) {
-        open.truncate(entry.depth - root.depth);
-        let mut scope = None;
-        match (entry.tag, open.last().copied().flatten()) {
-            (_, None) => {}
-            (gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine, parent) => {
-                scope = Some(function.add_scope(entries, index, parent)?);
-            }
-            (gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter, Some(parent)) => {
-                function.add_variable(entries, entry, VariableEntry::Present(entry.id), parent)?;
-            }
-            (gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site, _) => {
-                function.call_sites.extend(call_site(entries, index));
-            }
-            _ => {}
-        }
-        open.push(scope);
-    }
-    Ok(function)
-}
-
-fn is_variable(entry: &Entry) -> bool {
-    matches!(
-        entry.tag,
-        gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter
-    )
-}
-
 impl Function {
-    fn add_scope(
-        &mut self,
-        entries: &Entries,
-        index: usize,
-        parent: Option<usize>,
-    ) -> gimli::Result<usize> {
-        let entry = &entries.all[index];
-        let inlined = (entry.tag == gimli::DW_TAG_inlined_subroutine).then(|| Inlined {
-            linkage_name: entries.linkage_name(entry),
-            call_line: entry.number(gimli::DW_AT_call_line) as u32,
-            call_column: entry.number(gimli::DW_AT_call_column) as u32,
-        });
-        let scope = self.scopes.len();
-        self.scopes.push(Scope {
-            parent,
-            ranges: entries.ranges(entry)?,
-            inlined,
-        });
-        let origin = entry.reference(gimli::DW_AT_abstract_origin);
-        if let Some(origin) = origin.and_then(|id| entries.index_of(id)) {
-            let present: Vec<_> = (entries.children(index))
-                .filter_map(|child| child.reference(gimli::DW_AT_abstract_origin))
-                .collect();
-            for child in entries.children(origin) {
-                if is_variable(child)
-                    && !present.contains(&child.id)
-                    && !child.has(gimli::DW_AT_location)
-                {
-                    let omitted = VariableEntry::Omitted {
-                        scope: entry.id,
-                        origin: child.id,
-                    };
-                    self.add_variable(entries, child, omitted, scope)?;
-                }
+    fn read(own: source::Scope, code: Range<Address>) -> Result<Self, Error> {
+        let root = own.entry();
+        let frame_base = root.location(gimli::DW_AT_frame_base, 0);
+        let start = own.entry_address().unwrap_or_default();
+        let call_site = |call: source::CallSite| {
+            let parameter = |(entry, register, value): (Entry, gimli::Register, Location)| {
+                Some(CallParameter {
+                    entry: id(entry),
+                    register: u8::try_from(register.0).ok().filter(|&it| it < 32)?,
+                    value: value.expression()?.to_vec(),
+                })
+            };
+            let address = call
+                .return_address()
+                .or(call.0.address(gimli::DW_AT_call_pc))?;
+            Some(CallSite {
+                entry: id(call.0),
+                return_address: code.start + address.wrapping_sub(start),
+                is_tail_call: call.is_tail_call(),
+                parameters: call.parameters().filter_map(parameter).collect(),
+            })
+        };
+        let mut function = Self {
+            entry: id(root),
+            linkage_name: linkage_name(own),
+            frame_base: Vec::from(
+                frame_base
+                    .and_then(Location::expression)
+                    .unwrap_or_default(),
+            ),
+            scopes: IdMap::default(),
+            variables: Vec::new(),
+            call_sites: own.call_sites().filter_map(call_site).collect(),
+            describes_calls: root.has(gimli::DW_AT_call_all_calls)
+                || root.has(gimli::DW_AT_GNU_all_call_sites),
+            code,
+        };
+        let mut ids = HashMap::new();
+        for scope in (own.descendants()).filter(|it| it.machine_function().id() == own.id()) {
+            let call = scope.call_position();
+            let id = function.scopes.push(Scope {
+                parent: scope.parent().map(|parent| ids[&parent.id()]),
+                ranges: function.clipped(ranges(scope)),
+                inlined: (scope.is_inlined() && !scope.is_block()).then(|| Inlined {
+                    linkage_name: linkage_name(scope),
+                    call_line: call.line,
+                    call_column: call.column,
+                }),
+            });
+            ids.insert(scope.id(), id);
+            for variable in scope.variables() {
+                function.add_variable(variable, id)?;
             }
         }
-        Ok(scope)
+        Ok(function)
+    }
+
+    /// Damaged ranges may lie outside the function.
+    fn clipped(&self, ranges: impl IntoIterator<Item = Range<Address>>) -> Vec<Range<Address>> {
+        let clip = |it: Range<Address>| it.start.max(self.code.start)..it.end.min(self.code.end);
+        (ranges.into_iter().map(clip).filter(|it| !it.is_empty())).collect()
     }
 
     /// Leaves out static variables, whose locations have relocations of their own.
-    fn add_variable<'a>(
-        &mut self,
-        entries: &Entries<'a>,
-        entry: &Entry<'a>,
-        id: VariableEntry,
-        scope: usize,
-    ) -> gimli::Result<()> {
+    fn add_variable(&mut self, variable: source::Variable, scope: ScopeId) -> Result<(), Error> {
+        let (entry, info) = (variable.entry, variable.entry.unit.info);
         let mut locations = Vec::new();
-        if let Some(value) = entry.value(gimli::DW_AT_location) {
-            let whole = value.exprloc_value();
-            locations.extend(whole.map(|it| (self.code.clone(), Expression::from_bytes(&it.0))));
-            let mut list = entries.dwarf.attr_locations(&entries.unit, value)?;
-            while let Some(item) = list.as_mut().map_or(Ok(None), |list| list.next())? {
-                locations.push((
-                    item.range.begin..item.range.end,
-                    Expression::from_bytes(&item.data.0),
-                ));
+        for (addresses, location) in variable.locations()? {
+            if names_an_address(location) {
+                return Ok(());
             }
-        } else if let Some(value) = entries.inherited(entry, gimli::DW_AT_const_value) {
-            locations.push((self.code.clone(), constant(value)));
+            let covered = addresses.map_or(Some(self.code.clone()), |it| range(info, &it));
+            locations.extend(self.clipped(covered).pop().zip(Some(expression(location))));
         }
         locations.sort_by_key(|item| item.0.start);
-        if locations
-            .iter()
-            .any(|item| names_an_address(&item.1, entries.unit.encoding()))
-        {
-            return Ok(());
-        }
-        let line = entries
-            .inherited(entry, gimli::DW_AT_decl_line)
-            .and_then(|it| it.udata_value());
         self.variables.push(Variable {
-            entry: id,
+            entry: match variable.is_omitted() {
+                false => VariableEntry::Present(id(entry)),
+                true if entry.has(gimli::DW_AT_location) => return Ok(()),
+                true => VariableEntry::Omitted {
+                    scope: id(variable.scope().entry()),
+                    origin: id(entry),
+                },
+            },
             scope,
-            name: entries.text(entry, gimli::DW_AT_name).unwrap_or_default(),
-            line: line.unwrap_or(0) as u32,
+            name: variable.name().into_owned().into_bytes(),
+            line: variable.declared_line(),
             locations,
         });
         Ok(())
     }
 }
 
-fn names_an_address(expression: &Expression, encoding: gimli::Encoding) -> bool {
-    use gimli::Operation::{Address, AddressIndex, ImplicitPointer, TLS};
-    let bytes = crate::Reader::new(&expression.bytes, gimli::LittleEndian);
-    let mut operations = gimli::Expression(bytes).operations(encoding);
-    std::iter::from_fn(|| operations.next().ok()?).any(|it| {
+fn id(entry: Entry) -> EntryId {
+    EntryId(entry.unit.gimli().header.offset().0 + entry.offset.0)
+}
+
+/// Turns an address of the reader's, which lays the sections out one after another, into ours.
+pub(super) fn address(info: &DebugInfo, address: u64) -> Option<Address> {
+    let section = info.files().binary.section_at(address)?;
+    Some(SectionId::from_index(section.index.0).start() + (address - section.addresses.start))
+}
+
+fn range(info: &DebugInfo, range: &Range<u64>) -> Option<Range<Address>> {
+    let start = address(info, range.start)?;
+    Some(start..start + range.end.checked_sub(range.start)?)
+}
+
+fn ranges(scope: source::Scope) -> Vec<Range<Address>> {
+    (scope
+        .ranges()
+        .iter()
+        .filter_map(|it| range(scope.unit.info, it)))
+    .collect()
+}
+
+fn linkage_name(scope: source::Scope) -> Vec<u8> {
+    scope.linkage_name().into_owned().into_bytes()
+}
+
+fn integer_type(entry: Entry) -> Option<BaseType> {
+    (entry.tag() == gimli::DW_TAG_base_type).then_some(())?;
+    let bytes = (entry.number(gimli::DW_AT_byte_size)).filter(|it| (1..=8).contains(it))? as u8;
+    match Type::at(entry).encoding()? {
+        gimli::DW_ATE_signed => Some(BaseType::Signed { bytes }),
+        gimli::DW_ATE_unsigned => Some(BaseType::Unsigned { bytes }),
+        _ => None,
+    }
+}
+
+fn names_an_address(location: Location) -> bool {
+    use Operation::{Address, AddressIndex, ImplicitPointer, TLS};
+    (location.operations()).any(|it| {
         matches!(
             it,
             Address { .. } | AddressIndex { .. } | TLS | ImplicitPointer { .. }
@@ -276,56 +271,15 @@ fn names_an_address(expression: &Expression, encoding: gimli::Encoding) -> bool 
     })
 }
 
-fn constant(value: AttributeValue<crate::Reader>) -> Expression {
+fn expression(location: Location) -> Expression {
     let mut expression = Expression::default();
-    if let AttributeValue::Block(bytes) = value {
-        expression
-            .op(gimli::DW_OP_implicit_value)
-            .unsigned(bytes.len() as u64);
-        expression.bytes.extend(bytes.slice());
-    } else if let Some(number) = value
-        .udata_value()
-        .map(|it| it as i64)
-        .or(value.sdata_value())
-    {
-        expression.constant(number).op(gimli::DW_OP_stack_value);
-    }
+    match location.form {
+        Form::Expression(bytes) => return Expression::from_bytes(&bytes.0),
+        Form::Integer(number) if number >> 64 == 0 || number >> 63 == -1 => expression
+            .constant(number as i64)
+            .op(gimli::DW_OP_stack_value),
+        Form::Integer(wide) => expression.implicit_value(&wide.to_le_bytes()),
+        Form::Bytes(bytes) => expression.implicit_value(bytes),
+    };
     expression
-}
-
-fn call_site(entries: &Entries, index: usize) -> Option<CallSite> {
-    let entry = &entries.all[index];
-    let register = |parameter: &Entry| {
-        let first = *parameter
-            .value(gimli::DW_AT_location)?
-            .exprloc_value()?
-            .0
-            .first()?;
-        first
-            .checked_sub(gimli::DW_OP_reg0.0)
-            .filter(|&number| number < 32)
-    };
-    let parameter = |entry: &Entry| {
-        let value = (entry.value(gimli::DW_AT_call_value))
-            .or_else(|| entry.value(gimli::DW_AT_GNU_call_site_value))?;
-        Some(CallParameter {
-            entry: entry.id,
-            register: register(entry)?,
-            value: value.exprloc_value()?.0.to_vec(),
-        })
-    };
-    let addresses = [
-        gimli::DW_AT_call_return_pc,
-        gimli::DW_AT_low_pc,
-        gimli::DW_AT_call_pc,
-    ];
-    Some(CallSite {
-        entry: entry.id,
-        return_address: addresses
-            .into_iter()
-            .find_map(|name| entries.address(entry, name))?,
-        is_tail_call: entry.has(gimli::DW_AT_call_tail_call)
-            || entry.has(gimli::DW_AT_GNU_tail_call),
-        parameters: entries.children(index).filter_map(parameter).collect(),
-    })
 }

@@ -45,6 +45,7 @@ pub(crate) struct ElfFile {
 }
 
 pub(crate) struct LoadedSection {
+    pub index: object::SectionIndex,
     pub name: String,
     pub addresses: Range<u64>,
     pub is_code: bool,
@@ -73,6 +74,7 @@ impl ElfFile {
             }
             if let Some(start) = placement.load_address(&section) {
                 loaded.push(LoadedSection {
+                    index: section.index(),
                     is_code: is_code(&section),
                     addresses: start..start.saturating_add(section.size()),
                     name,

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use gimli::{Register, UnitOffset};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Location, Scope, ScopeKind, Tree};
+use super::{Location, Scope, Tree};
 use crate::DebugInfo;
 use crate::debug_info::Unit;
 use crate::entry::Entry;
@@ -48,21 +48,25 @@ impl<'a> CallSite<'a> {
 
     /// The registers that hold arguments, each with the expression for its value.
     pub fn arguments(self) -> impl Iterator<Item = (Register, Location<'a>)> {
+        self.parameters().map(|it| (it.1, it.2))
+    }
+
+    /// The same, each after its own entry.
+    pub fn parameters(self) -> impl Iterator<Item = (Entry<'a>, Register, Location<'a>)> {
         self.0.children().filter_map(|parameter| {
             let value = (parameter.location(gimli::DW_AT_call_value, 0))
                 .or_else(|| parameter.location(gimli::DW_AT_GNU_call_site_value, 0))?;
             let register = parameter.location(gimli::DW_AT_location, 0)?.register()?;
-            Some((register, value))
+            Some((parameter, register, value))
         })
     }
 
-    fn return_address(self) -> Option<u64> {
-        let value = (self.0.attribute(gimli::DW_AT_call_return_pc))
-            .or_else(|| self.0.attribute(gimli::DW_AT_low_pc))?;
-        self.0.unit.gimli().attr_address(value).ok()?
+    pub fn return_address(self) -> Option<u64> {
+        (self.0.address(gimli::DW_AT_call_return_pc))
+            .or_else(|| self.0.address(gimli::DW_AT_low_pc))
     }
 
-    fn is_tail_call(self) -> bool {
+    pub fn is_tail_call(self) -> bool {
         self.0.has(gimli::DW_AT_call_tail_call) || self.0.has(gimli::DW_AT_GNU_tail_call)
     }
 }
@@ -122,7 +126,15 @@ impl Unit<'_> {
     }
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    /// The calls in a function's machine code.
+    pub(crate) fn call_sites(self) -> impl Iterator<Item = CallSite<'a>> {
+        let calls = &self.tree.calls;
+        let rest = &calls[calls.partition_point(|node| node.function < self.index)..];
+        let own = rest.iter().take_while(move |it| it.function == self.index);
+        own.map(move |node| CallSite(self.unit.entry(node.offset)))
+    }
+
     /// The registers whose entry values some direct call of this function supplies.
     pub(crate) fn supplied(self) -> RegisterSet {
         let info = self.unit.info;
@@ -191,22 +203,11 @@ impl DebugInfo {
     fn tail_calls(&self) -> &HashMap<FunctionKey, Vec<Option<FunctionKey>>> {
         self.call_graph.tail_calls.get_or_init(|| {
             let mut graph: HashMap<_, Vec<_>> = HashMap::new();
-            for (unit, tree) in self.trees() {
-                let key =
-                    |scope: u32| FunctionKey::of(unit.entry(tree.scopes[scope as usize].offset));
-                let functions = (0..tree.scopes.len() as u32)
-                    .filter(|&scope| tree.scopes[scope as usize].kind == ScopeKind::Function);
-                for function in functions.filter_map(key) {
-                    graph.entry(function).or_default();
-                }
-                for node in &tree.calls {
-                    let call = CallSite(unit.entry(node.offset));
-                    if call.is_tail_call()
-                        && let Some(caller) = key(node.function)
-                    {
-                        let callee = call.callee().and_then(FunctionKey::of);
-                        graph.entry(caller).or_default().push(callee);
-                    }
+            for function in self.units().flat_map(Unit::functions).flatten() {
+                if let Some(key) = FunctionKey::of(function.entry()) {
+                    let calls = function.call_sites().filter(|call| call.is_tail_call());
+                    let callees = calls.map(|call| call.callee().and_then(FunctionKey::of));
+                    graph.entry(key).or_default().extend(callees);
                 }
             }
             graph

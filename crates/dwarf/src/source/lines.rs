@@ -80,6 +80,13 @@ impl DebugInfo {
     }
 }
 
+impl<'a> Unit<'a> {
+    pub(crate) fn rows(self) -> impl Iterator<Item = LineRow<'a>> {
+        let rows = self.lines().rows.iter().filter(|row| !row.ends_sequence);
+        rows.map(move |row| row.resolve(self))
+    }
+}
+
 impl<'a> Scope<'a> {
     /// The rows that start within the scope's code.
     pub fn rows(self) -> impl Iterator<Item = LineRow<'a>> {

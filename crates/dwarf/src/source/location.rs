@@ -160,7 +160,7 @@ impl<'a> Location<'a> {
         pieces
     }
 
-    fn operations(self) -> impl Iterator<Item = Operation<Reader<'a>>> {
+    pub(crate) fn operations(self) -> impl Iterator<Item = Operation<Reader<'a>>> {
         let bytes = Reader::new(self.expression().unwrap_or_default(), gimli::LittleEndian);
         let operations = Expression(bytes).operations(self.unit.gimli().encoding());
         operations.map_while(Result::ok)

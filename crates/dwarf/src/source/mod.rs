@@ -9,7 +9,7 @@ mod scope;
 mod tree;
 mod variable;
 
-pub(crate) use calls::{CallGraph, FunctionKey, RegisterSet};
+pub(crate) use calls::{CallGraph, CallSite, FunctionKey, RegisterSet};
 pub(crate) use lines::LineTable;
 pub use lines::{LineRow, SourcePosition};
 pub use location::Location;
@@ -18,5 +18,5 @@ pub(crate) use paths::file_paths;
 pub use paths::{is_standard_library, normalize};
 pub use scope::{Frame, Scope};
 pub(crate) use tree::MAX_DEPTH;
-pub(crate) use tree::{ScopeKind, Tree};
+pub(crate) use tree::Tree;
 pub use variable::{Availability, Variable};

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::tree::{ScopeKind, ScopeNode, Tree};
 use super::{SourcePosition, Variable};
-use crate::DebugInfo;
 use crate::debug_info::Unit;
 use crate::entry::Entry;
+use crate::{DebugInfo, Error};
 
 /// A function's code, an inlined copy of a function, or a block in either.
 #[derive(Clone, Copy)]
@@ -195,7 +195,14 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl Unit<'_> {
+impl<'a> Unit<'a> {
+    /// The functions that have code, in the order of their entries.
+    pub(crate) fn functions(self) -> Result<impl Iterator<Item = Scope<'a>>, Error> {
+        let (unit, tree) = (self, self.tree()?);
+        let scopes = (0..tree.scopes.len() as u32).map(move |index| Scope { unit, tree, index });
+        Ok(scopes.filter(|scope| scope.node().kind == ScopeKind::Function))
+    }
+
     pub(crate) fn is_rust(self) -> bool {
         let language = self.root().attribute(gimli::DW_AT_language);
         language == Some(gimli::AttributeValue::Language(gimli::DW_LANG_Rust))

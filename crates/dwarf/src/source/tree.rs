@@ -18,6 +18,7 @@ pub(crate) struct Tree {
     pub scopes: Vec<ScopeNode>,
     /// Ordered by scope.
     pub variables: Vec<VariableNode>,
+    /// Ordered by function.
     pub calls: Vec<CallNode>,
     ranges: Vec<Range<u64>>,
     functions: Vec<(Range<u64>, u32)>,
@@ -95,6 +96,7 @@ impl Tree {
             }
         }
         tree.variables.sort_by_key(|variable| variable.scope);
+        tree.calls.sort_by_key(|call| call.function);
         tree.functions.retain(|(at, _)| unit.info.is_code(at.start));
         tree.functions = sorted_by_start(tree.functions);
         Ok(tree)

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Location, Locations, Scope};
+use super::{Form, Location, Locations, Scope};
 use crate::entry::Entry;
-use crate::{Selection, Type};
+use crate::{Error, Selection, Type};
 
 /// A variable of one copy of a function.
 #[derive(Clone, Copy)]
@@ -60,6 +60,37 @@ impl<'a> Variable<'a> {
             let locations = Locations::of_variable(entry).ok()?;
             locations.at(entry.unit, address)
         })
+    }
+
+    /// Each location with its addresses; `None` stands for all.
+    pub(crate) fn locations(self) -> Result<Vec<(Option<Range<u64>>, Location<'a>)>, Error> {
+        for entry in self.entry.origins() {
+            let (unit, mut found) = (entry.unit, Vec::new());
+            match Locations::of_variable(entry).map_err(|cause| unit.damaged(cause))? {
+                Locations::None => continue,
+                Locations::Everywhere(form) => found.push((None, Location { unit, form })),
+                Locations::List(list) => {
+                    for item in list {
+                        let item = item.map_err(|cause| unit.damaged(cause))?;
+                        unit.info.allowance.spend(item.data.0.len() + 1)?;
+                        let form = Form::Expression(item.data);
+                        found.push((
+                            Some(item.range.begin..item.range.end),
+                            Location { unit, form },
+                        ));
+                    }
+                }
+            }
+            return Ok(found);
+        }
+        Ok(Vec::new())
+    }
+
+    /// Whether only the abstract function has an entry for it.
+    pub(crate) fn is_omitted(self) -> bool {
+        let own = self.scope.tree.variables_of(self.scope.index);
+        self.entry.unit.index != self.scope.unit.index
+            || (own.binary_search_by_key(&self.entry.offset, |node| node.offset)).is_err()
     }
 
     /// Whether the whole variable can be read at an address. Padding does not count.

@@ -82,7 +82,7 @@ impl<'g> Flow<'g> {
         semantics: &mut S,
         start: State,
     ) -> Option<Self> {
-        let changes = vec![BTreeMap::new(); graph.successors.len()];
+        let changes = vec![BTreeMap::new(); graph.node_count()];
         let mut flow = Self {
             graph,
             start,
@@ -104,9 +104,9 @@ impl<'g> Flow<'g> {
     }
 
     pub fn run<S: Semantics>(&mut self, terms: &mut Terms, semantics: &mut S) {
-        let count = self.graph.successors.len();
+        let count = self.graph.node_count();
         (self.states, self.edges) = (vec![None; count], vec![Vec::new(); count]);
-        for &block in &self.graph.order {
+        for &block in self.graph.order() {
             let mut state = match self.edges[block].as_slice() {
                 [] if block == 0 => self.start.clone(),
                 [] => continue,
@@ -310,7 +310,7 @@ impl<'g> Flow<'g> {
     /// Whether a back edge contradicts its header. `None` if one leads to a block that was not run.
     fn check_loops<S: Semantics>(&mut self, terms: &Terms, semantics: &mut S) -> Option<bool> {
         let mut has_changed = false;
-        for header in self.graph.loops.iter().map(|it| it.header) {
+        for header in self.graph.loops.iter().map(|it| it.1.header) {
             let mut found = Vec::new();
             for back in self.back_edges(header) {
                 let assumed = self.states[header].as_ref()?;
@@ -368,8 +368,8 @@ impl<'g> Flow<'g> {
             .graph
             .loops
             .iter()
-            .filter(|it| it.is_natural)
-            .map(|it| it.header)
+            .filter(|it| it.1.is_natural)
+            .map(|it| it.1.header)
         {
             for &place in self.changes[header].keys() {
                 found.extend(

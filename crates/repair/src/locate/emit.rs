@@ -115,7 +115,7 @@ impl Emitter<'_> {
             Leaf::Frame => self.out.op(DW_OP_call_frame_cfa),
             Leaf::Section(section) => {
                 let inside = u32::try_from(std::mem::take(offset)).ok()?;
-                self.address(u64::from(section) << 32 | u64::from(inside))
+                self.address(section.start() + u64::from(inside))
             }
             _ => return None,
         };
@@ -129,7 +129,7 @@ impl Emitter<'_> {
             return self.out.address(address);
         };
         // One anchor serves half a page of instructions, and the return addresses of their calls.
-        let anchor = here - here % (PAGE_BYTES / 2);
+        let anchor = here - here.offset % (PAGE_BYTES / 2);
         let out = self.out.op(PROGRAM_COUNTER).signed(0);
         out.address(anchor).op(DW_OP_minus);
         out.constant(-(PAGE_BYTES as i64)).op(DW_OP_and);

@@ -13,7 +13,7 @@ mod variable;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, EntryId, LocationList, NewLocation};
+use dbgkeep_dwarf::edit::{Address, EntryId, LocationList, NewLocation, SectionId};
 use hashbrown::{HashMap, HashSet};
 
 use self::accesses::Accesses;
@@ -52,7 +52,7 @@ struct Locator<'a, 't> {
     facts: Vec<Facts>,
     memo: Memo,
     /// The sections that the code refers to.
-    sections: HashSet<u32>,
+    sections: HashSet<SectionId>,
     accesses: Accesses,
     /// What the path to a site makes of a value.
     implied: HashMap<(Site, Term), Option<Term>>,
@@ -142,7 +142,7 @@ impl<'a, 't> Locator<'a, 't> {
             .iter()
             .flat_map(|it| [it.displacement, it.immediate]);
         let sections = links.filter_map(|link| match link? {
-            Link::Defined(address) => Some((address >> 32) as u32),
+            Link::Defined(address) => Some(address.section),
             _ => None,
         });
         Self {
@@ -159,8 +159,8 @@ impl<'a, 't> Locator<'a, 't> {
 
     fn solve(&mut self, state: &State, target: Term) -> Option<Formula> {
         let all = &self.analysis.program.object.elf.sections;
-        let is_shared = |section: u32| {
-            all.get(section as usize)
+        let is_shared = |section: SectionId| {
+            all.get(section)
                 .is_some_and(|it| SHARED_SECTIONS.contains(&it.name.as_slice()))
         };
         solve::solve(self.terms, state, target, &|section| {

@@ -3,6 +3,8 @@
 //! The result is a formula: a term over registers, loads, entry values and fixed addresses. A sum
 //! is solved by elimination, so `i` is found from `base + 4 * i` and `base`.
 
+use dbgkeep_dwarf::edit::SectionId;
+
 use smallvec::SmallVec;
 
 use crate::flow::{Cell, State};
@@ -38,7 +40,7 @@ struct Search<'a> {
     rows: Vec<Row>,
     used: SmallVec<[Row; 2]>,
     may_use_entry: bool,
-    has_address: &'a dyn Fn(u32) -> bool,
+    has_address: &'a dyn Fn(SectionId) -> bool,
     attempts: u32,
 }
 
@@ -75,7 +77,7 @@ pub fn solve(
     terms: &mut Terms,
     state: &State,
     target: Term,
-    has_address: &dyn Fn(u32) -> bool,
+    has_address: &dyn Fn(SectionId) -> bool,
 ) -> Option<Formula> {
     let mut rows: Vec<_> = state.cells().iter().copied().map(Row::Cell).collect();
     for &truth in state.truths.iter() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Relocation};
+use dbgkeep_dwarf::edit::{Address, Relocation, SectionId, SymbolId};
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
 
 use super::object::Object;
@@ -11,6 +11,8 @@ use crate::flow::Graph;
 
 /// Relocations of a displacement that reach their symbol through the global offset table.
 const THROUGH_GOT: [u32; 3] = [9, 41, 42];
+/// Stands for the table of a jump to a computed label.
+pub const LABELS: Address = SectionId::NONE.start();
 const PLT_32: u32 = 4;
 const ABSOLUTE_32_SIGNED: u32 = 11;
 
@@ -19,7 +21,7 @@ const ABSOLUTE_32_SIGNED: u32 = 11;
 pub enum Link {
     Defined(Address),
     External {
-        symbol: usize,
+        symbol: SymbolId,
         offset: i64,
     },
     /// Something that the linker works out, such as the offset of a thread-local variable.
@@ -27,6 +29,7 @@ pub enum Link {
 }
 
 pub struct Instruction {
+    section: SectionId,
     pub decoded: iced_x86::Instruction,
     pub displacement: Option<Link>,
     /// The displacement is that of a slot which holds the link's address.
@@ -46,11 +49,11 @@ pub struct Code {
 
 impl Instruction {
     pub fn address(&self) -> Address {
-        self.decoded.ip()
+        self.section.start() + self.decoded.ip()
     }
 
     pub fn end(&self) -> Address {
-        self.decoded.next_ip()
+        self.section.start() + self.decoded.next_ip()
     }
 
     pub fn is_call(&self) -> bool {
@@ -71,9 +74,9 @@ impl Instruction {
     /// Where a call or a jump goes, if the instruction itself says so.
     pub fn target(&self) -> Option<Link> {
         match self.decoded.op0_kind() {
-            OpKind::NearBranch64 => self
-                .immediate
-                .or(Some(Link::Defined(self.decoded.near_branch64()))),
+            OpKind::NearBranch64 => self.immediate.or(Some(Link::Defined(
+                self.section.start() + self.decoded.near_branch64(),
+            ))),
             OpKind::Memory if self.reads_got && self.is_transfer() => self.displacement,
             _ => None,
         }
@@ -134,7 +137,9 @@ impl Code {
                 && !code.instructions[code.blocks[block].clone()]
                     .iter()
                     .all(Instruction::is_padding)
-                && code.graph.successors[block]
+                && code
+                    .graph
+                    .successors(block)
                     .iter()
                     .any(|&next| code.graph.is_reachable(next))
         };
@@ -234,19 +239,20 @@ fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
     let bytes = section
         .data
         .get(start..)?
-        .get(..range.end.checked_sub(range.start)? as usize)?;
-    let mut decoder = Decoder::with_ip(64, bytes, range.start, DecoderOptions::NONE);
+        .get(..(range.end - range.start) as usize)?;
+    let mut decoder = Decoder::with_ip(64, bytes, range.start.offset, DecoderOptions::NONE);
     let mut instructions = Vec::new();
     while decoder.can_decode() {
         let decoded = Some(decoder.decode()).filter(|it| !it.is_invalid())?;
         let offsets = decoder.get_constant_offsets(&decoded);
         let mut instruction = Instruction {
+            section: range.start.section,
             decoded,
             displacement: None,
             reads_got: false,
             immediate: None,
         };
-        let at = decoded.ip() as u32 as usize;
+        let at = decoded.ip() as usize;
         for relocation in section.relocations_in(at..at + decoded.len()) {
             let field = relocation.offset as usize - at;
             let link = link(object, relocation, (decoded.len() - field) as i64);
@@ -258,7 +264,9 @@ fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
             }
         }
         if decoded.memory_base() == Register::RIP && instruction.displacement.is_none() {
-            instruction.displacement = Some(Link::Defined(decoded.memory_displacement64()));
+            instruction.displacement = Some(Link::Defined(
+                range.start.section.start() + decoded.memory_displacement64(),
+            ));
         }
         instructions.push(instruction);
     }
@@ -273,7 +281,7 @@ fn link(object: &Object, relocation: &Relocation, bytes_to_end: i64) -> Link {
         _ => return Link::Unknown,
     };
     match object.elf.symbols[relocation.symbol].address {
-        Some(address) => Link::Defined(address.wrapping_add_signed(offset)),
+        Some(address) => Link::Defined(address.shifted(offset)),
         None => Link::External {
             symbol: relocation.symbol,
             offset,
@@ -281,7 +289,7 @@ fn link(object: &Object, relocation: &Relocation, bytes_to_end: i64) -> Link {
     }
 }
 
-/// Tables of distances, by their addresses; and under address 0, every label whose address is taken.
+/// Tables of distances, by their addresses; and under [`LABELS`], every label whose address is taken.
 fn jump_tables(
     object: &Object,
     range: &Range<Address>,
@@ -302,14 +310,14 @@ fn jump_tables(
         .stored_addresses
         .range(inside.clone())
         .chain(named.range(inside));
-    let mut tables = BTreeMap::from([(0, labels.copied().collect::<Vec<_>>())]);
+    let mut tables = BTreeMap::from([(LABELS, labels.copied().collect::<Vec<_>>())]);
     for &table in &named {
         let entry = |distance: u64| {
             let (section, offset) = object.elf.locate(table + distance)?;
             let relocation = section
                 .relocation_at(offset as u64)
                 .filter(|it| it.kind == Relocation::RELATIVE_32)?;
-            let target = object.elf.target(relocation)?.wrapping_sub(distance);
+            let target = object.elf.target(relocation)? - distance;
             let is_ours = (range.start..=range.end).contains(&target);
             (is_ours && (distance == 0 || !named.contains(&(table + distance)))).then_some(target)
         };

@@ -213,7 +213,7 @@ impl Semantics for Executor<'_> {
             self.step.after = self.state.clone();
             self.steps[index] = Some(std::mem::take(&mut self.step));
         }
-        let successors = &code.graph.successors[block];
+        let successors = code.graph.successors(block);
         let last = code.blocks[block]
             .clone()
             .last()

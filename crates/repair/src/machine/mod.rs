@@ -9,6 +9,7 @@ mod operands;
 
 use std::collections::BTreeMap;
 
+use code::LABELS;
 pub use code::{Code, Link};
 use dbgkeep_dwarf::edit::Address;
 use hashbrown::HashSet;
@@ -177,17 +178,17 @@ pub fn decode(object: &Object, range: std::ops::Range<Address>) -> Option<Code> 
         };
         let (offset, parts) = terms.as_sum(target);
         let table = parts.iter().find_map(|part| match terms.as_leaf(part.0) {
-            Some(Leaf::Section(section)) => Some(u64::from(section) << 32 | offset),
+            Some(Leaf::Section(section)) => Some(section.start() + offset),
             _ => None,
         });
         // A table of distances needs an addition, so a plain value is a label or another function.
         let table = table.or(terms
             .as_leaf(target)
             .filter(|it| !matches!(it, Leaf::Join { .. }))
-            .map(|_| 0));
+            .map(|_| LABELS));
         chosen.extend(
             table
-                .filter(|it| *it == 0 || code.tables.contains_key(it))
+                .filter(|it| *it == LABELS || code.tables.contains_key(it))
                 .map(|it| (instruction.address(), it)),
         );
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Elf, Relocation, Symbol};
+use dbgkeep_dwarf::edit::{Address, Elf, Relocation, Symbol, SymbolId};
 use gimli::Reader as _;
 use hashbrown::{HashMap, HashSet};
 
@@ -18,7 +18,7 @@ pub struct Object<'a> {
     pub elf: &'a Elf,
     /// The addresses that loaded data holds.
     pub stored_addresses: BTreeSet<Address>,
-    by_name: HashMap<&'a [u8], usize>,
+    by_name: HashMap<&'a [u8], SymbolId>,
     functions: HashMap<Address, &'a Symbol>,
     /// Each function's exception table.
     exception_tables: HashMap<Address, Address>,
@@ -27,7 +27,11 @@ pub struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub fn new(elf: &'a Elf, never_return: impl Iterator<Item = &'a [u8]>) -> Self {
-        let loaded = elf.sections.iter().filter(|section| section.is_loaded());
+        let loaded = elf
+            .sections
+            .values()
+            .iter()
+            .filter(|section| section.is_loaded());
         let stored = loaded
             .flat_map(|it| &it.relocations)
             .filter(|it| it.kind == Relocation::ABSOLUTE_64);
@@ -43,14 +47,18 @@ impl<'a> Object<'a> {
                 .starts_with(b".gcc_except_table")
                 .then_some((elf.target(&pair[0])?, table))
         });
-        let functions = elf.symbols.iter().rev().filter(|it| it.is_function());
+        let functions = elf
+            .symbols
+            .values()
+            .iter()
+            .rev()
+            .filter(|it| it.is_function());
         Self {
             elf,
             stored_addresses: stored.filter_map(|it| elf.target(it)).collect(),
             by_name: elf
                 .symbols
                 .iter()
-                .enumerate()
                 .map(|(index, it)| (it.name.as_slice(), index))
                 .collect(),
             functions: functions.filter_map(|it| Some((it.address?, it))).collect(),
@@ -106,12 +114,9 @@ impl<'a> Object<'a> {
         let mut pads = Vec::new();
         while !rest.is_empty() {
             let [start, length, pad, _action] = [(); 4].map(|()| rest.read_uleb128().ok());
-            let start = function.checked_add(start?)?;
+            let start = function + start?;
             if pad? != 0 {
-                pads.push((
-                    start..start.checked_add(length?)?,
-                    function.checked_add(pad?)?,
-                ));
+                pads.push((start..start + length?, function + pad?));
             }
         }
         Some(pads)
@@ -121,12 +126,8 @@ impl<'a> Object<'a> {
 impl Link {
     pub fn term(self, terms: &mut Terms) -> Option<Term> {
         let (leaf, offset) = match self {
-            // An operand can point a little before its section.
-            Self::Defined(address) => (
-                Leaf::Section((address.wrapping_add(1 << 31) >> 32) as u32),
-                i64::from(address as i32),
-            ),
-            Self::External { symbol, offset } => (Leaf::External(symbol as u32), offset),
+            Self::Defined(address) => (Leaf::Section(address.section), address.offset as i64),
+            Self::External { symbol, offset } => (Leaf::External(symbol), offset),
             Self::Unknown => return None,
         };
         let base = terms.leaf(leaf);
@@ -136,13 +137,8 @@ impl Link {
     pub fn of(terms: &mut Terms, term: Term) -> Option<Self> {
         let (base, offset) = terms.split_offset(term);
         match terms.as_leaf(base)? {
-            Leaf::Section(section) => Some(Self::Defined(
-                (u64::from(section) << 32).wrapping_add_signed(offset),
-            )),
-            Leaf::External(symbol) => Some(Self::External {
-                symbol: symbol as usize,
-                offset,
-            }),
+            Leaf::Section(section) => Some(Self::Defined(section.start().shifted(offset))),
+            Leaf::External(symbol) => Some(Self::External { symbol, offset }),
             _ => None,
         }
     }

@@ -41,7 +41,7 @@ impl Relater<'_> {
     /// holds from the top of each turn. Returns whether anything was found either way.
     pub(super) fn match_counts(&mut self, terms: &mut Terms, pass: &Pass) -> bool {
         let (code, mut has_news) = (&self.analysis.code, false);
-        for (index, found) in code.graph.loops.iter().enumerate() {
+        for (index, found) in code.graph.loops.iter() {
             let Some(source_loop) = self.iterations.source_loops[index] else {
                 continue;
             };
@@ -137,7 +137,7 @@ impl Relater<'_> {
         });
         let (point, condition) = only(branches)?;
         let ours = self.source.exit_test(terms, point, condition)?;
-        (self.source.graph.innermost[point.node] == Some(pair.source_loop))
+        (self.source.graph.loops.innermost(point.node) == Some(pair.source_loop))
             .then_some(Exit { ours, theirs })
     }
 
@@ -160,8 +160,8 @@ impl Relater<'_> {
                 Leaf::Join { block, .. } | Leaf::Turns { header: block, .. } => block as usize,
                 _ => return false,
             };
-            let around = code.graph.innermost[block];
-            code.graph.common_loop(around, Some(machine_loop)) == Some(machine_loop)
+            let around = code.graph.loops.innermost(block);
+            code.graph.loops.common(around, Some(machine_loop)) == Some(machine_loop)
         })
     }
 }

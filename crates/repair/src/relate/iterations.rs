@@ -23,8 +23,8 @@ pub struct Extent {
     in_all: LoopSet,
     innermost: Option<usize>,
     /// The ranks of the first and the last stretch of straight code.
-    pub first: usize,
-    last: usize,
+    pub first: Option<u32>,
+    last: Option<u32>,
     /// The loops that this stretch can leave.
     exits: LoopSet,
 }
@@ -52,7 +52,7 @@ impl<'a> Iterations<'a> {
                 Extent {
                     in_any: loops,
                     in_all: loops,
-                    innermost: graph.innermost[point.node],
+                    innermost: graph.loops.innermost(point.node),
                     first: rank,
                     last: rank,
                     exits: exits[stretch[point.node]],
@@ -61,7 +61,7 @@ impl<'a> Iterations<'a> {
             each.reduce(|a, b| Extent {
                 in_any: a.in_any | b.in_any,
                 in_all: a.in_all & b.in_all,
-                innermost: graph.common_loop(a.innermost, b.innermost),
+                innermost: graph.loops.common(a.innermost, b.innermost),
                 first: a.first.min(b.first),
                 last: a.last.max(b.last),
                 exits: a.exits | b.exits,
@@ -80,10 +80,14 @@ impl<'a> Iterations<'a> {
             replicated: 0,
             unrolled: 0,
         };
-        iterations.source_loops = (0..analysis.code.graph.loops.len())
+        iterations.source_loops = analysis
+            .code
+            .graph
+            .loops
+            .ids()
             .map(|index| iterations.source_loop(index))
             .collect();
-        for (index, found) in graph.loops.iter().enumerate() {
+        for (index, found) in graph.loops.iter() {
             if !found.is_natural || !iterations.source_loops.contains(&Some(index)) {
                 iterations.replicated |= loop_bit(index);
             }
@@ -107,14 +111,14 @@ impl<'a> Iterations<'a> {
         let blocks = code.graph.loops[machine_loop]
             .nodes
             .iter()
-            .filter(|&&it| code.graph.innermost[it] == Some(machine_loop));
+            .filter(|&&it| code.graph.loops.innermost(it) == Some(machine_loop));
         let anchors = blocks
             .flat_map(|&it| code.blocks[it].clone())
             .filter(|&it| self.is_branch(it) || self.analysis.is_call(it));
         let loops = anchors
             .filter_map(|it| self.own_extent(it)?.innermost)
             .map(Some);
-        loops.reduce(|left, right| self.graph.common_loop(left, right))?
+        loops.reduce(|left, right| self.graph.loops.common(left, right))?
     }
 
     /// The loops in which an instruction occurs more often than the source accounts for.
@@ -127,7 +131,10 @@ impl<'a> Iterations<'a> {
                 .map(|&it| code.blocks[it].len())
                 .sum::<usize>()
         };
-        let is_small: Vec<_> = (0..code.graph.loops.len())
+        let is_small: Vec<_> = code
+            .graph
+            .loops
+            .ids()
             .map(|it| size(it) <= MAX_UNROLLED_INSTRUCTIONS)
             .collect();
         let (mut counts, mut found) = (HashMap::<_, Vec<usize>>::new(), 0);
@@ -140,7 +147,7 @@ impl<'a> Iterations<'a> {
                 continue;
             };
             let (block, mnemonic) = (code.block_of(index), instruction.decoded.mnemonic());
-            let machine_loop = code.graph.innermost[block];
+            let machine_loop = code.graph.loops.innermost(block);
             let has_effect = instruction.is_call()
                 || step
                     .load
@@ -236,7 +243,8 @@ impl<'a> Iterations<'a> {
             if after.last < before.first {
                 crossed |= self
                     .graph
-                    .common_loop(before.innermost, after.innermost)
+                    .loops
+                    .common(before.innermost, after.innermost)
                     .map_or(0, loop_bit);
             }
         } else if self.is_branch(to) && after.last < before.last {
@@ -272,10 +280,11 @@ impl<'a> Iterations<'a> {
                 .clone()
                 .skip(1)
                 .fold(0, |all, index| all | self.crossed(Some(index - 1), index));
-            for &next in &code.graph.successors[block] {
+            for &next in code.graph.successors(block) {
                 if code
                     .graph
-                    .common_loop(code.graph.innermost[next], Some(machine_loop))
+                    .loops
+                    .common(code.graph.loops.innermost(next), Some(machine_loop))
                     == Some(machine_loop)
                 {
                     crossed |= self.crossed(range.clone().last(), code.blocks[next].start);
@@ -289,15 +298,15 @@ impl<'a> Iterations<'a> {
 /// For each node the first of its stretch of straight code, and for each such first the loops that
 /// the stretch can leave. Within a stretch, instructions are reordered freely.
 fn stretches(graph: &Graph) -> (Vec<usize>, Vec<LoopSet>) {
-    let count = graph.successors.len();
+    let count = graph.node_count();
     let (mut first, mut exits) = ((0..count).collect::<Vec<_>>(), vec![0; count]);
-    for &node in &graph.order {
-        if let &[only] = graph.predecessors[node].as_slice()
-            && graph.successors[only].len() == 1
+    for &node in graph.order() {
+        if let &[only] = graph.predecessors(node)
+            && graph.successors(only).len() == 1
         {
             first[node] = first[only];
         }
-        exits[first[node]] |= graph.successors[node].iter().fold(0, |all, &next| {
+        exits[first[node]] |= graph.successors(node).iter().fold(0, |all, &next| {
             all | graph.enclosing[node] & !graph.enclosing[next]
         });
     }

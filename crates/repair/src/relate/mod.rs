@@ -99,9 +99,9 @@ impl Relater<'_> {
             learnt: vec![Vec::new(); count],
         };
         let mut at_end = vec![self.given.clone(); code.blocks.len()];
-        for &block in &code.graph.order[1..] {
+        for &block in &code.graph.order()[1..] {
             let mut facts = self.join(terms, block, &at_end);
-            if let Some(index) = code.graph.headed_by(block) {
+            if let Some(index) = code.graph.loops.headed_by(block) {
                 facts.forget(terms, self.iterations.crossed_by_loop(index));
             }
             for index in code.blocks[block].clone() {
@@ -176,7 +176,7 @@ impl Relater<'_> {
                 let holder = state
                     .cells()
                     .iter()
-                    .filter(|_| code.graph.headed_by(block).is_none())
+                    .filter(|_| code.graph.loops.headed_by(block).is_none())
                     .find(|cell| {
                         edges.iter().zip(&values).all(|(edge, &value)| {
                             edge.1.cell(cell.place).is_some_and(|it| {
@@ -194,8 +194,8 @@ impl Relater<'_> {
     fn backwards(&mut self, terms: &Terms, pass: &Pass) {
         let code = &self.analysis.code;
         let mut at_start = vec![Facts::default(); code.blocks.len()];
-        for &block in code.graph.order[1..].iter().rev() {
-            let successors = &code.graph.successors[block];
+        for &block in code.graph.order()[1..].iter().rev() {
+            let successors = code.graph.successors(block);
             let mut facts = successors
                 .first()
                 .map(|&next| at_start[next].clone())
@@ -226,6 +226,7 @@ impl Relater<'_> {
             facts.forget(
                 terms,
                 code.graph
+                    .loops
                     .headed_by(block)
                     .map_or(0, |index| self.iterations.crossed_by_loop(index)),
             );

@@ -151,7 +151,10 @@ pub fn given(terms: &mut Terms, analysis: &Analysis, source: &Source, tracks: &[
     let (Some(point), Some(step)) = (source.first_point(), &analysis.machine.steps[0]) else {
         return facts;
     };
-    for track in tracks.iter().filter(|it| it.variable.scope == 0) {
+    for track in tracks
+        .iter()
+        .filter(|it| it.variable.scope == dbgkeep_dwarf::edit::ScopeId::FUNCTION)
+    {
         let declared = source.declared(
             Line {
                 context: 0,

@@ -43,7 +43,7 @@ impl Runner<'_> {
     /// Takes in the results of expanded calls that have just returned.
     fn receive_results(&mut self, terms: &mut Terms) {
         let expansion = self.expansion;
-        for &previous in &self.graph.predecessors[self.node] {
+        for &previous in self.graph.predecessors(self.node) {
             let Some((from, call)) = expansion.frames[expansion.nodes[previous].frame].caller
             else {
                 continue;
@@ -167,7 +167,7 @@ impl Semantics for Runner<'_> {
         block: usize,
         paths: [(usize, Term); 2],
     ) -> Option<Term> {
-        let (graph, branch) = (self.graph, self.graph.dominator(block));
+        let (graph, branch) = (self.graph, self.graph.dominators.immediate(block)?);
         let condition = self.conditions[branch].filter(|&it| terms.bits(it) == 1)?;
         let node = &self.expansion.nodes[branch];
         let is_switch =
@@ -175,7 +175,7 @@ impl Semantics for Runner<'_> {
         let side = |from: usize| {
             node.edges.iter().position(|edge| match edge.node {
                 side if side == block => from == branch,
-                side => graph.predecessors[side].len() == 1 && graph.dominates(side, from),
+                side => graph.predecessors(side).len() == 1 && graph.dominates(side, from),
             })
         };
         let chosen = match paths.map(|path| side(path.0)) {

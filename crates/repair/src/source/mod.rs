@@ -107,7 +107,9 @@ impl<'a> Source<'a> {
         runner.start_recording();
         flow.run(terms, &mut runner);
         let (memory, points, declarations) = runner.finish();
-        let recurrences = (0..graph.loops.len())
+        let recurrences = graph
+            .loops
+            .ids()
             .filter_map(|it| Recurrence::of(terms, &graph, &flow, it))
             .collect();
         Some(Self {

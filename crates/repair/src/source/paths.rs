@@ -25,14 +25,18 @@ pub fn exit_test(
     condition: Term,
     targets: [usize; 2],
 ) -> Option<CountedTest> {
-    let index = graph.innermost[node].filter(|&it| graph.loops[it].is_natural)?;
+    let index = graph
+        .loops
+        .innermost(node)
+        .filter(|&it| graph.loops[it].is_natural)?;
     let count = turns(terms, graph, index);
     let test = CountedTest::of(terms, condition, count)?;
     let (header, exit) = (
         graph.loops[index].header,
         targets[usize::from(!test.outcome)],
     );
-    let mut latches = graph.predecessors[header]
+    let mut latches = graph
+        .predecessors(header)
         .iter()
         .filter(|&&it| graph.is_back_edge(it, header));
     (terms.loops(test.start) & loop_bit(index) == 0
@@ -72,7 +76,7 @@ impl Runner<'_> {
         last: InstId,
         target: usize,
     ) -> Option<()> {
-        let in_loop = loop_bit(self.graph.innermost[self.node]?);
+        let in_loop = loop_bit(self.graph.loops.innermost(self.node)?);
         let stays = |node: usize| self.graph.enclosing[node] & in_loop != 0;
         let edges = &self.expansion.nodes[self.node].edges;
         if !stays(target) || edges.iter().any(|it| it.node != target && stays(it.node)) {
@@ -127,7 +131,7 @@ impl Runner<'_> {
                 );
                 let test = test.filter(|it| it.outcome == (index == 0));
                 let count = test
-                    .zip(self.graph.innermost[self.node])
+                    .zip(self.graph.loops.innermost(self.node))
                     .map(|(test, index)| {
                         let (count, last) =
                             (turns(terms, self.graph, index), test.last_turn(terms));

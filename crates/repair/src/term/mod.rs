@@ -8,6 +8,7 @@ mod fold;
 mod simplify;
 
 pub use counted::CountedTest;
+use dbgkeep_dwarf::edit::{SectionId, SymbolId};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -24,9 +25,9 @@ pub type LoopSet = u64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Leaf {
     /// Where a section of the object is loaded.
-    Section(u32),
+    Section(SectionId),
     /// The address of an undefined symbol.
-    External(u32),
+    External(SymbolId),
     /// The canonical frame address.
     Frame,
     /// What a register held when the function was entered.

@@ -1,32 +1,32 @@
 //! Writes the edited debug sections back into the object.
 
+mod entries;
+mod lists;
+mod object;
 mod output;
 mod tree;
 
 use std::collections::BTreeMap;
 
-pub(super) use output::Output;
-use output::{Label, Pending};
+use self::entries::Entries;
+use self::output::{Label, Output, Pending};
+use super::{Address, Edits, Elf, Relocation, SectionId, SymbolId};
+use crate::debug_info::Unit;
+use crate::{DebugInfo, Error};
 
-use super::entries::{Entries, Relocated};
-use super::{Address, Edits, Elf, Relocation};
-use crate::Error;
-
-/// The object with `edits`, which must come from its own [`Unit`](super::Unit), applied.
-pub fn rewrite(elf: &Elf, edits: &Edits) -> Result<Vec<u8>, Error> {
-    let relocated = Relocated::new(elf)?;
-    let entries = Entries::read(&relocated)?;
-    let mut elf = elf.clone();
+pub(super) fn rewrite(mut elf: Elf, info: &DebugInfo, edits: &Edits) -> Result<Vec<u8>, Error> {
+    let unit = only_unit(info)?;
+    let entries = Entries::read(unit).map_err(|cause| unit.damaged(cause))?;
     let find = |name| elf.find(name).ok_or(Error::NoDebugInfo);
     let (info, abbreviations) = (find(".debug_info")?, find(".debug_abbrev")?);
-    let name = if entries.unit.header.version() >= 5 {
-        ".debug_loclists"
-    } else {
-        ".debug_loc"
+    let name = match entries.is_dwarf_5() {
+        true => ".debug_loclists",
+        false => ".debug_loc",
     };
-    let lists = elf.find(name).unwrap_or_else(|| elf.add_section(name));
-    elf.ensure_section_symbol(info);
-    elf.ensure_section_symbol(lists);
+    let lists = (elf.find(name))
+        .unwrap_or_else(|| elf.add_section(name.as_bytes(), ::object::elf::SHT_PROGBITS));
+    elf.ensure_section_symbol(info)?;
+    elf.ensure_section_symbol(lists)?;
 
     let written = tree::write(&entries, edits, &elf.sections[info], &elf.sections[lists])?;
     let linker = Linker::new(&elf, written.labels, info, lists);
@@ -37,23 +37,41 @@ pub fn rewrite(elf: &Elf, edits: &Edits) -> Result<Vec<u8>, Error> {
     Ok(elf.write())
 }
 
+/// The writer makes `.debug_info` anew from one whole unit.
+pub(super) fn only_unit(info: &DebugInfo) -> Result<Unit<'_>, Error> {
+    let units: Vec<_> = info.units().collect();
+    let what = match units[..] {
+        [unit] => match unit.gimli().encoding() {
+            _ if unit.gimli().dwo_id.is_some() => "split DWARF files",
+            it if it.format == gimli::Format::Dwarf32 && it.version >= 4 => match unit.root().tag()
+            {
+                gimli::DW_TAG_compile_unit => return Ok(unit),
+                _ => "units that LLVM did not write",
+            },
+            _ => "formats other than 32-bit DWARF 4 and 5",
+        },
+        _ => "objects with several units",
+    };
+    Err(Error::Unsupported(what))
+}
+
 struct Linker {
     labels: BTreeMap<Label, usize>,
     /// A symbol for each address that has one.
-    symbols: BTreeMap<Address, usize>,
+    symbols: BTreeMap<Address, SymbolId>,
     /// For each section that has one, its own symbol.
-    section_symbols: BTreeMap<u64, usize>,
+    section_symbols: BTreeMap<SectionId, SymbolId>,
     info: Address,
     lists: Address,
 }
 
 impl Linker {
-    fn new(elf: &Elf, labels: BTreeMap<Label, usize>, info: usize, lists: usize) -> Self {
+    fn new(elf: &Elf, labels: BTreeMap<Label, usize>, info: SectionId, lists: SectionId) -> Self {
         let (mut symbols, mut section_symbols) = (BTreeMap::new(), BTreeMap::new());
-        for (index, symbol) in elf.symbols.iter().enumerate() {
+        for (index, symbol) in elf.symbols.iter() {
             match symbol.address {
                 Some(address) if symbol.is_section() => {
-                    section_symbols.insert(address >> 32, index)
+                    section_symbols.insert(address.section, index)
                 }
                 Some(address) => symbols.insert(address, index),
                 None => None,
@@ -63,8 +81,8 @@ impl Linker {
             labels,
             symbols,
             section_symbols,
-            info: (info as u64) << 32,
-            lists: (lists as u64) << 32,
+            info: info.start(),
+            lists: lists.start(),
         }
     }
 
@@ -108,14 +126,14 @@ impl Linker {
     }
 
     /// A section's own symbol comes first: another could resolve to a different copy of the code.
-    fn symbol_for(&self, address: Address) -> Result<(usize, i64), Error> {
-        let start = address >> 32 << 32;
+    fn symbol_for(&self, address: Address) -> Result<(SymbolId, i64), Error> {
+        let start = address.section.start();
         let own = self
             .section_symbols
-            .get(&(address >> 32))
+            .get(&address.section)
             .map(|symbol| (&start, symbol));
         let found = own.or_else(|| self.symbols.range(start..=address).next_back());
         let (base, &symbol) = found.ok_or(Error::Unsupported("sections without symbols"))?;
-        Ok((symbol, (address - base) as i64))
+        Ok((symbol, (address - *base) as i64))
     }
 }

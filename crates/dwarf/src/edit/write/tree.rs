@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use gimli::{AttributeValue, DwAt, DwForm, DwTag};
 use hashbrown::HashMap;
 
+use super::entries::{Entries, Entry};
+use super::lists::{ListReference, Lists};
 use super::output::{Label, Output, Pending};
 use crate::Error;
-use crate::edit::entries::{Entries, Entry};
 use crate::edit::expression::{Reference, unsigned};
-use crate::edit::lists::{ListReference, Lists};
 use crate::edit::{
     Argument, BaseType, Callee, Edits, EntryId, Expression, NewCallSite, NewLocation, Section,
     VariableEntry,
@@ -98,7 +98,7 @@ pub fn write<'a>(
 impl<'a> Writer<'a> {
     fn unit(&mut self) -> Result<(), Error> {
         let all = &self.entries.all;
-        self.output.copy(self.old, 0..all[0].id);
+        self.output.copy(self.old, 0..all[0].id.0);
         let leading = 1 + all[1..]
             .iter()
             .take_while(|it| it.tag == gimli::DW_TAG_base_type)
@@ -108,7 +108,7 @@ impl<'a> Writer<'a> {
             while open.len() > entry.depth {
                 self.close(open.pop(), open.is_empty());
             }
-            if index < leading && self.output.bytes.len() != entry.id {
+            if index < leading && self.output.bytes.len() != entry.id.0 {
                 return Err(Error::Unsupported("units that LLVM did not write"));
             }
             if self.edits.withdrawn_parameters.contains(&entry.id) && !entry.has_children {
@@ -150,10 +150,12 @@ impl<'a> Writer<'a> {
                     let list = self.lists.copy(start);
                     self.list(name, list);
                 }
-                (AttributeValue::UnitRef(target), _) => self.reference(name, Label::Old(target.0)),
+                (AttributeValue::UnitRef(target), _) => {
+                    self.reference(name, Label::Old(EntryId(target.0)))
+                }
                 (AttributeValue::DebugInfoRef(target), _) => {
                     self.attribute(name, attribute.form)
-                        .word(Pending::InSection(Label::Old(target.0)));
+                        .word(Pending::InSection(Label::Old(EntryId(target.0))));
                 }
                 (value, _) => {
                     let old = self.old;
@@ -184,15 +186,8 @@ impl<'a> Writer<'a> {
     fn close(&mut self, id: Option<EntryId>, is_unit: bool) {
         let Some(id) = id else { return };
         for (origin, location) in self.new_variables.remove(&id).unwrap_or_default() {
-            let tag = self
-                .entries
-                .index_of(origin)
-                .map(|index| self.entries.all[index].tag);
-            self.begin(
-                Some(Label::of(location.variable)),
-                tag.unwrap_or(gimli::DW_TAG_variable),
-                false,
-            );
+            let tag = self.entries.unit.entry(gimli::UnitOffset(origin.0)).tag();
+            self.begin(Some(Label::of(location.variable)), tag, false);
             self.location(location);
             self.reference(gimli::DW_AT_abstract_origin, Label::Old(origin));
             self.end();
@@ -329,7 +324,7 @@ impl<'a> Writer<'a> {
     }
 
     fn by_version<T>(&self, dwarf_4: T, dwarf_5: T) -> T {
-        if self.entries.unit.header.version() >= 5 {
+        if self.entries.is_dwarf_5() {
             dwarf_5
         } else {
             dwarf_4

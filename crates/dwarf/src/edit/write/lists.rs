@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use super::entries::Entries;
-use super::expression::unsigned;
-use super::write::Output;
-use super::{Address, NewLocation, Section};
+use super::output::Output;
+use crate::edit::expression::unsigned;
+use crate::edit::{Address, NewLocation, Section, unit};
 
 /// The length, version, sizes and count that come before the offsets in DWARF 5.
 const HEADER_BYTES: usize = 12;
@@ -40,7 +40,7 @@ impl<'a> Lists<'a> {
         old_starts.sort_unstable();
         let address_indexes = attributes().filter_map(|attribute| match attribute.value {
             gimli::AttributeValue::DebugAddrIndex(index) => Some((
-                entries.dwarf.address(&entries.unit, index).ok()?,
+                unit::address(entries.unit.info, entries.unit.gimli().address(index).ok()?)?,
                 index.0 as u64,
             )),
             _ => None,
@@ -51,8 +51,8 @@ impl<'a> Lists<'a> {
             copied: BTreeMap::new(),
             output: Output::default(),
             starts: Vec::new(),
-            is_dwarf_5: entries.unit.header.version() >= 5,
-            is_indexed: entries.all[0].has(gimli::DW_AT_loclists_base),
+            is_dwarf_5: entries.is_dwarf_5(),
+            is_indexed: entries.unit.root().has(gimli::DW_AT_loclists_base),
             address_indexes: address_indexes.collect(),
         }
     }

@@ -1,0 +1,57 @@
+//! What to change in a file's DWARF.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Address, EntryId, Expression, LocationList, VariableEntry};
+
+#[derive(Default)]
+pub struct Edits {
+    pub locations: Vec<NewLocation>,
+    pub call_sites: Vec<NewCallSite>,
+    /// By call site: the registers that it now also describes.
+    pub arguments: BTreeMap<EntryId, Vec<Argument>>,
+    /// Parameters of call sites that are left out.
+    pub withdrawn_parameters: BTreeSet<EntryId>,
+    /// Functions that now have an entry for each of their calls.
+    pub fully_described: Vec<EntryId>,
+}
+
+pub struct NewLocation {
+    pub variable: VariableEntry,
+    /// Where the function starts.
+    pub base: Address,
+    pub list: LocationList,
+    /// The list has one location, which holds in all of the variable's scope.
+    pub is_uniform: bool,
+}
+
+pub struct NewCallSite {
+    pub function: EntryId,
+    pub return_address: Address,
+    pub is_tail_call: bool,
+    pub callee: Callee,
+    pub arguments: Vec<Argument>,
+}
+
+pub enum Callee {
+    Entry(EntryId),
+    /// A function of another unit, by its symbol.
+    Named(Vec<u8>),
+    Computed(Expression),
+    Unknown,
+}
+
+pub struct Argument {
+    /// DWARF's number.
+    pub register: u8,
+    pub value: Expression,
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.locations.is_empty()
+            && self.call_sites.is_empty()
+            && self.arguments.is_empty()
+            && self.withdrawn_parameters.is_empty()
+    }
+}
