@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use dbgkeep_diff::{Change, Diff, Kind};
+use dbgkeep_diff::{Change, Deletion, Diff, Evidence, Fault};
 use dbgkeep_ir::Module;
 use dbgkeep_lint::count;
+use serde::Serialize;
 
 use super::Outcome;
 use super::input::{InputArgs, Source};
@@ -29,6 +30,27 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     input: InputArgs,
+}
+
+/// The command's JSON.
+#[derive(Serialize)]
+struct Report<'a> {
+    changes: Vec<ChangeReport<'a>>,
+    deleted: &'a [Deletion],
+    functions: usize,
+    values_compared: usize,
+}
+
+#[derive(Serialize)]
+struct ChangeReport<'a> {
+    kind: &'static str,
+    function: &'a str,
+    variable: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    message: String,
+    #[serde(flatten)]
+    evidence: Option<&'a Evidence>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
@@ -56,7 +78,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         });
     }
     match args.format {
-        Format::Json => output::print_json(&found)?,
+        Format::Json => output::print_json(&Report::new(&found))?,
         Format::Text => {
             let mut out = output::stdout();
             print_text(&mut out, &found, "")?;
@@ -83,20 +105,14 @@ fn read(path: &Path, input: &InputArgs) -> anyhow::Result<Module> {
 /// The changes, then a line of totals that starts with `label`.
 pub(super) fn print_text(out: &mut impl Write, diff: &Diff, label: &str) -> io::Result<()> {
     let mut totals = Vec::new();
-    for (kind, name, noun) in [
-        (Kind::Wrong, "wrong", "wrong value"),
-        (Kind::Lost, "lost", "lost variable"),
-        (Kind::Line, "line", "lost line"),
+    let report = Report::new(diff);
+    for (kind, noun) in [
+        ("wrong", "wrong value"),
+        ("lost", "lost variable"),
+        ("line", "lost line"),
     ] {
-        let changes: Vec<&Change> = diff
-            .changes
-            .iter()
-            .filter(|change| change.kind == kind)
-            .collect();
-        changes
-            .iter()
-            .take(MOST_OF_A_KIND)
-            .try_for_each(|change| print_change(out, name, change))?;
+        let changes: Vec<_> = report.changes.iter().filter(|it| it.kind == kind).collect();
+        (changes.iter().take(MOST_OF_A_KIND)).try_for_each(|change| print_change(out, change))?;
         if let Some(more @ 1..) = changes.len().checked_sub(MOST_OF_A_KIND) {
             writeln!(
                 out,
@@ -120,26 +136,82 @@ pub(super) fn print_text(out: &mut impl Write, diff: &Diff, label: &str) -> io::
     }
 }
 
-fn print_change(out: &mut impl Write, kind_name: &str, change: &Change) -> io::Result<()> {
-    let style = if change.kind == Kind::Wrong {
+fn print_change(out: &mut impl Write, change: &ChangeReport) -> io::Result<()> {
+    let style = if change.evidence.is_some() {
         ERROR
     } else {
         WARNING
     };
     writeln!(
         out,
-        "{style}{kind_name}{style:#}: {HEADING}{}{HEADING:#}",
+        "{style}{}{style:#}: {HEADING}{}{HEADING:#}",
+        change.kind,
         Printable(&change.message)
     )?;
     let line = change.line.map_or(String::new(), |line| format!(":{line}"));
-    let file = Printable(change.file.as_deref().unwrap_or("<no file>"));
+    let file = Printable(change.file.unwrap_or("<no file>"));
     writeln!(
         out,
         "  --> {file}{line}, in `{}`",
-        Printable(&change.function)
+        Printable(change.function)
     )?;
     if let Some(evidence) = &change.evidence {
         writeln!(out, "  = input: {}", Printable(&evidence.input))?;
     }
     writeln!(out)
+}
+
+impl<'a> Report<'a> {
+    fn new(diff: &'a Diff) -> Self {
+        Self {
+            changes: diff.changes.iter().map(ChangeReport::new).collect(),
+            deleted: &diff.deleted,
+            functions: diff.functions,
+            values_compared: diff.values_compared,
+        }
+    }
+}
+
+impl<'a> ChangeReport<'a> {
+    fn new(change: &'a Change) -> Self {
+        let (name, line) = (
+            change.variable.as_deref().unwrap_or_default(),
+            change.line.unwrap_or_default(),
+        );
+        let without_line =
+            |what| format!("the {what} of line {line} is still there, but no longer has that line");
+        let (kind, message, evidence) = match &change.fault {
+            Fault::WrongValue { part, evidence } => {
+                let truth = match &evidence.expected {
+                    Some(expected) => format!("but is {expected}"),
+                    None => "a value that it never has".to_owned(),
+                };
+                let message = format!("`{name}{part}` is shown as {}, {truth}", evidence.shown);
+                ("wrong", message, Some(evidence))
+            }
+            Fault::LostVariable { is_everywhere } => {
+                let extent = if *is_everywhere { "anywhere" } else { "here" };
+                (
+                    "lost",
+                    format!("`{name}` can no longer be read {extent}"),
+                    None,
+                )
+            }
+            Fault::CallWithoutLine { callee } => {
+                ("line", without_line(format!("call of `{callee}`")), None)
+            }
+            Fault::InstructionWithoutLine { opcode } => {
+                ("line", without_line(format!("`{opcode}`")), None)
+            }
+        };
+        Self {
+            kind,
+            function: &change.function,
+            variable: change.variable.as_deref(),
+            file: change.file.as_deref(),
+            line: change.line,
+            message,
+            evidence,
+        }
+    }
 }

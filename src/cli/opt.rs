@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
-use dbgkeep_diff::{Diff, Kind};
+use dbgkeep_diff::{Diff, Fault};
 use dbgkeep_mir::{MirFile, Refusal};
 use dbgkeep_passes::Pass;
 
@@ -116,7 +116,7 @@ fn judge_pass(pass: Pass, found: &Diff) -> anyhow::Result<Outcome> {
     let has_wrong = found
         .changes
         .iter()
-        .any(|change| change.kind == Kind::Wrong);
+        .any(|change| matches!(change.fault, Fault::WrongValue { .. }));
     Ok(if has_wrong {
         Outcome::Findings
     } else {

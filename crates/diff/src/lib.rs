@@ -5,17 +5,17 @@
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
-mod availability;
 mod interpret;
 mod losses;
 mod report;
 mod source;
+mod variables;
 mod wrong;
 
 use dbgkeep_ir::{GlobalId, Module, Name};
 use rayon::prelude::*;
 
-pub use report::{Change, Deletion, Diff, Evidence, Kind};
+pub use report::{Change, Deletion, Diff, Evidence, Fault};
 
 /// Compares the functions of the same name in two modules, both structurally sound.
 pub fn diff(before: &Module, after: &Module) -> Diff {

@@ -1,9 +1,8 @@
-//! The result of a comparison. It is also the JSON of `dbgkeep diff`.
+//! The result of a comparison.
 
 use serde::Serialize;
 
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default)]
 pub struct Diff {
     /// Wrong values first.
     pub changes: Vec<Change>,
@@ -15,36 +14,39 @@ pub struct Diff {
     pub values_compared: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Kind {
-    /// A debugger shows a value that the variable does not have.
-    Wrong,
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// A debugger shows a value that the variable does not have. `part` is empty, or a path such as `.x[2]`.
+    WrongValue {
+        part: String,
+        evidence: Evidence,
+    },
     /// A debugger no longer shows a variable at code that is still there.
-    Lost,
-    /// Code that is still there no longer has its line.
-    Line,
+    LostVariable {
+        is_everywhere: bool,
+    },
+    /// A call that is still there no longer has its line.
+    CallWithoutLine {
+        callee: String,
+    },
+    InstructionWithoutLine {
+        opcode: &'static str,
+    },
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug)]
 pub struct Change {
-    pub kind: Kind,
+    pub fault: Fault,
     /// The function's name in the IR.
     pub function: String,
     pub variable: Option<String>,
     /// The place in the source at which it shows.
     pub file: Option<String>,
     pub line: Option<u32>,
-    pub message: String,
-    #[serde(flatten)]
-    pub evidence: Option<Evidence>,
 }
 
 /// The run that shows a wrong value.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Evidence {
     /// The call, such as `pick(ticket = 37)`, with what it read from memory and from other functions.
     pub input: String,
@@ -55,7 +57,6 @@ pub struct Evidence {
 
 /// A whole function, or else one of its variables or lines.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Deletion {
     pub function: String,
     pub variable: Option<String>,

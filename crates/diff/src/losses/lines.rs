@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Comparison, Side};
 use crate::source::{Key, digest, file_name, operation, text};
-use crate::{Change, Deletion, Kind};
+use crate::{Change, Deletion, Fault};
 
 /// A file and a line. Line 0 of no file stands for all code without a line.
 type Line = (Key, u32);
@@ -69,22 +69,22 @@ impl Comparison<'_> {
 
     fn report_line(&mut self, line: u32, inst: InstId) {
         let Side { module, body, .. } = self.before;
-        let what = match body.call(module, inst).filter(|call| !call.name.is_empty()) {
-            Some(call) => format!("call of `{}`", text(call.name)),
-            None => format!("`{}`", body[inst].op.keyword()),
+        let fault = match body.call(module, inst).filter(|call| !call.name.is_empty()) {
+            Some(call) => Fault::CallWithoutLine {
+                callee: text(call.name),
+            },
+            None => Fault::InstructionWithoutLine {
+                opcode: body[inst].op.keyword(),
+            },
         };
         self.changes.push(Change {
-            kind: Kind::Line,
+            fault,
             function: self.function.clone(),
             variable: None,
             file: body[inst]
                 .location
                 .and_then(|location| file_name(module.node(location))),
             line: Some(line),
-            message: format!(
-                "the {what} of line {line} is still there, but no longer has that line"
-            ),
-            evidence: None,
         });
     }
 }

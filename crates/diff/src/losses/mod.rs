@@ -3,10 +3,11 @@
 mod lines;
 mod variables;
 
-use dbgkeep_ir::{Body, GlobalId, InstId, Module, Op};
+use dbgkeep_ir::debug::availability::{is_code, is_plain_jump};
+use dbgkeep_ir::{Body, GlobalId, InstId, Module};
 
-use crate::availability::Histories;
 use crate::source::{Source, function_name};
+use crate::variables::Variables;
 use crate::{Change, Deletion, Pair};
 
 pub(crate) fn find(
@@ -37,7 +38,7 @@ struct Side<'m> {
     module: &'m Module,
     body: &'m Body,
     source: Source<'m>,
-    histories: Histories<'m>,
+    variables: Variables<'m>,
     /// The instructions that can be reached, and that become machine code.
     code: Vec<InstId>,
 }
@@ -46,18 +47,12 @@ impl<'m> Side<'m> {
     fn new(module: &'m Module, function: GlobalId) -> Self {
         let body = module.body(function).expect("only definitions are paired");
         let mut source = Source::new(module);
-        let histories = Histories::new(module, body, &mut source);
-        let is_code = |&inst: &InstId| match body.call(module, inst) {
-            Some(call) => !["llvm.lifetime", "llvm.assume", "llvm.experimental.noalias"]
-                .iter()
-                .any(|name| call.is_intrinsic(name)),
-            // Passes make and delete plain jumps all the time, and the back end drops most of the rest.
-            None if body[inst].op == Op::Br => body.operands(inst).len() > 1,
-            None => !matches!(body[inst].op, Op::Phi | Op::Alloca { .. } | Op::Unreachable),
-        };
+        let variables = Variables::new(module, body, &mut source);
+        // Passes make and delete plain jumps all the time.
+        let is_code = |&inst: &InstId| is_code(module, body, inst) && !is_plain_jump(body, inst);
         let blocks = body
             .blocks()
-            .filter(|&block| histories.cfg.is_reachable(block));
+            .filter(|&block| variables.availability.cfg.is_reachable(block));
         let code = blocks
             .flat_map(|block| body.insts_in(block))
             .filter(is_code)
@@ -66,7 +61,7 @@ impl<'m> Side<'m> {
             module,
             body,
             source,
-            histories,
+            variables,
             code,
         }
     }

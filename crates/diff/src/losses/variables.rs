@@ -5,9 +5,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Comparison, Side};
 use crate::source::{Key, file_name, variable_name};
-use crate::{Change, Deletion, Kind};
+use crate::{Change, Deletion, Fault};
 
-/// Each variable is followed through the whole function. Past this many pairs of a variable and an
+/// Each part of a variable is followed through the whole function. Past this many pairs of a part and an
 /// instruction, only those that have no location left at all are reported.
 const MOST_PAIRS: usize = 200_000_000;
 /// Following a variable into a block takes as long as through so many instructions.
@@ -35,39 +35,40 @@ impl Comparison<'_> {
             .iter()
             .filter_map(|&inst| after.source.line(after.body[inst].location?))
             .collect();
-        let size = before.code.len() + BLOCK_COST * before.histories.cfg.reverse_post_order().len();
-        let is_affordable = before.histories.variables.len() * size <= MOST_PAIRS;
-        for history in before
-            .histories
+        let parts: usize = [&*before, &*after]
+            .map(|side| side.variables.all.iter().map(|it| it.part_bits.len()).sum())
+            .into_iter()
+            .max()
+            .unwrap_or(0);
+        let size = before.code.len()
+            + BLOCK_COST * before.variables.availability.cfg.reverse_post_order().len();
+        let is_affordable = parts * size <= MOST_PAIRS;
+        for described in before
             .variables
+            .all
             .iter()
-            .filter(|history| history.is_ever_assigned())
+            .filter(|described| described.is_ever_assigned)
         {
-            let variable = history.variable;
+            let variable = described.variable;
             let name = || Some(variable_name(before.module, variable.node));
-            let mut report = |at: Option<MdId>, extent: &str| {
+            let mut report = |at: Option<MdId>, is_everywhere: bool| {
                 let at = before.module.node(at.unwrap_or(variable.node));
                 changes.push(Change {
-                    kind: Kind::Lost,
+                    fault: Fault::LostVariable { is_everywhere },
                     function: function.clone(),
                     variable: name(),
                     file: file_name(at),
                     line: Some(at.line()).filter(|&line| line != 0),
-                    message: format!(
-                        "`{}` can no longer be read {extent}",
-                        variable_name(before.module, variable.node)
-                    ),
-                    evidence: None,
                 });
             };
             match after
-                .histories
+                .variables
                 .find(variable.key)
-                .filter(|history| !history.is_gone())
+                .filter(|described| !described.is_gone())
             {
-                None if !is_affordable => report(None, "anywhere"),
+                None if !is_affordable => report(None, true),
                 None => {
-                    let earlier = before.histories.availability(history);
+                    let earlier = before.variables.readability(described);
                     let located = before
                         .code
                         .iter()
@@ -82,9 +83,9 @@ impl Comparison<'_> {
                             .line(at)
                             .is_some_and(|line| lines_left.contains(&line))
                     }) {
-                        Some(&location) => report(Some(location), "anywhere"),
+                        Some(&location) => report(Some(location), true),
                         // With no line left at all, the locations went and not the code.
-                        None if lines_left.is_empty() => report(None, "anywhere"),
+                        None if lines_left.is_empty() => report(None, true),
                         None => deletions.push(Deletion {
                             function: function.clone(),
                             variable: name(),
@@ -95,8 +96,8 @@ impl Comparison<'_> {
                 Some(later) if later.is_declared || !is_affordable => {}
                 Some(later) => {
                     let (earlier, later) = (
-                        before.histories.availability(history),
-                        after.histories.availability(later),
+                        before.variables.readability(described),
+                        after.variables.readability(later),
                     );
                     let is_lost = |stop: &&Stop| {
                         before.source.is_in_scope(variable, stop.location)
@@ -104,7 +105,7 @@ impl Comparison<'_> {
                             && stop.before.iter().all(|&inst| earlier.is_readable_at(inst))
                     };
                     if let Some(stop) = stops.iter().find(is_lost) {
-                        report(Some(stop.location), "here");
+                        report(Some(stop.location), false);
                     }
                 }
             }

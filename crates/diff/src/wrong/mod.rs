@@ -10,7 +10,6 @@ mod render;
 mod trace;
 mod view;
 
-use dbgkeep_ir::debug::expression::Fragment;
 use dbgkeep_ir::{GlobalId, Module};
 use hashbrown::HashSet;
 use rayon::prelude::*;
@@ -18,10 +17,10 @@ use rayon::prelude::*;
 use self::compare::Mismatch;
 use self::inputs::{CallSites, Inputs};
 use self::trace::Role;
-use crate::availability::Histories;
 use crate::interpret::{Halt, Machine};
 use crate::source::{Key, Source, file_name, function_name, variable_name};
-use crate::{Change, Diff, Evidence, Kind, Pair, counterpart};
+use crate::variables::Variables;
+use crate::{Change, Diff, Evidence, Fault, Pair, counterpart};
 
 /// How many inputs each function is run on.
 const WORLDS: u64 = 32;
@@ -146,20 +145,12 @@ fn is_shown<'m>(module: &'m Module, mismatch: &Mismatch, source: &mut Source<'m>
     let Some(body) = module.body(mismatch.function) else {
         return false;
     };
-    let histories = Histories::new(module, body, source);
+    let variables = Variables::new(module, body, source);
     let bit = mismatch.offset_bytes as u64 * 8;
-    histories
+    variables
         .find(mismatch.variable.key)
-        .is_some_and(|history| {
-            let availability = histories.availability(history);
-            let covers = |piece: Fragment| {
-                bit.checked_sub(piece.offset_bits)
-                    .is_some_and(|inside| inside < piece.size_bits)
-            };
-            history.is_in_memory()
-                || availability
-                    .at(mismatch.inst)
-                    .any(|piece| piece.is_none_or(covers))
+        .is_some_and(|described| {
+            described.is_in_memory() || variables.of_bit(described, bit).at(mismatch.inst).is_ok()
         })
 }
 
@@ -170,26 +161,22 @@ fn describe(module: &Module, mismatch: &Mismatch, input: String) -> Change {
         part.value(&mismatch.shown),
         mismatch.expected.as_ref().map(|bytes| part.value(bytes)),
     );
-    let truth = expected
-        .as_ref()
-        .map_or("a value that it never has".to_owned(), |expected| {
-            format!("but is {expected}")
-        });
     let location = module
         .body(mismatch.function)
         .and_then(|body| body[mismatch.inst].location)
         .map(|location| module.node(location));
     Change {
-        kind: Kind::Wrong,
+        fault: Fault::WrongValue {
+            part: part.path,
+            evidence: Evidence {
+                input,
+                shown,
+                expected,
+            },
+        },
         function: function_name(module, mismatch.function),
         file: location.and_then(file_name),
         line: location.map(|location| location.line()),
-        message: format!("`{name}{}` is shown as {shown}, {truth}", part.path),
         variable: Some(name),
-        evidence: Some(Evidence {
-            input,
-            shown,
-            expected,
-        }),
     }
 }

@@ -6,7 +6,7 @@ mod frontiers;
 
 pub use frontiers::Frontiers;
 
-use crate::graph::{DominatorTree, Order};
+use crate::graph::{DominatorTree, Order, Paths};
 use crate::{BlockId, Body, Predecessors};
 
 /// The edges of a body, and the blocks that its entry reaches.
@@ -41,6 +41,16 @@ impl Cfg {
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         &self.predecessors[block]
+    }
+}
+
+impl Paths<BlockId> for Cfg {
+    fn forward_order(&self) -> &[BlockId] {
+        self.reverse_post_order()
+    }
+
+    fn reachable_predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        (self.predecessors(block).iter().copied()).filter(|&it| self.is_reachable(it))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The mechanisms that keep debug info true while code changes.
 
+pub mod availability;
 pub mod expression;
 pub mod vocabulary;
 

@@ -1,7 +1,10 @@
 //! A graph that owns its edges.
 
+use std::hash::Hash;
+
 use smallvec::SmallVec;
 
+use super::paths::Paths;
 use super::{DominatorTree, Order};
 use crate::{Id, IdMap};
 
@@ -104,5 +107,15 @@ impl<N: Id> Graph<N> {
                 }
             }
         }
+    }
+}
+
+impl<N: Id + Hash> Paths<N> for Graph<N> {
+    fn forward_order(&self) -> &[N] {
+        self.order()
+    }
+
+    fn reachable_predecessors(&self, node: N) -> impl Iterator<Item = N> {
+        self.predecessors(node).iter().copied()
     }
 }

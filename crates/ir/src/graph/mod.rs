@@ -6,8 +6,10 @@ mod dominators;
 mod edges;
 mod loops;
 mod order;
+mod paths;
 
 pub use dominators::DominatorTree;
 pub use edges::Graph;
 pub use loops::{Loop, Loops};
 pub(crate) use order::Order;
+pub use paths::Paths;

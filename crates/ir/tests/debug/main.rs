@@ -2,6 +2,7 @@
 //!
 //! `DBGKEEP_CASES` sets how many random cases each seeded test tries.
 
+mod availability;
 mod expression_cases;
 mod expression_gdb;
 mod expression_meaning;
