@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use dbgkeep_blame::replay::Cache;
-use dbgkeep_blame::why::{Error, project};
+use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::compile::Compile;
+use dbgkeep_driver::project::{self, Error};
 
 #[derive(clap::Args)]
 pub struct CompileArgs {

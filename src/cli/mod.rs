@@ -83,7 +83,7 @@ enum Outcome {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(status) = dbgkeep_blame::why::project::record_if_wrapper() {
+    if let Some(status) = dbgkeep_driver::project::record_if_wrapper() {
         return status;
     }
     let words = cc::with_subcommand(std::env::args_os().collect());

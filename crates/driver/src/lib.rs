@@ -3,7 +3,10 @@
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
 pub mod bitcode;
+pub mod cache;
 pub mod compile;
 pub mod llvm_tools;
+pub mod paths;
+pub mod project;
 pub mod scratch;
 pub mod supervisor;

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use dbgkeep_blame::why::{Cause, Stage};
+use dbgkeep_blame::{Blame, Stage};
 use dbgkeep_lint::count;
 use maud::{Markup, html};
 use similar::Algorithm;
 
 use super::code_line;
 use crate::cli::output::Printable;
+use crate::cli::why::report::CauseReport;
 
 /// The rows that are open on each side of one that the verdict rests on.
 const CONTEXT_ROWS: usize = 2;
@@ -27,12 +28,12 @@ struct Row<'a> {
     is_changed: bool,
 }
 
-pub fn render(cause: &Cause) -> Markup {
-    let evidence = [&cause.before, &cause.after];
-    let listings = cause.listings();
+pub fn render(cause: &CauseReport) -> Markup {
+    let evidence = [cause.before, cause.after];
+    let listings = cause.blame.and_then(Blame::listings);
     let rows = match &listings {
         Some([before, after]) => aligned(before, after, cause.stage != Some(Stage::Machine)),
-        None => zipped(&cause.before, &cause.after, false).collect(),
+        None => zipped(cause.before, cause.after, false).collect(),
     };
     let is_evidence = |row: &Row, side: usize| {
         row.sides[side].is_some_and(|line| evidence[side].iter().any(|ours| ours == line))

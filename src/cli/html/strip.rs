@@ -2,37 +2,38 @@
 
 use std::ops::Range;
 
-use dbgkeep_blame::why::{Cause, Stage, Status, Step};
+use dbgkeep_blame::Stage;
 use maud::{Markup, html};
 
 use super::room_for;
 use crate::cli::output::Printable;
+use crate::cli::why::report::{CauseReport, Status, StepReport};
 
 /// As many as fit across the page. The middle of long runs of like steps is folded to get there.
 const MAX_CELLS: usize = 36;
 
 /// One step, or the folded middle of a run.
 struct Cell<'a> {
-    step: &'a Step,
+    step: &'a StepReport<'a>,
     label: String,
     is_guilty: bool,
     is_fold: bool,
 }
 
-pub fn strip(cause: &Cause) -> Markup {
+pub fn strip(cause: &CauseReport) -> Markup {
     let steps = &cause.history;
     let guilty = guilty_step(cause);
     let cell = |range: Range<usize>| Cell {
         step: &steps[range.start],
         label: match range.len() {
-            1 => Printable(&steps[range.start].pass).to_string(),
+            1 => Printable(steps[range.start].pass).to_string(),
             count => format!("{count} more"),
         },
         is_guilty: guilty == Some(range.start),
         is_fold: range.len() > 1,
     };
     let runs = steps.chunk_by(|a, b| (a.stage, a.status) == (b.stage, b.status));
-    let lengths: Vec<usize> = runs.map(<[Step]>::len).collect();
+    let lengths: Vec<usize> = runs.map(<[_]>::len).collect();
     let cells: Vec<Cell> = folded(&lengths).into_iter().map(cell).collect();
     let mut statuses: Vec<_> = steps.iter().map(|step| step.status).collect();
     statuses.sort_by_key(|&status| std::cmp::Reverse(status));
@@ -65,7 +66,7 @@ pub fn strip(cause: &Cause) -> Markup {
                 summary { "All " (steps.len()) " that were examined" }
                 ol {
                     @for (index, step) in steps.iter().enumerate() {
-                        li.guilty[guilty == Some(index)] { (mark(step.status)) " " (Printable(&step.pass)) }
+                        li.guilty[guilty == Some(index)] { (mark(step.status)) " " (Printable(step.pass)) }
                     }
                 }
             }
@@ -74,10 +75,10 @@ pub fn strip(cause: &Cause) -> Markup {
 }
 
 /// A pass can run many times; the run to blame is its first after the last good snapshot.
-fn guilty_step(cause: &Cause) -> Option<usize> {
-    let is_good = |step: &Step| step.status == Some(Status::Available);
+fn guilty_step(cause: &CauseReport) -> Option<usize> {
+    let is_good = |step: &StepReport| step.status == Some(Status::Available);
     let first_bad = (cause.history.iter().rposition(is_good)).map_or(0, |good| good + 1);
-    let is_named = |step: &Step| cause.pass.as_ref() == Some(&step.pass);
+    let is_named = |step: &StepReport| cause.pass.as_deref() == Some(step.pass);
     Some(first_bad + cause.history[first_bad..].iter().position(is_named)?)
 }
 

@@ -1,22 +1,24 @@
 //! The page of `why`: the source, and for each fault its passes and the guilty one's work.
 
-use dbgkeep_blame::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
+use dbgkeep_blame::Stage;
+use dbgkeep_blame::why::Question;
 use maud::{Markup, html};
 
 use super::strip::{badge, status_word, strip};
 use super::{code_line, comparison, page, prose};
 use crate::cli::output::{Printable, command_line};
 use crate::cli::source::{Source, short_path};
+use crate::cli::why::report::{CauseReport, LineStatus, Report, Status, VariableReport};
 
 const LINES_BEFORE: u32 = 5;
 const LINES_AFTER: u32 = 3;
 /// The excerpt reaches back this far for a line that the answer names.
 const MAX_LINES_BEFORE: u32 = 40;
 
-pub fn render(answer: &Answer, question: &Question) -> Markup {
-    let line = &answer.line;
+pub fn render(report: &Report, question: &Question) -> Markup {
+    let line = &report.line;
     let place = format!("{}:{}", short_path(&line.file), line.number);
-    let only = match &answer.variables[..] {
+    let only = match &report.variables[..] {
         [only] if line.status == LineStatus::Present => Some(only),
         _ => None,
     };
@@ -29,29 +31,29 @@ pub fn render(answer: &Answer, question: &Question) -> Markup {
         (None, LineStatus::Lost) => format!("The line {place} is lost"),
         (None, LineStatus::NoCode) => format!("The line {place} has no code"),
     };
-    let is_unchecked = |variable: &VariableFinding| {
+    let is_unchecked = |variable: &VariableReport| {
         question.launch.is_none() && variable.status == Status::Available
     };
     let body = html! {
         (verdict(only.map_or(&line.cause, |only| &only.cause)))
         div.beside {
-            (excerpt(answer))
-            @if let Some(only) = only { (facts(only)) } @else { (overview(answer)) }
+            (excerpt(report))
+            @if let Some(only) = only { (facts(only)) } @else { (overview(report)) }
         }
         @if let Some(only) = only {
             (blame(&only.cause))
         } @else {
             (blame(&line.cause))
-            @for (index, variable) in answer.variables.iter().enumerate() {
+            @for (index, variable) in report.variables.iter().enumerate() {
                 @if is_fault(variable) { (fault(index, variable)) }
             }
         }
         h2 { "The compile" }
-        pre.panel.wrapped { (command_line(answer.origin.command.iter().map(String::as_str))) }
+        pre.panel.wrapped { (command_line(report.origin.command.iter().map(String::as_str))) }
         ul.notes {
-            li { (Printable(&answer.origin.compiler)) }
-            @for note in &answer.notes { li { (prose(note)) } }
-            @if answer.variables.iter().any(is_unchecked) {
+            li { (Printable(&report.origin.compiler)) }
+            @for note in &report.notes { li { (prose(note)) } }
+            @if report.variables.iter().any(is_unchecked) {
                 li { "The program was not run, so “available” means only that there is a location." }
             }
         }
@@ -59,11 +61,11 @@ pub fn render(answer: &Answer, question: &Question) -> Markup {
     page("why", &title, body)
 }
 
-fn is_fault(variable: &VariableFinding) -> bool {
+fn is_fault(variable: &VariableReport) -> bool {
     variable.status <= Status::Missing
 }
 
-fn verdict(cause: &Cause) -> Markup {
+fn verdict(cause: &CauseReport) -> Markup {
     html! {
         @if let Some(explanation) = &cause.explanation { p.lead { (prose(explanation)) } }
         @if let (None, Some(reason)) = (&cause.pass, &cause.reason) {
@@ -72,13 +74,13 @@ fn verdict(cause: &Cause) -> Markup {
     }
 }
 
-fn excerpt(answer: &Answer) -> Markup {
-    let asked = answer.line.number;
-    let Some(source) = Source::read(&answer.origin.source) else {
+fn excerpt(report: &Report) -> Markup {
+    let asked = report.line.number;
+    let Some(source) = Source::read(&report.origin.source) else {
         return html! { p.panel.absent { "The source file was not found." } };
     };
     let mut remarks = vec![(asked, "asked about")];
-    if let [only] = &answer.variables[..] {
+    if let [only] = &report.variables[..] {
         remarks.extend(only.last_readable_line.map(|line| (line, "last readable")));
     }
     remarks.retain(|&(line, _)| line.abs_diff(asked) <= MAX_LINES_BEFORE);
@@ -111,23 +113,23 @@ fn shared_indent<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
 }
 
 /// The function, and the calls that brought this copy of it.
-fn copy_name(variable: &VariableFinding) -> Markup {
+fn copy_name(variable: &VariableReport) -> Markup {
     html! {
-        code { (Printable(&variable.function)) }
-        @for call in &variable.inlined_at {
+        code { (Printable(variable.function)) }
+        @for call in variable.inlined_at {
             ", inlined into " code { (Printable(&call.function)) } " at line " (call.line)
         }
     }
 }
 
-fn facts(variable: &VariableFinding) -> Markup {
+fn facts(variable: &VariableReport) -> Markup {
     let hit = variable.hit.map(|hit| hit.to_string());
     let rows = [
-        ("Part", &variable.part),
+        ("Part", variable.part),
         ("A debugger shows", &variable.shown),
         ("The true value", &variable.expected),
         ("At hit", &hit),
-        ("Location", &variable.location),
+        ("Location", variable.location),
         ("Pass", &variable.cause.pass),
     ];
     html! {
@@ -142,8 +144,8 @@ fn facts(variable: &VariableFinding) -> Markup {
 }
 
 /// Every variable, by copy of the line. A faulty one links to its section.
-fn overview(answer: &Answer) -> Markup {
-    let numbered: Vec<_> = answer.variables.iter().enumerate().collect();
+fn overview(report: &Report) -> Markup {
+    let numbered: Vec<_> = report.variables.iter().enumerate().collect();
     let copies = numbered
         .chunk_by(|(_, a), (_, b)| a.function == b.function && a.inlined_at == b.inlined_at);
     html! {
@@ -152,8 +154,8 @@ fn overview(answer: &Answer) -> Markup {
                 @for copy in copies {
                     tr { th colspan="3" { "In " (copy_name(copy[0].1)) } }
                     @for (index, variable) in copy {
-                        @let name = html! { code { (Printable(&variable.name)) } };
-                        @let detail = [&variable.cause.pass, &variable.shown, &variable.location];
+                        @let name = html! { code { (Printable(variable.name)) } };
+                        @let detail = [&variable.cause.pass, &variable.shown, variable.location];
                         tr {
                             td { @if is_fault(variable) { a href={ "#fault-" (index) } { (name) } } @else { (name) } }
                             td { (badge(Some(variable.status))) }
@@ -166,10 +168,10 @@ fn overview(answer: &Answer) -> Markup {
     }
 }
 
-fn fault(index: usize, variable: &VariableFinding) -> Markup {
+fn fault(index: usize, variable: &VariableReport) -> Markup {
     html! {
         section.fault id={ "fault-" (index) } {
-            h2 { code { (Printable(&variable.name)) } " is " (status_word(Some(variable.status))) }
+            h2 { code { (Printable(variable.name)) } " is " (status_word(Some(variable.status))) }
             (verdict(&variable.cause))
             (facts(variable))
             (blame_under(&variable.cause, |text| html! { h3 { (text) } }))
@@ -177,11 +179,11 @@ fn fault(index: usize, variable: &VariableFinding) -> Markup {
     }
 }
 
-fn blame(cause: &Cause) -> Markup {
+fn blame(cause: &CauseReport) -> Markup {
     blame_under(cause, |text| html! { h2 { (text) } })
 }
 
-fn blame_under(cause: &Cause, heading: fn(&str) -> Markup) -> Markup {
+fn blame_under(cause: &CauseReport, heading: fn(&str) -> Markup) -> Markup {
     html! {
         @if !cause.history.is_empty() {
             (heading("After each examined pass"))
@@ -189,7 +191,7 @@ fn blame_under(cause: &Cause, heading: fn(&str) -> Markup) -> Markup {
         }
         @if cause.stage == Some(Stage::FrontEnd) && !cause.after.is_empty() {
             (heading("What the front end gave"))
-            pre.panel.wrapped { @for line in &cause.after { (code_line(line)) "\n" } }
+            pre.panel.wrapped { @for line in cause.after { (code_line(line)) "\n" } }
         } @else if !cause.before.is_empty() || !cause.after.is_empty() {
             (heading("What the pass did"))
             (comparison::render(cause))

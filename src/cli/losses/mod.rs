@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use dbgkeep_blame::losses::{self, Example, FileLosses, Ranking, Saved, Total};
-use dbgkeep_blame::replay::Cache;
-use dbgkeep_blame::why;
+use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::compile::{self, Compile, Source};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
@@ -93,7 +92,7 @@ fn measure(
 ) -> anyhow::Result<Outcome> {
     let sources: Vec<_> = compile::sources_of(compiles).collect();
     if sources.is_empty() {
-        bail!(why::Error::NoSource);
+        bail!(dbgkeep_blame::Error::NoSource);
     }
     let style = ProgressStyle::with_template("{wide_bar} {pos} of {len} files, {elapsed}");
     let bar = ProgressBar::new(sources.len() as u64)

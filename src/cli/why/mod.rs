@@ -1,5 +1,7 @@
 //! `dbgkeep why`.
 
+pub mod report;
+mod sentences;
 mod text;
 
 use std::ffi::OsString;
@@ -8,11 +10,12 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dbgkeep_blame::replay::Cache;
 use dbgkeep_blame::why::{self, Question};
+use dbgkeep_driver::cache::Cache;
 use dbgkeep_trace::tracer::{Input, Launch};
 use indicatif::{ProgressBar, ProgressFinish};
 
+use self::report::Report;
 use super::Outcome;
 use super::compile_args::CompileArgs;
 use super::html::{self, HtmlArgs};
@@ -96,15 +99,21 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         let compiles = args
             .compile
             .compiles(Some(&question.file), &question.cache)?;
-        why::why(&question, &compiles, &|message| {
-            spinner.set_message(output::Printable(message).to_string())
+        why::why(&question, &compiles, &|activity| {
+            spinner.set_message(output::Printable(&sentences::activity(activity)).to_string())
         })?
     };
-    args.html.write(|| html::why::render(&answer, &question))?;
+    if let Some((folder, readme)) =
+        (question.reproducer.as_ref()).zip(report::reproducer_readme(&answer))
+    {
+        output::write_file(&folder.join("README.txt"), readme.as_bytes())?;
+    }
+    let report = Report::new(&answer, &question);
+    args.html.write(|| html::why::render(&report, &question))?;
     match args.format {
         _ if args.html.takes_stdout() => {}
-        Format::Json => output::print_json(&answer)?,
-        Format::Text => text::print(&answer, &question)?,
+        Format::Json => output::print_json(&report)?,
+        Format::Text => text::print(&report, &question)?,
     }
     Ok(Outcome::Done)
 }

@@ -1,18 +1,20 @@
-//! An answer, for reading in a terminal.
+//! An report, for reading in a terminal.
 
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use dbgkeep_blame::why::{Answer, Cause, LineStatus, Question, Stage, Status, VariableFinding};
+use dbgkeep_blame::Stage;
+use dbgkeep_blame::why::Question;
 
+use super::report::{CauseReport, LineStatus, Report, Status, VariableReport};
 use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
 
 const FINE: Style = AnsiColor::Green.on_default().bold();
 
-pub fn print(answer: &Answer, question: &Question) -> io::Result<()> {
+pub fn print(report: &Report, question: &Question) -> io::Result<()> {
     let mut out = output::stdout();
-    let line = &answer.line;
-    let source = Printable(line.text.as_deref().unwrap_or_default());
+    let line = &report.line;
+    let source = Printable(line.text.unwrap_or_default());
     writeln!(
         out,
         "{HEADING}{}:{}{HEADING:#}  {source}",
@@ -25,23 +27,23 @@ pub fn print(answer: &Answer, question: &Question) -> io::Result<()> {
         LineStatus::NoCode => writeln!(out, "\nThe line has {HEADING}no code{HEADING:#}.")?,
     }
     print_cause(&mut out, &line.cause, question)?;
-    let copies = answer.variables.chunk_by(|a, b| {
+    let copies = report.variables.chunk_by(|a, b| {
         (&a.function, &a.clone, &a.inlined_at) == (&b.function, &b.clone, &b.inlined_at)
     });
     for variables in copies {
         print_copy(&mut out, variables, question)?;
     }
-    if answer.variables.is_empty() && line.status == LineStatus::Present {
+    if report.variables.is_empty() && line.status == LineStatus::Present {
         writeln!(out, "\nThe line is present, and no variable is in scope.")?;
     }
     let has_unchecked = question.launch.is_none()
-        && answer
+        && report
             .variables
             .iter()
             .any(|v| v.status == Status::Available);
     let unchecked = has_unchecked
         .then_some("Available means that it has a location. To check the value too, add `--run`.");
-    for (index, note) in answer
+    for (index, note) in report
         .notes
         .iter()
         .map(String::as_str)
@@ -60,11 +62,11 @@ pub fn print(answer: &Answer, question: &Question) -> io::Result<()> {
 
 fn print_copy(
     out: &mut impl Write,
-    variables: &[VariableFinding],
+    variables: &[VariableReport],
     question: &Question,
 ) -> io::Result<()> {
-    write!(out, "\nIn {}", Printable(&variables[0].function))?;
-    for call in &variables[0].inlined_at {
+    write!(out, "\nIn {}", Printable(variables[0].function))?;
+    for call in variables[0].inlined_at {
         write!(
             out,
             ", inlined into {} at line {}",
@@ -91,7 +93,7 @@ fn print_copy(
     Ok(())
 }
 
-fn print_status(out: &mut impl Write, variable: &VariableFinding) -> io::Result<()> {
+fn print_status(out: &mut impl Write, variable: &VariableReport) -> io::Result<()> {
     let (style, word) = match variable.status {
         Status::Wrong => (ERROR, "wrong"),
         Status::Missing => (WARNING, "missing"),
@@ -125,12 +127,12 @@ fn print_status(out: &mut impl Write, variable: &VariableFinding) -> io::Result<
     writeln!(
         out,
         "`{}` is {style}{word}{style:#}{}",
-        Printable(&variable.name),
+        Printable(variable.name),
         Printable(&details)
     )
 }
 
-fn print_cause(out: &mut impl Write, cause: &Cause, question: &Question) -> io::Result<()> {
+fn print_cause(out: &mut impl Write, cause: &CauseReport, question: &Question) -> io::Result<()> {
     let stage = match cause.stage {
         Some(Stage::Optimizer) => " (optimiser)",
         Some(Stage::BackEndIr | Stage::Machine) => " (back end)",
@@ -150,8 +152,8 @@ fn print_cause(out: &mut impl Write, cause: &Cause, question: &Question) -> io::
     let rows = [
         ("pass", pass.as_slice()),
         ("what", cause.explanation.as_slice()),
-        ("before", &cause.before),
-        ("after", &cause.after),
+        ("before", cause.before),
+        ("after", cause.after),
         ("try", &cause.advice),
         ("report", reproducer.as_slice()),
     ];

@@ -1,29 +1,24 @@
-//! Finds the guilty pass for each sample.
+//! Chooses the replays in which the cause of each sample is searched for.
 //!
 //! The back end is replayed for the whole file. Passes on IR are replayed on a part of the module,
 //! and only for a function that has a loss there. Dumps stay on disk and are read a function at a time.
 
 use std::fs;
 
+use dbgkeep_driver::compile::Family;
 use dbgkeep_ir::{Module, text};
-use dbgkeep_mir::MirFile;
+use dbgkeep_mir::dump::VariableNames;
 use rayon::prelude::*;
 
 use super::sample::Sample;
-use crate::replay::{
-    self, Build, Error, LIVE_DEBUG_VALUES, MachineSteps, Replay, VariableNames, function_code,
-    isolate,
-};
-use crate::why::FRONT_END;
-use crate::why::ir::Views;
-use crate::why::ir_search::IrSearch;
-use crate::why::machine::Numbering;
-use crate::why::machine_search::{MachineSearch, lost_its_slot};
-use crate::why::place::Subject;
-use crate::why::trail::{Focus, replay_slice};
-use crate::why::verdict::Verdict;
-use crate::why::walk::{Examined, Topic, guilty};
-use dbgkeep_driver::compile::Family;
+use crate::cause::in_ir::{self, IrOutcome};
+use crate::cause::in_machine_code::{self, Survivors};
+use crate::cause::{Blame, Pass};
+use crate::error::Error;
+use crate::locate::{ModuleView, VariableBit};
+use crate::snapshots::{self, MachineSteps, Replay, ReplayScope, isolate};
+use crate::stock::{Build, function_code};
+use crate::verdict::{Criterion, Detail, Verdict};
 
 /// How many instructions of callees that are not inlined a slice keeps, at first and if it loses less than the stock compile.
 const BUDGETS: [usize; 2] = [300, 5000];
@@ -36,24 +31,14 @@ pub(super) enum Culprit {
     Unknown,
 }
 
-/// How far a sample has been traced.
+/// How far the search for a sample's cause has come.
 #[derive(Clone, PartialEq)]
-enum Lead {
-    Settled(Culprit),
+enum Search {
+    Done(Culprit),
     InOptimizer,
     InBackEndIr,
     /// With its verdict when instructions are selected.
     InMachineCode(Verdict),
-    /// The same, and the step of the outline that ends the gap of its loss.
-    InGap(Verdict, usize),
-}
-
-/// What to replay for a function.
-enum Part<'m> {
-    /// The optimiser.
-    Slice { budget: usize },
-    /// The back end's passes on IR, from the optimiser's output.
-    BackEnd(&'m Module),
 }
 
 /// A culprit for each sample of each function. `None` if nothing here can replay the back end.
@@ -62,182 +47,137 @@ pub(super) fn attribute(
     functions: &[Vec<Sample>],
 ) -> Result<Option<Vec<Vec<Culprit>>>, Error> {
     let mut optimized = build.optimized_module()?;
-    replay::thin(&mut optimized);
-    let ir = replay::without_unused_nodes(&text::write(&optimized));
-    let Some(replay) = build.replay_back_end(&ir)? else {
+    snapshots::thin(&mut optimized);
+    let ir = snapshots::without_unused_nodes(&text::write(&optimized));
+    let Some(replay) = Replay::of_back_end(build, &ir)? else {
         return Ok(None);
     };
     let in_ir = || {
         let Ok(mir) = dbgkeep_mir::read(&replay.final_mir()?) else {
             return Ok(None);
         };
-        let trace = |samples: &Vec<_>| trace_in_ir(build, [&optimized, mir.module()], samples);
-        let leads = functions.par_iter().with_max_len(1).map(trace);
-        Ok::<_, Error>(Some((leads.collect::<Result<Vec<_>, _>>()?, mir)))
+        let search = |samples: &Vec<_>| search_in_ir(build, [&optimized, mir.module()], samples);
+        let searches = functions.par_iter().with_max_len(1).map(search);
+        Ok::<_, Error>(Some((searches.collect::<Result<Vec<_>, _>>()?, mir)))
     };
-    let (steps, traced) = rayon::join(|| MachineSteps::outline(&replay, false), in_ir);
-    let Some((mut leads, mir)) = traced? else {
+    let (machine, searched) = rayon::join(|| MachineSteps::outline(&replay), in_ir);
+    let Some((searches, mir)) = searched? else {
         let unknown = |samples: &Vec<_>| vec![Culprit::Unknown; samples.len()];
         return Ok(Some(functions.iter().map(unknown).collect()));
     };
-    trace_in_machine_code(build, &replay, steps?, &mir, functions, &mut leads)?;
-    let settle = |lead| match lead {
-        Lead::Settled(culprit) => culprit,
-        _ => Culprit::Unknown,
-    };
-    let settle_all = |leads: Vec<_>| leads.into_iter().map(settle).collect();
-    Ok(Some(leads.into_iter().map(settle_all).collect()))
+    let mut machine = machine?;
+    machine.names = VariableNames::of(mir.module());
+    let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
+    let survivors = functions.iter().zip(&searches).map(|(samples, searches)| {
+        let symbol = samples[0].variable.copy.symbol();
+        let has_stock_code = function_code(&stock, symbol) == function_code(&replayed, symbol);
+        let criteria =
+            (samples.iter().zip(searches)).filter_map(|(sample, search)| match *search {
+                Search::InMachineCode(verdict) if has_stock_code => {
+                    Some((&sample.variable as _, verdict.into()))
+                }
+                _ => None,
+            });
+        Survivors {
+            symbol,
+            criteria: criteria.collect(),
+        }
+    });
+    let survivors: Vec<_> = survivors.collect();
+    let blames =
+        in_machine_code::search(&replay, &mut machine, &mir, &survivors, Detail::VerdictOnly)?;
+    let culprits = searches.into_iter().zip(blames).map(|(searches, blames)| {
+        let mut blames = blames.into_iter();
+        let culprit = |search| match search {
+            Search::Done(culprit) => culprit,
+            Search::InMachineCode(_) => blames.next().map_or(Culprit::Unknown, Culprit::from),
+            Search::InOptimizer | Search::InBackEndIr => Culprit::Unknown,
+        };
+        searches.into_iter().map(culprit).collect()
+    });
+    Ok(Some(culprits.collect()))
 }
 
 /// The modules are those at the optimiser's end and at instruction selection.
-fn trace_in_ir(
+fn search_in_ir(
     build: &Build,
     [optimized, selected]: [&Module; 2],
     samples: &[Sample],
-) -> Result<Vec<Lead>, Error> {
+) -> Result<Vec<Search>, Error> {
     let is_rust = build.compile.family == Family::Rustc;
-    let views = || [&build.module, optimized, selected].map(Views::new);
-    let lead = |[source, optimized, selected]: &mut [Views; 3], Sample { subject, .. }: &Sample| {
-        let found = source.locate(&subject.place);
-        if found.is_some_and(|(view, sites)| view.is_unassigned(subject, &sites, is_rust)) {
-            return Lead::Settled(Culprit::Unassigned);
+    let views = || [&build.module, optimized, selected].map(ModuleView::new);
+    let start = |[source, optimized, selected]: &mut [ModuleView; 3],
+                 Sample { variable, .. }: &Sample| {
+        let found = source.locate(&variable.copy);
+        if found.is_some_and(|(view, stops)| view.is_unassigned(variable, &stops, is_rust)) {
+            return Search::Done(Culprit::Unassigned);
         }
-        let verdict = |views| subject.in_ir(views, false).verdict;
+        let verdict = |view| variable.in_ir(view, Detail::VerdictOnly).verdict;
         match verdict(selected) {
-            Verdict::Lost(_) if verdict(optimized).is_good() => Lead::InBackEndIr,
+            Verdict::Lost(_) if verdict(optimized).is_good() => Search::InBackEndIr,
             // What the front end never described needs no replay.
             Verdict::Lost(_) if verdict(source).is_lost() => {
-                Lead::Settled(Culprit::Pass(FRONT_END.to_owned()))
+                Search::Done(Culprit::Pass(Pass::front_end().name))
             }
-            Verdict::Lost(_) => Lead::InOptimizer,
-            start => Lead::InMachineCode(start),
+            Verdict::Lost(_) => Search::InOptimizer,
+            good => Search::InMachineCode(good),
         }
     };
-    let mut leads: Vec<_> = (samples.par_iter().with_min_len(256).map_init(views, lead)).collect();
-    let parts = BUDGETS.map(|budget| (Lead::InOptimizer, Part::Slice { budget }));
-    for (stage, part) in (parts.into_iter()).chain([(Lead::InBackEndIr, Part::BackEnd(optimized))])
-    {
-        let (subjects, open): (Vec<_>, Vec<_>) = (samples.iter().map(|sample| &sample.subject))
-            .zip(&mut leads)
-            .filter(|(_, lead)| **lead == stage)
-            .unzip();
-        let found = match search(build, part, &subjects) {
-            // A part that does not compile leaves its samples unattributed.
-            Err(Error::Compile(_)) => Vec::new(),
-            found => found?,
-        };
-        open.into_iter()
-            .zip(found)
-            .for_each(|(lead, found)| *lead = found);
+    let mut searches: Vec<_> =
+        (samples.par_iter().with_min_len(256).map_init(views, start)).collect();
+    for budget in BUDGETS {
+        advance(samples, &mut searches, Search::InOptimizer, |scope| {
+            scope.replay_slice(build, budget)
+        })?;
     }
-    Ok(leads)
+    advance(samples, &mut searches, Search::InBackEndIr, |scope| {
+        let function = optimized.find_global(scope.symbols[0].as_bytes());
+        Replay::of_back_end(build, &isolate(optimized, function.as_slice()))
+    })?;
+    Ok(searches)
 }
 
-fn search(build: &Build, part: Part, subjects: &[&Subject]) -> Result<Vec<Lead>, Error> {
-    if subjects.is_empty() {
-        return Ok(Vec::new());
-    }
-    let focus = Focus::on(subjects);
-    let (replay, symbol) = match part {
-        Part::BackEnd(module) => {
-            let function = module.find_global(focus.symbols[0].as_bytes());
-            let replay = build.replay_back_end(&isolate(module, function.as_slice()))?;
-            (replay, Some(focus.symbols[0].as_str()))
-        }
-        Part::Slice { budget } => (replay_slice(build, &focus, budget)?, None),
-    };
-    let Some(replay) = replay else {
-        return Ok(Vec::new());
-    };
-    let mut search = IrSearch::new(&replay, symbol, 0)?;
-    let verdicts = search.judge(&focus.topics)?;
-    replay.discard()?;
-    let lead = |verdicts| match IrSearch::survivor(verdicts) {
-        Some((_, start)) if symbol.is_some() => Lead::InMachineCode(start),
-        Some(_) => Lead::InOptimizer,
-        None => Lead::Settled(culprit(&search.examined(verdicts).1)),
-    };
-    Ok(verdicts.iter().map(lead).collect())
-}
-
-fn trace_in_machine_code(
-    build: &Build,
-    replay: &Replay,
-    mut steps: MachineSteps,
-    mir: &MirFile,
-    functions: &[Vec<Sample>],
-    leads: &mut [Vec<Lead>],
-) -> Result<(), Error> {
-    let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&steps.object)?);
-    steps.names = VariableNames::of(mir.module());
-    let mut ours: Vec<_> = functions.iter().zip(leads).collect();
-    ours.retain(|(samples, _)| {
-        function_code(&stock, symbol(samples)) == function_code(&replayed, symbol(samples))
-    });
-    let follow_all = |steps: &MachineSteps, ours: &mut [(&Vec<Sample>, &mut Vec<Lead>)]| {
-        (ours.par_iter_mut().with_max_len(1))
-            .try_for_each(|(samples, leads)| follow(steps, mir, samples, leads))
-    };
-    follow_all(&steps, &mut ours)?;
-    ours.retain(|(_, leads)| !gap_ends(leads).is_empty());
-    let gaps: Vec<_> = (ours.iter())
-        .flat_map(|(samples, leads)| {
-            gap_ends(leads)
-                .into_iter()
-                .map(|end| (symbol(samples), end))
-        })
-        .collect();
-    steps.add_details(replay, &gaps)?;
-    follow_all(&steps, &mut ours)
-}
-
-/// Takes each of a function's leads in machine code one step further.
-fn follow(
-    steps: &MachineSteps,
-    mir: &MirFile,
+/// Searches one replay for the samples that have come as far as `stage`.
+fn advance<'b>(
     samples: &[Sample],
-    leads: &mut [Lead],
+    searches: &mut [Search],
+    stage: Search,
+    replay: impl Fn(&ReplayScope) -> Result<Option<Replay<'b>>, Error>,
 ) -> Result<(), Error> {
-    let symbol = symbol(samples);
-    let (steps, numbering) = (
-        steps.of(symbol, &gap_ends(leads))?,
-        Numbering::of(mir, symbol),
-    );
-    let search = MachineSearch::new(&steps, &numbering);
-    let each = samples.par_iter().zip(leads).with_min_len(256);
-    each.for_each(|(Sample { subject, .. }, lead)| {
-        let settled = |start| Lead::Settled(culprit(&search.examine(subject, start)));
-        *lead = match *lead {
-            Lead::InMachineCode(_) if search.survives(subject) => {
-                Lead::Settled(Culprit::Pass(LIVE_DEBUG_VALUES.to_owned()))
-            }
-            Lead::InMachineCode(start) => (search.gap_end(subject, start))
-                .map_or_else(|| settled(start), |end| Lead::InGap(start, end)),
-            Lead::InGap(start, _) => settled(start),
-            _ => return,
-        };
-    });
-    Ok(())
-}
-
-fn culprit(examined: &[Examined]) -> Culprit {
-    match guilty(examined) {
-        Ok((_, pass, _)) if !lost_its_slot(examined) => Culprit::Pass(pass.to_owned()),
-        _ => Culprit::Unknown,
-    }
-}
-
-fn gap_ends(leads: &[Lead]) -> Vec<usize> {
-    let end = |lead: &Lead| match lead {
-        Lead::InGap(_, end) => Some(*end),
-        _ => None,
+    let (variables, open): (Vec<&VariableBit>, Vec<_>) =
+        (samples.iter().map(|sample| &sample.variable))
+            .zip(searches)
+            .filter(|(_, search)| **search == stage)
+            .unzip();
+    let scope = ReplayScope::of_variables(&variables);
+    let Some(replay) = (!open.is_empty())
+        .then(|| replay(&scope))
+        .transpose()?
+        .flatten()
+    else {
+        return Ok(());
     };
-    let mut ends: Vec<_> = leads.iter().filter_map(end).collect();
-    ends.sort_unstable();
-    ends.dedup();
-    ends
+    let symbol = (stage == Search::InBackEndIr).then(|| scope.symbols[0].as_str());
+    let criteria: Vec<&dyn Criterion> = variables.into_iter().map(|it| it as _).collect();
+    let outcomes = match in_ir::search(&replay, symbol, 0, &criteria, Detail::VerdictOnly) {
+        // A part that does not compile leaves its samples unattributed.
+        Err(Error::Compile(_)) => Vec::new(),
+        outcomes => outcomes?,
+    };
+    for (search, outcome) in open.into_iter().zip(outcomes) {
+        match outcome {
+            IrOutcome::Lost(blame) => *search = Search::Done(blame.into()),
+            IrOutcome::Survived(last) if symbol.is_some() => {
+                *search = Search::InMachineCode(last.verdict)
+            }
+            IrOutcome::Survived(_) => {}
+        }
+    }
+    Ok(replay.discard()?)
 }
 
-fn symbol(samples: &[Sample]) -> &str {
-    samples[0].subject.place.symbol()
+impl From<Blame> for Culprit {
+    fn from(blame: Blame) -> Self {
+        (blame.cause.pass()).map_or(Self::Unknown, |pass| Self::Pass(pass.name))
+    }
 }

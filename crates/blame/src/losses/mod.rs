@@ -1,27 +1,19 @@
 //! Ranks the passes of a compile by the variables and scope bytes that they finally cost.
 //!
 //! The stock object says where each variable has no location. A few stops stand for those bytes
-//! (`sample`), and each is judged as `why` would judge it (`attribute`).
+//! (`sample`), and each goes through the searches of `why` (`attribute`).
 
 mod attribute;
 mod report;
 mod sample;
 
-pub use self::report::{Example, FileLosses, LostVariable, Ranking, Row, Saved, Total};
-use crate::replay::{self, Build, Cache};
+use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::compile::{Compile, Source};
 use dbgkeep_driver::llvm_tools::LlvmTools;
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Replay(#[from] replay::Error),
-    #[error(
-        "replaying a Rust crate function by function takes clang {0}, the LLVM release of this rustc\n\
-         help: install it, or name its folder with `--llvm-bin DIR`"
-    )]
-    NoClang(u32),
-}
+pub use self::report::{Example, FileLosses, LostVariable, Ranking, Row, Saved, Total};
+use crate::error::Error;
+use crate::stock::Build;
 
 /// The losses of one source.
 pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<FileLosses, Error> {

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use dbgkeep_driver::compile::Role;
 use dbgkeep_dwarf::is_standard_library;
 use serde::{Deserialize, Serialize};
 
 use super::attribute::Culprit;
 use super::sample::Sample;
-use crate::replay::Build;
-use dbgkeep_driver::compile::Role;
+use crate::stock::Build;
 
 const MAX_EXAMPLES: usize = 3;
 /// How many of a pass's samples are tried as examples.
@@ -137,11 +137,11 @@ impl LostVariable {
     fn new(pass: Option<String>, sample: &Sample) -> Self {
         Self {
             pass,
-            name: sample.subject.name.clone(),
+            name: sample.variable.name.clone(),
             function: sample.function.clone(),
             file: sample.file.clone(),
-            declared_line: sample.subject.declared_line,
-            line: sample.subject.place.point.0,
+            declared_line: sample.variable.declared_line,
+            line: sample.variable.copy.line(),
             bytes: sample.bytes,
         }
     }
@@ -169,13 +169,13 @@ fn examples(build: &Build, mut samples: Vec<&Sample>) -> Vec<Example> {
     samples.sort_by_cached_key(|sample| example_rank(&sample.file, sample.bytes));
     let mut seen = BTreeSet::new();
     let candidates = samples.into_iter().take(MAX_CANDIDATES);
-    let suitable = candidates
-        .filter(|sample| sample.suits_why(&build.object) && seen.insert(sample.variable.1));
+    let suitable =
+        candidates.filter(|sample| sample.suits_why(&build.object) && seen.insert(sample.ids.1));
     let example = |sample: &Sample| Example {
         file: sample.file.clone(),
-        line: sample.subject.place.point.0,
-        variable: sample.subject.name.clone(),
-        function: sample.subject.place.symbol().to_owned(),
+        line: sample.variable.copy.line(),
+        variable: sample.variable.name.clone(),
+        function: sample.variable.copy.symbol().to_owned(),
         bytes: sample.bytes,
     };
     suitable.take(MAX_EXAMPLES).map(example).collect()
@@ -191,7 +191,7 @@ impl Total {
         Self {
             variables: samples
                 .iter()
-                .map(|sample| sample.variable)
+                .map(|sample| sample.ids)
                 .collect::<BTreeSet<_>>()
                 .len() as u64,
             bytes: samples.iter().map(|sample| sample.bytes).sum(),

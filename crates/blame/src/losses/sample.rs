@@ -5,16 +5,15 @@ use std::path::Path;
 
 use dbgkeep_dwarf::{DebugInfo, Scope, Variable};
 
-use crate::why::place::{Place, Subject};
-use crate::why::stops::stops_in;
+use crate::locate::{LineCopy, VariableBit, stops_in};
 
 /// For each copy of a variable. They are spread evenly over its uncovered bytes.
 const SAMPLES: u64 = 4;
 
 pub(super) struct Sample {
-    pub subject: Subject,
-    /// Tells the copies of variables apart.
-    pub variable: (u64, u64),
+    pub variable: VariableBit,
+    /// The DWARF entries of the function's copy and of the variable.
+    pub ids: (u64, u64),
     pub bytes: u64,
     pub file: String,
     /// The function of the source that declares the variable.
@@ -76,15 +75,16 @@ fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
             let address = function.after_prologue(run.address);
             let frames = info.frames_at(address);
             let frames = &frames[frames.len().saturating_sub(run.depth)..];
-            let subject = Subject {
-                place: Place::of(info, address, frames),
+            let bit = VariableBit {
+                copy: LineCopy::of(info, address, frames),
                 name: variable.name().into_owned(),
                 declared_line: variable.declared_line(),
                 bit: 0,
+                has_location: false,
             };
             Sample {
-                subject,
-                variable: key,
+                variable: bit,
+                ids: key,
                 bytes: run.bytes,
                 file: frames[0].position.file.to_owned(),
                 function: frames[0].function.qualified_name().into_owned(),
@@ -150,12 +150,12 @@ fn spread(runs: &[Run]) -> Vec<Run> {
 impl Sample {
     /// Whether `why`, asked about this line, stops at this very place and misses the variable.
     pub fn suits_why(&self, info: &DebugInfo) -> bool {
-        let stops = stops_in(info, Path::new(&self.file), self.subject.place.point.0);
+        let stops = stops_in(info, Path::new(&self.file), self.variable.copy.line());
         stops
             .iter()
-            .filter(|stop| stop.place == self.subject.place)
+            .filter(|stop| stop.copy == self.variable.copy)
             .any(|stop| {
-                let variable = stop.frames[0].variable(&self.subject.name);
+                let variable = stop.frames[0].variable(&self.variable.name);
                 variable.is_some_and(|variable| variable.location_at(stop.address).is_none())
             })
     }

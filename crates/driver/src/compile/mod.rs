@@ -40,6 +40,18 @@ pub enum CompileError {
         status: ExitStatus,
         messages: String,
     },
+    #[error("{0}\nhelp: make the command work on its own first; it runs in {folder}", folder = .1.display())]
+    OwnCommand(Box<CompileError>, PathBuf),
+}
+
+impl CompileError {
+    /// Marks a failure as one of the user's own command, and not of a variant that we made of it.
+    pub fn of_own_command(self, directory: &Path) -> Self {
+        match self {
+            Self::Failed { .. } => Self::OwnCommand(Box::new(self), directory.to_owned()),
+            other => other,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

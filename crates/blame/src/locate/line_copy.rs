@@ -1,0 +1,128 @@
+//! Names a stop and a variable in terms that hold in every snapshot, from the front end to DWARF.
+
+use dbgkeep_dwarf::{DebugInfo, Frame};
+use dbgkeep_mir::dump::LineColumn;
+
+/// One copy of a line. Inlining makes one for each call, and cloning one for each clone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct LineCopy {
+    pub point: LineColumn,
+    /// The calls through which it is inlined, innermost first.
+    pub calls: Vec<LineColumn>,
+    /// The names that IR may have for the function that holds the line, then for each caller.
+    pub functions: Vec<Vec<String>>,
+}
+
+/// One bit of a variable in a copy of a line. A fragment describes all of a scalar or none of it.
+#[derive(Clone, Debug)]
+pub(crate) struct VariableBit {
+    pub copy: LineCopy,
+    pub name: String,
+    pub declared_line: u32,
+    pub bit: u64,
+    /// Whether the stock DWARF has a location there for any part of the variable.
+    pub has_location: bool,
+}
+
+/// How well an instruction stands for a stop; the greatest wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Fit {
+    /// False for a copy that a later pass merged into the stop's.
+    pub is_same_copy: bool,
+    /// A jump often leaves no code.
+    pub is_not_jump: bool,
+    pub has_column: bool,
+    pub is_innermost: bool,
+}
+
+impl LineCopy {
+    /// `frames` starts at the frame that is on the line.
+    pub fn of(info: &DebugInfo, address: u64, frames: &[Frame]) -> Self {
+        let point = |frame: &Frame| (frame.position.line, frame.position.column);
+        let mut functions: Vec<_> = (frames.iter())
+            .map(|frame| vec![frame.function.linkage_name().into_owned()])
+            .collect();
+        // A clone such as `f.resume` starts out as part of `f`, and merged functions share a symbol.
+        let outermost = functions.last_mut().expect("a stop has a frame");
+        let symbols = info
+            .symbols()
+            .iter()
+            .filter(|symbol| symbol.addresses.contains(&address));
+        let mut symbols: Vec<_> = symbols
+            .map(|symbol| without_unit_suffix(&symbol.name).to_owned())
+            .collect();
+        if !symbols.contains(&outermost[0]) {
+            symbols.append(outermost);
+            *outermost = symbols;
+        }
+        let origin = outermost[0]
+            .rsplit_once('.')
+            .map(|parts| parts.0.to_owned());
+        outermost.extend(origin.filter(|origin| !outermost.contains(origin)));
+        Self {
+            point: point(&frames[0]),
+            calls: frames[1..].iter().map(point).collect(),
+            functions,
+        }
+    }
+
+    pub fn line(&self) -> u32 {
+        self.point.0
+    }
+
+    /// The symbol of the machine function.
+    pub fn symbol(&self) -> &str {
+        &self.functions[self.calls.len()][0]
+    }
+
+    /// The `resume` of `f.resume`. Rust's symbols spell `::` as two dots.
+    pub fn clone_suffix(&self) -> Option<&str> {
+        let (origin, suffix) = self.symbol().rsplit_once('.')?;
+        Some(suffix).filter(|_| !origin.ends_with('.'))
+    }
+
+    /// Whether a line in another build of the program is in the same copy of the function.
+    pub fn is_same_copy(&self, other: &Self) -> bool {
+        self.calls == other.calls && self.symbol() == other.symbol()
+    }
+
+    /// Every name of every function that holds the line at some time.
+    pub fn function_names(&self) -> Vec<String> {
+        let mut names = self.functions.concat();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// How well a location fits this copy when only the first `depth` calls have been inlined,
+    /// and which of its frames, innermost first, is the one on the line.
+    pub fn fit(&self, frames: &[LineColumn], depth: usize, is_jump: bool) -> Option<(Fit, usize)> {
+        let index = frames.len().checked_sub(depth + 1)?;
+        let calls = || frames[index + 1..].iter().zip(&self.calls);
+        // Merging takes from a call its column, or its line too.
+        let can_become = |(call, merged): (&LineColumn, &LineColumn)| {
+            [*call, (call.0, 0), (0, 0)].contains(merged)
+        };
+        let fit = Fit {
+            is_same_copy: calls().all(|(call, ours)| call == ours),
+            is_not_jump: !is_jump,
+            has_column: frames[index].1 == self.point.1,
+            is_innermost: index == 0,
+        };
+        (frames[index].0 == self.point.0 && calls().all(can_become)).then_some((fit, index))
+    }
+}
+
+impl Fit {
+    /// Those of the candidates that fit best, in their order.
+    pub fn best<T>(candidates: Vec<(Self, T)>) -> Vec<T> {
+        let best = candidates.iter().map(|(fit, _)| *fit).max();
+        let is_best = |(fit, candidate)| (Some(fit) == best).then_some(candidate);
+        candidates.into_iter().filter_map(is_best).collect()
+    }
+}
+
+/// A local function that another codegen unit calls gets `.llvm.` and a hash.
+fn without_unit_suffix(symbol: &str) -> &str {
+    symbol.split(".llvm.").next().unwrap_or(symbol)
+}

@@ -1,0 +1,122 @@
+//! Which functions a replay is about, and the slice of the module that they need.
+
+use std::collections::VecDeque;
+
+use dbgkeep_dwarf::{Scope, Symbol};
+use dbgkeep_ir::GlobalId;
+use hashbrown::{HashMap, HashSet};
+
+use super::replay::Replay;
+use super::slice::{SliceRequest, callees, slice};
+use crate::error::Error;
+use crate::locate::VariableBit;
+use crate::stock::Build;
+
+pub(crate) struct ReplayScope {
+    /// The machine functions.
+    pub symbols: Vec<String>,
+    /// The functions whose changes matter.
+    pub watched: Vec<String>,
+    /// The functions whose variables matter.
+    described: Vec<String>,
+}
+
+impl ReplayScope {
+    pub fn of_variables(variables: &[&VariableBit]) -> Self {
+        let copies = || variables.iter().map(|variable| &variable.copy);
+        let mut watched: Vec<_> = copies().flat_map(|copy| copy.function_names()).collect();
+        watched.sort();
+        watched.dedup();
+        let mut seen = HashSet::new();
+        let symbols = copies()
+            .map(|copy| copy.symbol())
+            .filter(|&it| seen.insert(it));
+        Self {
+            symbols: symbols.map(str::to_owned).collect(),
+            described: watched.clone(),
+            watched,
+        }
+    }
+
+    /// The way from `holder` through its callers to the nearest function that has code of its own.
+    pub fn of_function(build: &Build, holder: GlobalId) -> Self {
+        let (module, functions_with_code) = (&build.module, build.functions_with_code());
+        let mut callers: HashMap<GlobalId, Vec<GlobalId>> = HashMap::new();
+        for (caller, _) in module.definitions() {
+            callees(module, caller)
+                .into_iter()
+                .for_each(|callee| callers.entry(callee).or_default().push(caller));
+        }
+        let (mut queue, mut reached_from) = (
+            VecDeque::from([holder]),
+            HashMap::<_, _>::from([(holder, None)]),
+        );
+        let mut root = holder;
+        while let Some(function) = queue.pop_front() {
+            if functions_with_code.contains(module.global_name(function)) {
+                root = function;
+                break;
+            }
+            let unseen = callers.get(&function).into_iter().flatten();
+            queue.extend(
+                unseen.filter(|&&caller| reached_from.try_insert(caller, Some(function)).is_ok()),
+            );
+        }
+        let name = |id| String::from_utf8_lossy(module.global_name(id)).into_owned();
+        let mut watched: Vec<_> = std::iter::successors(Some(root), |id| reached_from[id])
+            .map(name)
+            .collect();
+        // Once the last watched function is deleted nothing is printed, so one that stays is watched too.
+        let has_own_code = |symbol: &&Symbol| {
+            let function = build.object.function_at(symbol.addresses.start);
+            function.is_some_and(|function| function.linkage_name() == symbol.name)
+        };
+        let mut staying = build.object.symbols().iter().filter(has_own_code);
+        if !staying.clone().any(|symbol| symbol.name == watched[0]) {
+            let caller = callers.get(&root).and_then(|all| all.first());
+            watched.extend(
+                caller
+                    .map(|&id| name(id))
+                    .or_else(|| Some(staying.next()?.name.clone())),
+            );
+        }
+        Self {
+            symbols: vec![name(root)],
+            watched,
+            described: Vec::new(),
+        }
+    }
+
+    /// `budget` is as in [`SliceRequest`], and `None` as for [`Replay::of_ir`].
+    pub fn replay_slice<'b>(
+        &self,
+        build: &'b Build,
+        budget: usize,
+    ) -> Result<Option<Replay<'b>>, Error> {
+        if build.engine.is_none() {
+            return Ok(None);
+        }
+        let ours =
+            (build.object.symbols().iter()).filter(|symbol| self.symbols.contains(&symbol.name));
+        let functions = ours.filter_map(|symbol| build.object.function_at(symbol.addresses.start));
+        let scopes = functions.flat_map(Scope::descendants);
+        let inlined = scopes.map(|scope| scope.linkage_name().into_owned());
+        let request = SliceRequest {
+            functions: defined(build, self.watched.iter().cloned().chain(inlined)),
+            described: defined(build, self.described.iter().cloned()),
+            functions_with_code: &build.functions_with_code(),
+            budget,
+        };
+        Replay::of_ir(build, &slice(&build.module, &request), &self.watched)
+    }
+}
+
+fn defined(build: &Build, names: impl Iterator<Item = String>) -> Vec<GlobalId> {
+    let mut ids: Vec<_> = names
+        .filter_map(|name| build.module.find_global(name.as_bytes()))
+        .collect();
+    ids.retain(|&id| build.module.body(id).is_some());
+    ids.sort();
+    ids.dedup();
+    ids
+}

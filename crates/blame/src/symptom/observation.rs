@@ -1,0 +1,195 @@
+//! One variable at one stop, and what the DWARF offers for it.
+
+use dbgkeep_dwarf::{AccessPath, Availability, Selection, Variable};
+
+use crate::error::Error;
+use crate::locate::{Stop, VariableBit};
+
+/// The state in which a debugger finds a variable.
+#[derive(Clone, Debug)]
+pub enum Symptom {
+    /// `value` is known if the program was run and the variable is a scalar.
+    Available { value: Option<Shown> },
+    /// No path to the line has given it a value.
+    Unassigned,
+    /// `expected` is what the unoptimised program has there, if that was run.
+    Missing {
+        shown: Shown,
+        expected: Option<Shown>,
+    },
+    /// `hit` counts from 1. A duplicate of the line that only stepping reaches has none.
+    Wrong {
+        shown: Option<Shown>,
+        expected: Option<Shown>,
+        hit: Option<u32>,
+    },
+}
+
+/// What a debugger prints.
+#[derive(Clone, Debug)]
+pub enum Shown {
+    Value(String),
+    OptimizedOut,
+    /// The DWARF does not list a variable of this name.
+    NoSymbol(String),
+    BadAddress(u64),
+}
+
+pub(crate) struct Observation<'a> {
+    pub stop: &'a Stop<'a>,
+    /// The name or the path that was asked about.
+    pub path: String,
+    /// The field or element that is judged, where that is less than what was asked about.
+    pub part: Option<String>,
+    /// The first bit of that.
+    pub variable: VariableBit,
+    /// `None` if the DWARF does not even list it.
+    pub dwarf: Option<(Variable<'a>, Selection<'a>)>,
+    pub symptom: Symptom,
+    /// Up to this line, the variable may still hold an older value.
+    pub(super) assigned_on_line: Option<u32>,
+}
+
+impl Symptom {
+    pub fn is_fault(&self) -> bool {
+        matches!(self, Self::Missing { .. } | Self::Wrong { .. })
+    }
+
+    pub(super) fn optimized_out() -> Self {
+        Self::Missing {
+            shown: Shown::OptimizedOut,
+            expected: None,
+        }
+    }
+}
+
+impl<'a> Observation<'a> {
+    /// Of a variable that the DWARF lacks, until [`Self::read_dwarf`] finds it.
+    pub(super) fn new(stop: &'a Stop<'a>, path: &str, name: &str, declared_line: u32) -> Self {
+        Self {
+            stop,
+            path: path.to_owned(),
+            part: None,
+            variable: VariableBit {
+                copy: stop.copy.clone(),
+                name: name.to_owned(),
+                declared_line,
+                bit: 0,
+                has_location: false,
+            },
+            dwarf: None,
+            symptom: Symptom::Missing {
+                shown: Shown::NoSymbol(name.to_owned()),
+                expected: None,
+            },
+            assigned_on_line: None,
+        }
+    }
+
+    pub(super) fn read_dwarf(&mut self, path: Option<&AccessPath>) -> Result<(), Error> {
+        let variable = self.stop.frames[0].variable(&self.variable.name);
+        let Some((variable, ty)) = variable.and_then(|variable| Some((variable, variable.ty()?)))
+        else {
+            return Ok(());
+        };
+        let selection = path.map_or(Ok(Selection::whole(ty)), |path| path.select(ty))?;
+        let address = self.stop.address;
+        let availability = variable.availability_of(&selection, address);
+        self.variable.bit = first_bit(&selection);
+        self.variable.has_location = variable.location_at(address).is_some();
+        self.symptom = Symptom::optimized_out();
+        if availability == Availability::Readable || selection.ty.size_bytes() == Some(0) {
+            self.symptom = Symptom::Available { value: None };
+        } else if availability == Availability::Partial {
+            let is_missing = |(_, part): &(String, Selection)| {
+                variable.availability_of(part, address) == Availability::Missing
+            };
+            if let Some((path, part)) = parts(&self.path, variable, &selection).find(is_missing) {
+                (self.part, self.variable.bit) = (Some(path), first_bit(&part));
+            }
+        }
+        self.dwarf = Some((variable, selection));
+        Ok(())
+    }
+
+    /// Where the debugger finds it, as DWARF spells that.
+    pub fn location(&self) -> Option<String> {
+        let (variable, _) = self.dwarf.as_ref()?;
+        Some(variable.location_at(self.stop.address)?.to_string())
+    }
+
+    /// Whether it is wrong only in a duplicate of the line's code, which no breakpoint gets.
+    pub fn is_wrong_in_duplicate(&self) -> bool {
+        matches!(self.symptom, Symptom::Wrong { hit: None, .. })
+    }
+
+    /// Whether the variable has a location at another stop just if it has one here.
+    pub fn is_alike_at(&self, other: &Stop) -> bool {
+        let variable = other.frames[0].variable(&self.variable.name);
+        let location = variable.and_then(|variable| variable.location_at(other.address));
+        location.is_some() == self.variable.has_location
+    }
+
+    /// The nearest earlier line of this copy of the function with a stop at which it can be read,
+    /// unless it is assigned between there and here.
+    pub fn last_readable_line(&self) -> Option<u32> {
+        let (variable, selection) = self.dwarf.as_ref()?;
+        let frame = &self.stop.frames[0];
+        let mut seen = hashbrown::HashSet::new();
+        let statements = frame.function.rows().filter(|row| {
+            row.is_statement
+                && row.position.file == frame.position.file
+                && (variable.declared_line().max(1)..frame.position.line)
+                    .contains(&row.position.line)
+        });
+        let readable = statements
+            .filter(|row| seen.insert(row.position.line))
+            .filter(|row| {
+                let address = frame.function.after_prologue(row.address);
+                variable.availability_of(selection, address) == Availability::Readable
+            });
+        let last = readable.map(|row| row.position.line).max();
+        last.filter(|_| last > self.assigned_on_line)
+    }
+}
+
+/// The first of the variable's own bits that reading a selection takes.
+pub(super) fn first_bit(selection: &Selection) -> u64 {
+    let first_part = || {
+        selection
+            .layout()
+            .parts
+            .first()
+            .map_or(0, |part| part.offset_bits)
+    };
+    match selection.pointers.first() {
+        Some(pointer) => pointer * 8,
+        None => selection.offset_bits / 8 * 8 + first_part(),
+    }
+}
+
+/// Each scalar of a selection that a path can name.
+pub(super) fn parts<'a>(
+    name: &str,
+    variable: Variable<'a>,
+    selection: &Selection<'a>,
+) -> impl Iterator<Item = (String, Selection<'a>)> {
+    selection
+        .layout()
+        .parts
+        .into_iter()
+        .filter_map(move |part| {
+            // A field of what `p` points to is `p.field`.
+            let base = name
+                .strip_prefix('*')
+                .filter(|_| !part.path.is_empty())
+                .unwrap_or(name);
+            let path = format!("{base}{}", part.path);
+            let selection = select(variable, &path)?;
+            Some((path, selection))
+        })
+}
+
+pub(crate) fn select<'a>(variable: Variable<'a>, path: &str) -> Option<Selection<'a>> {
+    path.parse::<AccessPath>().ok()?.select(variable.ty()?).ok()
+}

@@ -1,0 +1,143 @@
+//! What we know about LLVM's passes, by the names that its dumps and options use.
+//!
+//! No other file names a pass of LLVM's. A new or renamed one needs a row here.
+
+use Trait::*;
+
+/// Finds each variable's locations, as the last pass that touches debug records.
+pub const LIVE_DEBUG_VALUES: &str = "livedebugvalues";
+/// Every target's last pass on IR. LLVM prints nothing around it.
+pub const LAST_ON_IR: &str = "stack-protector";
+/// The function pass that runs in front of the back end's loop passes.
+pub const BEFORE_LOOP_PASSES: &str = "loop-simplify";
+/// The first pass after instruction selection.
+pub const AFTER_SELECTION: &str = "finalize-isel";
+/// Register allocation keeps debug records outside the MIR, so it can only be run from here...
+pub const ALLOCATION_START: &str = "livevars";
+/// ...to here, where the records are put back.
+pub const ALLOCATION_END: &str = "virtregrewriter";
+
+/// Something that is true of some of the back end's passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trait {
+    /// It works on IR, and LLVM can print the module around it.
+    OnIr,
+    /// It causes most of the losses among the passes on IR, so it is looked at first.
+    OftenLoses,
+    /// It runs once for each loop, and would print as often.
+    PerLoop,
+    /// It changes most machine functions, and what it leaves can be judged on its own.
+    Landmark,
+    /// It is a part of register allocation that can lose a value.
+    InAllocation,
+    /// It takes the numbers of `PHI`s out of the MIR until [`ALLOCATION_END`].
+    HidesPhis,
+    /// It takes all debug records out of the MIR until [`ALLOCATION_END`].
+    HidesRecords,
+    /// It changes nothing, although its name does not say so.
+    Analysis,
+}
+
+const BACK_END: &[(&str, &[Trait])] = &[
+    ("pre-isel-intrinsic-lowering", &[OnIr]),
+    ("expand-ir-insts", &[OnIr]),
+    ("expand-large-div-rem", &[OnIr]),
+    ("atomic-expand", &[OnIr]),
+    ("loop-reduce", &[OnIr, OftenLoses, PerLoop]),
+    ("mergeicmps", &[OnIr]),
+    ("expand-memcmp", &[OnIr]),
+    ("expandmemcmp", &[OnIr]),
+    ("unreachableblockelim", &[OnIr]),
+    ("consthoist", &[OnIr]),
+    ("partially-inline-libcalls", &[OnIr]),
+    ("scalarize-masked-mem-intrin", &[OnIr]),
+    ("expand-reductions", &[OnIr]),
+    ("select-optimize", &[OnIr]),
+    ("interleaved-access", &[OnIr]),
+    ("x86-partial-reduction", &[OnIr]),
+    ("indirectbr-expand", &[OnIr]),
+    ("type-promotion", &[OnIr]),
+    ("codegenprepare", &[OnIr, OftenLoses]),
+    ("dwarf-eh-prepare", &[OnIr]),
+    ("dwarfehprepare", &[OnIr]),
+    ("safe-stack", &[OnIr]),
+    ("x86-isel", &[Landmark]),
+    ("aarch64-isel", &[Landmark]),
+    ("arm-isel", &[Landmark]),
+    ("riscv-isel", &[Landmark]),
+    ("machine-cse", &[Landmark]),
+    ("peephole-opt", &[Landmark]),
+    (ALLOCATION_START, &[Landmark]),
+    ("phi-node-elimination", &[InAllocation, HidesPhis]),
+    ("twoaddressinstruction", &[InAllocation]),
+    ("register-coalescer", &[InAllocation]),
+    ("machine-scheduler", &[InAllocation]),
+    ("livedebugvars", &[HidesRecords]),
+    ("greedy", &[InAllocation]),
+    (ALLOCATION_END, &[InAllocation, Landmark]),
+    ("prologepilog", &[Landmark]),
+    ("branch-folder", &[Landmark]),
+    ("block-placement", &[Landmark]),
+    ("slotindexes", &[Analysis]),
+    ("liveintervals", &[Analysis]),
+    ("livestacks", &[Analysis]),
+    ("virtregmap", &[Analysis]),
+    ("liveregmatrix", &[Analysis]),
+    ("edge-bundles", &[Analysis]),
+    ("spill-code-placement", &[Analysis]),
+    ("machine-cycles", &[Analysis]),
+    ("machine-trace-metrics", &[Analysis]),
+    ("machine-loops", &[Analysis]),
+];
+
+/// The optimiser's passes whose name in `opt -passes=` is not their class in other spelling.
+const PIPELINE_NAMES: &[(&str, &str)] = &[
+    ("AlwaysInlinerPass", "always-inline"),
+    ("ArgumentPromotionPass", "argpromotion"),
+    ("AssignmentTrackingPass", "declare-to-assign"),
+    ("CorrelatedValuePropagationPass", "correlated-propagation"),
+    ("DeadArgumentEliminationPass", "deadargelim"),
+    ("IndVarSimplifyPass", "indvars"),
+    ("InlinerPass", "inline"),
+    ("LoopFullUnrollPass", "loop-unroll-full"),
+    ("LoopIdiomRecognizePass", "loop-idiom"),
+    ("LoopLoadEliminationPass", "loop-load-elim"),
+    ("MergeFunctionsPass", "mergefunc"),
+    ("MergedLoadStoreMotionPass", "mldst-motion"),
+    ("PromotePass", "mem2reg"),
+];
+
+impl Trait {
+    pub fn holds_for(self, pass: &str) -> bool {
+        self.passes().any(|name| name == pass)
+    }
+
+    pub fn passes(self) -> impl Iterator<Item = &'static str> {
+        let rows = BACK_END.iter();
+        rows.filter_map(move |(name, traits)| traits.contains(&self).then_some(*name))
+    }
+}
+
+pub fn is_analysis(pass: &str) -> bool {
+    let endings = [
+        "domtree",
+        "domfrontier",
+        "-freq",
+        "-analysis",
+        "-remark-emitter",
+    ];
+    Analysis.holds_for(pass) || endings.iter().any(|ending| pass.ends_with(ending))
+}
+
+/// Takes the short name, or the long one that `-opt-bisect-limit` prints before LLVM 22.
+pub fn selects_instructions(pass: &str) -> bool {
+    pass.ends_with("-isel") || pass.ends_with("Selection")
+}
+
+/// What `opt -passes=` calls a pass of the optimiser, though perhaps without some of its hyphens.
+pub fn pipeline_name(class: &str) -> String {
+    match PIPELINE_NAMES.iter().find(|row| row.0 == class) {
+        Some((_, name)) => (*name).to_owned(),
+        None => class.trim_end_matches("Pass").to_lowercase(),
+    }
+}

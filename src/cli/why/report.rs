@@ -1,0 +1,234 @@
+//! An answer in words. It is the command's JSON, and the terminal and the page are made from it.
+
+use dbgkeep_blame::why::{
+    Advice, Answer, Diagnosis, InlinedCall, LineFinding, Origin, Question, VariableFinding,
+};
+use dbgkeep_blame::{Blame, Cause, Loss, Overwrite, Reason, Stage, Step, Symptom, Verdict};
+use serde::Serialize;
+
+use super::sentences;
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    pub variables: Vec<VariableReport<'a>>,
+    pub line: LineReport<'a>,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub origin: &'a Origin,
+}
+
+#[derive(Serialize)]
+pub struct VariableReport<'a> {
+    pub name: &'a str,
+    pub status: Status,
+    #[serde(flatten)]
+    pub cause: CauseReport<'a>,
+    pub function: &'a str,
+    #[serde(skip)]
+    pub clone: Option<&'a str>,
+    pub inlined_at: &'a [InlinedCall],
+    pub part: &'a Option<String>,
+    pub shown: Option<String>,
+    pub expected: Option<String>,
+    pub hit: Option<u32>,
+    pub location: &'a Option<String>,
+    pub overwritten_by: Option<&'a Overwrite>,
+    pub last_readable_line: Option<u32>,
+}
+
+#[derive(Serialize)]
+pub struct LineReport<'a> {
+    pub file: String,
+    pub number: u32,
+    pub status: LineStatus,
+    #[serde(flatten)]
+    pub cause: CauseReport<'a>,
+    pub text: Option<&'a str>,
+}
+
+/// It is empty where nothing is wrong.
+#[derive(Default, Serialize)]
+pub struct CauseReport<'a> {
+    pub pass: Option<String>,
+    pub stage: Option<Stage>,
+    pub explanation: Option<String>,
+    pub reason: Option<String>,
+    pub advice: Vec<String>,
+    pub before: &'a [String],
+    pub after: &'a [String],
+    pub history: Vec<StepReport<'a>>,
+    pub reproducer: Option<&'a str>,
+    #[serde(skip)]
+    pub blame: Option<&'a Blame>,
+}
+
+#[derive(Serialize)]
+pub struct StepReport<'a> {
+    pub pass: &'a str,
+    pub stage: Stage,
+    /// After the pass. `None` where that could not be judged. For a line, missing means lost.
+    pub status: Option<Status>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Wrong,
+    Missing,
+    Unassigned,
+    Available,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LineStatus {
+    Present,
+    Lost,
+    NoCode,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(answer: &'a Answer, question: &Question) -> Self {
+        let origin = &answer.origin;
+        let (status, cause) = match &answer.line {
+            LineFinding::Present => (LineStatus::Present, CauseReport::default()),
+            LineFinding::Lost(diagnosis) => {
+                (LineStatus::Lost, CauseReport::new(diagnosis, "", origin))
+            }
+            LineFinding::NoCode(advice) => {
+                let cause = CauseReport {
+                    explanation: Some(sentences::NO_CODE.to_owned()),
+                    advice: advice.iter().map(|&it| sentences::advice(it, "")).collect(),
+                    ..CauseReport::default()
+                };
+                (LineStatus::NoCode, cause)
+            }
+        };
+        Self {
+            variables: (answer.variables.iter())
+                .map(|it| VariableReport::new(it, origin))
+                .collect(),
+            line: LineReport {
+                file: question.file.display().to_string(),
+                number: question.line,
+                status,
+                cause,
+                text: answer.line_text.as_deref(),
+            },
+            notes: (answer.notes.iter())
+                .map(|it| sentences::note(it, question.line))
+                .collect(),
+            origin,
+        }
+    }
+}
+
+impl<'a> VariableReport<'a> {
+    fn new(finding: &'a VariableFinding, origin: &Origin) -> Self {
+        let (status, shown, expected, hit) = match &finding.symptom {
+            Symptom::Available { value } => (Status::Available, value.as_ref(), None, None),
+            Symptom::Unassigned => (Status::Unassigned, None, None, None),
+            Symptom::Missing { shown, expected } => {
+                (Status::Missing, Some(shown), expected.as_ref(), None)
+            }
+            Symptom::Wrong {
+                shown,
+                expected,
+                hit,
+            } => (Status::Wrong, shown.as_ref(), expected.as_ref(), *hit),
+        };
+        let (diagnosis, judged) = (
+            finding.diagnosis.as_ref(),
+            finding.part.as_ref().unwrap_or(&finding.path),
+        );
+        let mut advice = diagnosis.iter().flat_map(|it| &it.advice);
+        Self {
+            name: &finding.path,
+            status,
+            cause: (diagnosis.map(|it| CauseReport::new(it, judged, origin))).unwrap_or_default(),
+            function: &finding.function,
+            clone: finding.clone.as_deref(),
+            inlined_at: &finding.inlined_at,
+            part: &finding.part,
+            shown: shown.map(sentences::shown),
+            expected: expected.map(sentences::shown),
+            hit,
+            location: &finding.location,
+            overwritten_by: diagnosis.and_then(|it| match &it.blame.cause {
+                Cause::ValueGone(overwrite) => overwrite.as_ref(),
+                _ => None,
+            }),
+            last_readable_line: advice.find_map(|advice| match *advice {
+                Advice::StopAtLine(line) => Some(line),
+                _ => None,
+            }),
+        }
+    }
+}
+
+impl<'a> CauseReport<'a> {
+    /// `path` names the variable or its part, and is empty for a line.
+    fn new(diagnosis: &'a Diagnosis, path: &str, origin: &Origin) -> Self {
+        let Diagnosis { blame, advice, .. } = diagnosis;
+        let (pass, stage) = blame.cause.pass().map(|it| (it.name, it.stage)).unzip();
+        let reason = match &blame.cause {
+            Cause::Unknown(reason) => Some(reason),
+            _ => None,
+        };
+        let is_at_end = matches!(
+            reason,
+            Some(Reason::LocationNotWritten | Reason::LostAfterLastSnapshot)
+        );
+        Self {
+            pass,
+            stage: stage.or(is_at_end.then_some(Stage::Machine)),
+            explanation: sentences::explanation(&blame.cause, path),
+            reason: reason.map(|it| sentences::reason(it, origin.has_several_codegen_units)),
+            advice: advice
+                .iter()
+                .map(|&it| sentences::advice(it, path))
+                .collect(),
+            before: &blame.evidence[0],
+            after: &blame.evidence[1],
+            history: blame.history.iter().map(StepReport::new).collect(),
+            reproducer: diagnosis.reproducer.as_ref().map(|it| &*it.command),
+            blame: Some(blame),
+        }
+    }
+}
+
+impl<'a> StepReport<'a> {
+    fn new(step: &'a Step) -> Self {
+        let pass = step.pass.as_ref().map(|it| (&*it.name, it.stage));
+        let (pass, stage) = pass.unwrap_or(("all passes on IR", Stage::BackEndIr));
+        let status = match step.verdict {
+            Verdict::Described | Verdict::InSlot | Verdict::InGlobal => Some(Status::Available),
+            Verdict::Lost(Loss::WrongValue) => Some(Status::Wrong),
+            Verdict::Lost(_) => Some(Status::Missing),
+            Verdict::Unknown => None,
+        };
+        Self {
+            pass,
+            stage,
+            status,
+        }
+    }
+}
+
+/// The text that goes beside a reproducer, if one was written.
+pub fn reproducer_readme(answer: &Answer) -> Option<String> {
+    let of_line = match &answer.line {
+        LineFinding::Lost(diagnosis) => Some(&**diagnosis),
+        _ => None,
+    };
+    let of_variables = answer.variables.iter().flat_map(|it| &it.diagnosis);
+    let (written, blame) =
+        (of_variables.chain(of_line)).find_map(|it| Some((it.reproducer.as_ref()?, &it.blame)))?;
+    let indented =
+        |lines: &Vec<String>| String::from_iter(lines.iter().map(|line| format!("    {line}\n")));
+    let [before, after] = blame.evidence.each_ref().map(indented);
+    Some(format!(
+        "Run:\n    {}\n\nIn {}:\n{before}\nIn the output:\n{after}",
+        written.command, written.input
+    ))
+}
