@@ -1,0 +1,152 @@
+"""The programs, and how each is built."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+from cache import run
+from sources import InCrate, InDebian
+
+INPUTS = Path(__file__).resolve().parent.parent / "inputs"
+
+
+class Build(Enum):
+    """A build's name, which is also that of its folder."""
+
+    REFERENCE = "reference"
+    # Differs from the reference wherever a variable is not initialised.
+    SECOND_REFERENCE = "second-reference"
+    OPTIMISED = "optimised"
+
+
+@dataclass(frozen=True)
+class Clang:
+    """C or C++: a main file of ours, compiled with the files of a library."""
+
+    main: Path
+    library: InCrate | InDebian | None = None
+    patterns: Sequence[str] = ()
+    flags: Sequence[str] = ()
+    data: Sequence[Path] = ()
+
+    def inputs(self) -> list[Path]:
+        return [self.main, *self.data]
+
+    def compiler(self) -> str:
+        return "clang-22" if self.main.suffix == ".c" else "clang++-22"
+
+    def fetch(self, source: Path) -> None:
+        for file in self.inputs():
+            shutil.copy(file, source)
+        if self.library:
+            self.library.fetch(source / "library")
+
+    def build(self, build: Build, launcher: Sequence[str], source: Path, output: Path, jobs: int) -> None:
+        level = {
+            Build.REFERENCE: ["-O0", "-ftrivial-auto-var-init=zero"],
+            Build.SECOND_REFERENCE: ["-O0", "-ftrivial-auto-var-init=pattern"],
+            Build.OPTIMISED: ["-O2"],
+        }[build]
+        files = [source / self.main.name]
+        files += [file for pattern in self.patterns for file in sorted((source / "library").glob(pattern))]
+        objects = [output.with_name(f"{file.stem}.o") for file in files]
+        command = [*launcher, self.compiler(), "-g", "-w", *level, *self.flags, "-c"]
+        with ThreadPoolExecutor(jobs) as pool:
+            list(pool.map(lambda file, made: run([*command, file, "-o", made], source), files, objects))
+        run([self.compiler(), *objects, "-lm", "-o", output])
+
+
+@dataclass(frozen=True)
+class Rustc:
+    main: Path
+
+    def inputs(self) -> list[Path]:
+        return [self.main]
+
+    def compiler(self) -> str:
+        return "rustc"
+
+    def fetch(self, source: Path) -> None:
+        shutil.copy(self.main, source)
+
+    def build(self, build: Build, launcher: Sequence[str], source: Path, output: Path, jobs: int) -> None:
+        level = "-Copt-level=3" if build == Build.OPTIMISED else "-Cdebug-assertions=off"
+        flags = ["--edition=2021", "--crate-name=program", "-Awarnings", "-g", "-Ccodegen-units=1", level]
+        run([*launcher, "rustc", *flags, source / self.main.name, "-o", output], source)
+
+
+@dataclass(frozen=True)
+class Cargo:
+    """A package of `inputs/workspace`."""
+
+    package: str
+
+    def inputs(self) -> list[Path]:
+        return [INPUTS / "workspace"]
+
+    def compiler(self) -> str:
+        return "rustc"
+
+    def fetch(self, source: Path) -> None:
+        shutil.copytree(INPUTS / "workspace", source, dirs_exist_ok=True)
+
+    def build(self, build: Build, launcher: Sequence[str], source: Path, output: Path, jobs: int) -> None:
+        profile = "release" if build == Build.OPTIMISED else "reference"
+        target = output.with_name("target")
+        command = ["cargo", "build", "--locked", f"--jobs={jobs}", f"--profile={profile}", f"--package={self.package}"]
+        variables = {"RUSTC_WRAPPER": launcher[0] if launcher else "", "CARGO_INCREMENTAL": "0"}
+        run([*command, f"--target-dir={target}"], source, variables)
+        os.link(target / profile / self.package, output)
+        shutil.rmtree(target)
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    recipe: Clang | Rustc | Cargo
+    arguments: Sequence[str] = ()
+    # Nothing is tuned on a program that is held out, so its figures can be published.
+    is_held_out: bool = field(default=False, kw_only=True)
+
+    @staticmethod
+    def of_file(file: Path) -> "Program":
+        return Program(file.name, Rustc(file) if file.suffix == ".rs" else Clang(file))
+
+
+# Without the last three, Lua's path through its own code depends on addresses and on the time.
+LUA_FLAGS = ["-Ilibrary", "-DLUA_USE_LINUX", "-Dluai_makeseed(L)=7", "-DSTRCACHE_N=1", "-DSTRCACHE_M=2"]
+
+PROGRAMS = [
+    Program(
+        "lua",
+        Clang(
+            INPUTS / "lua_main.c",
+            InCrate("lua-src", "551.1.1", "lua-5.4.9"),
+            ["*.c"],
+            LUA_FLAGS,
+            [INPUTS / "brief.lua"],
+        ),
+        ["brief.lua"],
+    ),
+    Program(
+        "zlib", Clang(INPUTS / "zlib_main.c", InCrate("libz-sys", "1.1.33", "src/zlib"), ["[!g]*.c"], ["-Ilibrary"])
+    ),
+    Program("yaml-cpp", Clang(INPUTS / "yaml_main.cpp", InDebian("yaml-cpp"), ["src/*.cpp"], ["-Ilibrary/include"])),
+    Program("semver", Cargo("versions")),
+    Program("service", Cargo("service")),
+    Program(
+        "lz4",
+        Clang(INPUTS / "lz4_main.c", InCrate("lz4-sys", "1.11.1", "liblz4/lib"), ["*.c"], ["-Ilibrary"]),
+        is_held_out=True,
+    ),
+    Program(
+        "jsoncpp",
+        Clang(INPUTS / "jsoncpp_main.cpp", InDebian("libjsoncpp"), ["src/lib_json/*.cpp"], ["-Ilibrary/include"]),
+        is_held_out=True,
+    ),
+    Program("xml", Cargo("xml"), is_held_out=True),
+]
