@@ -14,6 +14,7 @@ mod input;
 mod losses;
 mod man;
 mod opt;
+mod outcome;
 mod output;
 mod rules;
 mod source;
@@ -28,6 +29,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 use dbgkeep_driver::supervisor::{self, Role};
+
+use self::outcome::Outcome;
 
 /// Finds out why a debugger cannot show a variable of LLVM-compiled code, and repairs it.
 #[derive(Parser)]
@@ -66,20 +69,6 @@ enum Command {
     Doctor(doctor::Args),
     Completions(completions::Args),
     Man(man::Args),
-}
-
-/// How a command that returned no error ended.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
-    Done,
-    /// A gate has findings.
-    Findings,
-    /// Some of the work could not be done, and the command has said why.
-    Failed,
-    /// The exit status of a compiler that was run on the user's behalf.
-    Compiler(u8),
-    /// The exit status of the worker process, which ran the command.
-    Supervised(u8),
 }
 
 pub fn main() -> ExitCode {

@@ -7,14 +7,16 @@
 
 mod interpret;
 mod losses;
+mod pair;
 mod report;
 mod source;
 mod variables;
 mod wrong;
 
-use dbgkeep_ir::{GlobalId, Module, Name};
+use dbgkeep_ir::{GlobalId, Module};
 use rayon::prelude::*;
 
+use pair::{Pair, counterpart};
 pub use report::{Change, Deletion, Diff, Evidence, Fault};
 
 /// Compares the functions of the same name in two modules, both structurally sound.
@@ -49,23 +51,4 @@ pub fn diff(before: &Module, after: &Module) -> Diff {
         diff.deleted.extend(deletions);
     }
     diff
-}
-
-/// One thing on each side of the transformation.
-#[derive(Clone, Copy, Debug)]
-struct Pair<T> {
-    before: T,
-    after: T,
-}
-
-/// The definition in `other` that has the name of `function`.
-fn counterpart(module: &Module, function: GlobalId, other: &Module) -> Option<GlobalId> {
-    let found = match module.global(function).name() {
-        Name::Text(name) => other.find_global(module.text(name)),
-        number => other
-            .globals()
-            .find(|(_, global)| global.name() == number)
-            .map(|(id, _)| id),
-    };
-    found.filter(|&id| other.body(id).is_some())
 }

@@ -5,9 +5,8 @@ use dbgkeep_ir::{Id, MdId, Module};
 use dbgkeep_mir::{MirFile, Position};
 use rayon::prelude::*;
 
-use crate::context::{Chains, Context, Function};
+use crate::context::{Chains, Context, Function, Machine};
 use crate::finding::Report;
-use crate::machine::Machine;
 use crate::rule::Check;
 use crate::{Finding, Options, Rule};
 
@@ -75,7 +74,7 @@ pub(crate) fn sort(findings: &mut [Finding]) {
 
 /// The findings of each function stand together.
 pub(crate) fn run(module: &Module, options: &Options, rules: &[&'static Rule]) -> Vec<Finding> {
-    let cx = Context::new(module, options);
+    let cx = Context::new(module, options.read_source.as_deref());
     let rules = &with_checks(rules);
     let (mut findings, (in_nodes, in_functions)) = rayon::join(
         || check_module(&cx, rules),

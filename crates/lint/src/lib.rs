@@ -14,6 +14,7 @@ mod gc;
 mod machine;
 mod options;
 mod page;
+mod registry;
 mod rule;
 mod warnings;
 
@@ -27,4 +28,5 @@ pub use fix::{Fixed, fix};
 pub use options::{Options, UnknownRule};
 #[doc(hidden)]
 pub use page::{EXAMPLE_PRELUDE, Example};
-pub use rule::{Activation, Rule, Severity, find_rule, rules};
+pub use registry::{find_rule, rules};
+pub use rule::{Activation, Rule, Severity};

@@ -5,9 +5,8 @@ use std::path::Path;
 
 use dbgkeep_ir::Module;
 
+use crate::context::SourceReader;
 use crate::{Activation, Rule, Severity, gc, rules};
-
-type SourceReader = dyn Fn(&Path) -> Option<Vec<u8>> + Send + Sync;
 
 /// How to check or fix a module. The default runs the default rules and reads no source files.
 #[derive(Default)]

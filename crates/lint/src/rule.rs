@@ -1,14 +1,13 @@
-//! What a rule is, and the list of them all.
+//! What a rule is.
 
 use std::fmt;
 
 use dbgkeep_ir::{Node, NodeKind};
 use dbgkeep_mir::MachineFunction;
 
-use crate::context::{Context, Function};
+use crate::Safety;
+use crate::context::{Context, Function, Machine};
 use crate::finding::Report;
-use crate::machine::{self, Machine};
-use crate::{Safety, errors, gc, warnings};
 
 /// One kind of fault.
 pub struct Rule {
@@ -54,17 +53,6 @@ pub(crate) enum Check {
     Function(fn(&Function<'_>, &mut Report)),
     /// Each function of a MIR file.
     Machine(fn(&Machine<'_>, &MachineFunction, &mut Report)),
-}
-
-/// Every rule. Fixes are applied in this order.
-pub fn rules() -> impl Iterator<Item = &'static Rule> {
-    let groups = [errors::RULES, warnings::RULES, gc::RULES, machine::RULES];
-    groups.into_iter().flatten().copied()
-}
-
-/// The rule with this name.
-pub fn find_rule(name: &str) -> Option<&'static Rule> {
-    rules().find(|rule| rule.name == name)
 }
 
 impl Rule {

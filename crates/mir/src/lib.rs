@@ -16,6 +16,7 @@ pub mod target;
 
 mod cfg;
 mod model;
+mod passable;
 mod refusal;
 mod scopes;
 mod text;

@@ -3,7 +3,7 @@
 use dbgkeep_lint::Safety;
 use serde::Serialize;
 
-use super::Checked;
+use super::checked::Checked;
 use super::excerpt::Located;
 use crate::cli::rules::safety_name;
 

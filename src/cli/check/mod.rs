@@ -1,5 +1,6 @@
 //! `dbgkeep check`: runs the rules over files and folders.
 
+mod checked;
 mod excerpt;
 mod json;
 mod rule_args;
@@ -12,10 +13,11 @@ use anyhow::{Context, bail};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use self::excerpt::Located;
-pub use self::rule_args::RuleArgs;
+use self::checked::Checked;
 use super::input::{InputArgs, Source};
 use super::{Outcome, output};
+
+pub use self::rule_args::RuleArgs;
 
 const EXTENSIONS: [&str; 3] = ["ll", "bc", "mir"];
 
@@ -49,12 +51,6 @@ enum Format {
     Text,
     Json,
     Sarif,
-}
-
-/// The findings of one input.
-struct Checked {
-    file: String,
-    findings: Vec<Located>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {

@@ -3,7 +3,7 @@
 use dbgkeep_lint::{Rule, rules};
 use serde_json::{Value, json};
 
-use super::Checked;
+use super::checked::Checked;
 use super::excerpt::{Excerpt, Located};
 
 pub fn report(files: &[Checked], failures: &[String]) -> Value {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use dbgkeep_lint::{Finding, Safety, Severity, count};
 
-use super::Checked;
+use super::checked::Checked;
 use super::excerpt::{Excerpt, Located};
 use crate::cli::output::{self, HEADING, Printable};
 use crate::cli::rules::style_of;

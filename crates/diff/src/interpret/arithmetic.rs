@@ -4,8 +4,7 @@ use std::cmp::Ordering;
 
 use dbgkeep_ir::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Module, Op, Type, TypeId};
 
-use super::memory::is_private;
-use super::value::{Val, mask, signed};
+use super::value::{Val, is_private, mask, signed};
 use super::{Halt, Step};
 
 /// Longer vectors and arrays are unknown as values.

@@ -2,8 +2,9 @@
 
 use dbgkeep_ir::{AttrSetId, Attribute, AttributeArgument, Call, GlobalId, Inst, Module, TypeId};
 
-use super::arithmetic::{Typed, width};
-use super::value::{Val, is_in_range, mask};
+use super::arithmetic::Typed;
+use super::value::Val;
+use super::world::keeps_promises;
 use super::{Frame, Halt, Machine, Observer, Step};
 use crate::source::digest;
 
@@ -117,40 +118,4 @@ fn is_pure(module: &Module, call: &Call<'_>) -> bool {
             }
             _ => false,
         })
-}
-
-/// Whether a value has what `nonnull` and `range` say of it.
-pub(super) fn keeps_promises(
-    module: &Module,
-    attributes: AttrSetId,
-    ty: TypeId,
-    value: &Val,
-) -> bool {
-    let (Some(bits), Some(width)) = (value.known(), width(module, ty)) else {
-        return true;
-    };
-    let bound = |argument: &AttributeArgument| {
-        let AttributeArgument::Words { words, .. } = argument else {
-            return None;
-        };
-        Some(
-            str::from_utf8(module.text(*words.last()?))
-                .ok()?
-                .parse::<i128>()
-                .ok()? as u128
-                & mask(width),
-        )
-    };
-    module.attributes(attributes).all(|attribute| {
-        match (attribute.name().map(|name| module.text(name)), attribute) {
-            (Some(b"nonnull" | b"dereferenceable"), _) => bits != 0,
-            (Some(b"range"), Attribute::Arguments(_, bounds)) => {
-                match bounds.iter().filter_map(bound).collect::<Vec<_>>()[..] {
-                    [start, end] => is_in_range(bits, start, end),
-                    _ => true,
-                }
-            }
-            _ => true,
-        }
-    })
 }

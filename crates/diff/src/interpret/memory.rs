@@ -8,11 +8,9 @@ use std::collections::BTreeMap;
 use dbgkeep_ir::GlobalId;
 use hashbrown::HashMap;
 
-use super::value::Val;
+use super::value::{PRIVATE_TAG, Val, is_private};
 use super::{Halt, Step, world};
 
-/// A private address has this in its top 16 bits, then the object's number, then the offset.
-const PRIVATE_TAG: u64 = 0x5a7e;
 const OFFSET_BITS: u32 = 24;
 
 /// Below this lie null and what is computed from it.
@@ -49,10 +47,6 @@ impl Byte {
     pub fn contradicts(self, other: Byte) -> bool {
         (self.bits ^ other.bits) & !(self.undefined | other.undefined) != 0
     }
-}
-
-pub(crate) fn is_private(address: u64) -> bool {
-    address >> 48 == PRIVATE_TAG
 }
 
 pub(crate) struct Memory {

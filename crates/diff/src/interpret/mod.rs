@@ -7,6 +7,7 @@
 mod arithmetic;
 mod calls;
 mod constants;
+mod halt;
 mod intrinsics;
 mod memory;
 mod value;
@@ -18,21 +19,12 @@ use dbgkeep_ir::{
 };
 use hashbrown::HashMap;
 
-pub(crate) use self::memory::{Byte, Memory, is_private};
-pub(crate) use self::value::Val;
-pub(crate) use self::world::World;
 use crate::source::Key;
 
-/// Why a run did not return.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Halt {
-    /// The input is one that the optimiser may assume never comes, so the run proves nothing.
-    UndefinedBehaviour,
-    /// Out of steps, or at something that is not modelled. What came before stands.
-    GaveUp,
-}
-
-pub(crate) type Step<T> = Result<T, Halt>;
+pub(crate) use self::halt::{Halt, Step, spend};
+pub(crate) use self::memory::{Byte, Memory};
+pub(crate) use self::value::{Val, is_private};
+pub(crate) use self::world::World;
 
 /// Is told what a run does, and can end it.
 pub(crate) trait Observer<'m> {
@@ -306,11 +298,6 @@ impl<'m> Machine<'m> {
     fn spend(&mut self, steps: usize) -> Step<()> {
         spend(&mut self.steps_left, steps)
     }
-}
-
-pub(crate) fn spend(budget: &mut usize, cost: usize) -> Step<()> {
-    *budget = budget.checked_sub(cost).ok_or(Halt::GaveUp)?;
-    Ok(())
 }
 
 /// After a call such as `exit`, which is taken to return, the program has simply ended.

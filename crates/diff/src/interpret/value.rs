@@ -63,3 +63,10 @@ pub(super) fn is_in_range(bits: u128, start: u128, end: u128) -> bool {
         bits >= start || bits < end
     }
 }
+
+/// A private address has this in its top 16 bits, then the object's number, then the offset.
+pub(super) const PRIVATE_TAG: u64 = 0x5a7e;
+
+pub(crate) fn is_private(address: u64) -> bool {
+    address >> 48 == PRIVATE_TAG
+}

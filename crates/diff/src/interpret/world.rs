@@ -5,11 +5,10 @@
 
 use std::rc::Rc;
 
-use dbgkeep_ir::{AttrSetId, GlobalId, Module, Type, TypeId};
+use dbgkeep_ir::{AttrSetId, Attribute, AttributeArgument, GlobalId, Module, Type, TypeId};
 
 use super::arithmetic::{float_bits, width};
-use super::calls::keeps_promises;
-use super::value::{Val, signed};
+use super::value::{Val, is_in_range, mask, signed};
 use crate::source::{Key, digest, text};
 
 const MOST_NOTES: usize = 6;
@@ -144,4 +143,40 @@ pub(super) fn word(seed: u64, address: u64) -> u64 {
 /// Far from any other, and aligned for anything.
 fn pointer(random: u64) -> u64 {
     0x7000_0000_0000 | (random >> 16 & 0xfff_ffff) << 16
+}
+
+/// Whether a value has what `nonnull` and `range` say of it.
+pub(super) fn keeps_promises(
+    module: &Module,
+    attributes: AttrSetId,
+    ty: TypeId,
+    value: &Val,
+) -> bool {
+    let (Some(bits), Some(width)) = (value.known(), width(module, ty)) else {
+        return true;
+    };
+    let bound = |argument: &AttributeArgument| {
+        let AttributeArgument::Words { words, .. } = argument else {
+            return None;
+        };
+        Some(
+            str::from_utf8(module.text(*words.last()?))
+                .ok()?
+                .parse::<i128>()
+                .ok()? as u128
+                & mask(width),
+        )
+    };
+    module.attributes(attributes).all(|attribute| {
+        match (attribute.name().map(|name| module.text(name)), attribute) {
+            (Some(b"nonnull" | b"dereferenceable"), _) => bits != 0,
+            (Some(b"range"), Attribute::Arguments(_, bounds)) => {
+                match bounds.iter().filter_map(bound).collect::<Vec<_>>()[..] {
+                    [start, end] => is_in_range(bits, start, end),
+                    _ => true,
+                }
+            }
+            _ => true,
+        }
+    })
 }

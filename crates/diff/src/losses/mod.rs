@@ -6,9 +6,10 @@ mod variables;
 use dbgkeep_ir::debug::availability::{is_code, is_plain_jump};
 use dbgkeep_ir::{Body, GlobalId, InstId, Module};
 
+use crate::pair::Pair;
 use crate::source::{Source, function_name};
 use crate::variables::Variables;
-use crate::{Change, Deletion, Pair};
+use crate::{Change, Deletion};
 
 pub(crate) fn find(
     modules: Pair<&Module>,

@@ -6,8 +6,8 @@ use dbgkeep_ir::text::show;
 use dbgkeep_ir::{ArgId, AttrSetId, Body, Field, GlobalId, Id, Linkage, Module, Op, TypeId, Value};
 use hashbrown::HashMap;
 
-use crate::Pair;
 use crate::interpret::{Val, World};
+use crate::pair::Pair;
 use crate::source::{digest, function_name, text};
 
 /// For each function, the arguments of its direct calls: an integer's bits, or `None` for the rest.

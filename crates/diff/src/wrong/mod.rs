@@ -18,9 +18,10 @@ use self::compare::Mismatch;
 use self::inputs::{CallSites, Inputs};
 use self::trace::Role;
 use crate::interpret::{Halt, Machine};
+use crate::pair::{Pair, counterpart};
 use crate::source::{Key, Source, file_name, function_name, variable_name};
 use crate::variables::Variables;
-use crate::{Change, Diff, Evidence, Fault, Pair, counterpart};
+use crate::{Change, Diff, Evidence, Fault};
 
 /// How many inputs each function is run on.
 const WORLDS: u64 = 32;

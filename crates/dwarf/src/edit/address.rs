@@ -46,7 +46,8 @@ impl Sub<u64> for Address {
     type Output = Self;
 
     fn sub(self, bytes: u64) -> Self {
-        self + bytes.wrapping_neg()
+        let offset = self.offset.wrapping_sub(bytes);
+        Self { offset, ..self }
     }
 }
 

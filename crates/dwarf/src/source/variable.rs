@@ -7,6 +7,9 @@ use super::{Form, Location, Locations, Scope};
 use crate::entry::Entry;
 use crate::{Error, Selection, Type};
 
+/// A location with its addresses; `None` stands for all.
+type Located<'a> = (Option<Range<u64>>, Location<'a>);
+
 /// A variable of one copy of a function.
 #[derive(Clone, Copy)]
 pub struct Variable<'a> {
@@ -62,8 +65,7 @@ impl<'a> Variable<'a> {
         })
     }
 
-    /// Each location with its addresses; `None` stands for all.
-    pub(crate) fn locations(self) -> Result<Vec<(Option<Range<u64>>, Location<'a>)>, Error> {
+    pub(crate) fn locations(self) -> Result<Vec<Located<'a>>, Error> {
         for entry in self.entry.origins() {
             let (unit, mut found) = (entry.unit, Vec::new());
             match Locations::of_variable(entry).map_err(|cause| unit.damaged(cause))? {

@@ -2,31 +2,35 @@
 
 mod chains;
 mod function;
+mod machine;
 mod memory;
 mod reach;
 pub(crate) mod version;
 mod words;
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, NodeKind};
 use hashbrown::HashMap;
 
+use self::reach::Reach;
+use crate::Finding;
+use crate::finding::Report;
+
 pub(crate) use self::chains::Chains;
 pub(crate) use self::function::{Described, Function};
+pub(crate) use self::machine::Machine;
 pub(crate) use self::memory::Address;
-use self::reach::Reach;
 pub use self::words::count;
 pub(crate) use self::words::{field_place, lossy};
-use crate::finding::Report;
-use crate::{Finding, Options};
 
 /// Any number of nodes can share one list, so only so many of its faulty members are reported.
 pub(crate) const MOST_PER_LIST: usize = 16;
 
 pub(crate) struct Context<'m> {
     pub module: &'m Module,
-    pub options: &'m Options,
+    pub read_source: Option<&'m SourceReader>,
     pub reach: Reach,
     pub chains: Chains,
     /// Whether any `llvm.dbg.*` function is declared.
@@ -36,7 +40,7 @@ pub(crate) struct Context<'m> {
 }
 
 impl<'m> Context<'m> {
-    pub fn new(module: &'m Module, options: &'m Options) -> Self {
+    pub fn new(module: &'m Module, read_source: Option<&'m SourceReader>) -> Self {
         let verifies_records = !version::drops_records_quietly(module);
         let (reach, chains) = rayon::join(
             || Reach::new(module, verifies_records),
@@ -45,7 +49,7 @@ impl<'m> Context<'m> {
         let is_intrinsic = |(id, _)| module.global_name(id).starts_with(b"llvm.dbg.");
         Self {
             module,
-            options,
+            read_source,
             reach,
             chains,
             verifies_records,
@@ -145,3 +149,5 @@ impl Report {
         finding
     }
 }
+
+pub(crate) type SourceReader = dyn Fn(&Path) -> Option<Vec<u8>> + Send + Sync;

@@ -3,7 +3,7 @@
 use dbgkeep_ir::debug::vocabulary as dw;
 use dbgkeep_ir::{Field, Node, NodeKind, Operand};
 
-use super::has;
+use super::common::has;
 use crate::Rule;
 use crate::context::Context;
 use crate::finding::Report;

@@ -3,7 +3,7 @@
 use dbgkeep_ir::debug::vocabulary as dw;
 use dbgkeep_ir::{Field, Module, Node, NodeKind, Operand};
 
-use super::has_fields;
+use super::common::has_fields;
 use crate::Rule;
 use crate::context::{Context, MOST_PER_LIST};
 use crate::finding::Report;

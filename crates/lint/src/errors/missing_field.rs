@@ -3,7 +3,7 @@
 use dbgkeep_ir::debug::vocabulary::DW_TAG_array_type;
 use dbgkeep_ir::{Field, Node, NodeKind, Operand};
 
-use super::{has, has_fields};
+use super::common::{has, has_fields};
 use crate::context::Context;
 use crate::finding::Report;
 use crate::rule::Check;

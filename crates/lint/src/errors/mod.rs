@@ -4,6 +4,7 @@ mod atom_without_key_instructions;
 mod bad_checksum;
 mod bad_version_flag;
 mod call_without_location;
+mod common;
 mod conflicting_fields;
 mod declaration_as_scope;
 mod duplicate_argument_number;
@@ -27,11 +28,7 @@ mod unknown_name;
 mod unlisted_compile_unit;
 mod variable_in_wrong_function;
 
-use dbgkeep_ir::debug::expression::Expression;
-use dbgkeep_ir::{Field, Node, NodeKind, Operand, RecordId, RecordKind, TypeId};
-
-use crate::context::Function;
-use crate::{Finding, Rule, Safety};
+use crate::Rule;
 
 pub(crate) static RULES: &[&Rule] = &[
     &bad_version_flag::RULE,
@@ -61,42 +58,3 @@ pub(crate) static RULES: &[&Rule] = &[
     &duplicate_argument_number::RULE,
     &misplaced_assign_id::RULE,
 ];
-
-fn has_fields(kind: NodeKind) -> bool {
-    use NodeKind::*;
-    !matches!(
-        kind,
-        Tuple | Location | Expression | AssignId | Leaf | ArgList
-    )
-}
-
-fn has(node: Node<'_>, field: Field) -> bool {
-    node.field(field) != Operand::Null
-}
-
-impl Finding {
-    /// The last resort for a broken record. Its variable keeps the value that it had before.
-    fn fix_by_erasing(&mut self, function: &Function<'_>, record: RecordId) {
-        self.fix_body(Safety::Unsafe, function.id, move |editor| {
-            if editor.block_of(record).is_some() {
-                editor.erase_record(record);
-            }
-        });
-    }
-
-    /// Gives up on the value of a record whose expression is beyond repair.
-    fn fix_by_giving_up(&mut self, function: &Function<'_>, record: RecordId) {
-        self.fix_body(Safety::Unsafe, function.id, move |editor| {
-            let empty = editor
-                .module_mut()
-                .metadata
-                .add_expression(Expression::default());
-            let nothing = editor.poison(TypeId::I32);
-            editor.update_record(record, |record| {
-                (record.kind, record.assignment) = (RecordKind::Value, None);
-                record.expression = Some(empty);
-                record.set_value(nothing);
-            });
-        });
-    }
-}

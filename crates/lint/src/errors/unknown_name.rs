@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::{Field, Node, Operand};
 
-use super::has_fields;
+use super::common::has_fields;
 use crate::Rule;
 use crate::context::{Context, lossy};
 use crate::finding::Report;

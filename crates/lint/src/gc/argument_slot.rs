@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::Value;
 
-use super::{is_decayed, pointer_in, space_of};
+use super::spaces::{is_decayed, pointer_in, space_of};
 use crate::context::{Function, lossy};
 use crate::finding::Report;
 use crate::rule::Check;

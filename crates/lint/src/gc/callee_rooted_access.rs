@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::Op;
 
-use super::{CALLEE_ROOTED, instructions, pointer_in, space_of};
+use super::spaces::{CALLEE_ROOTED, instructions, pointer_in, space_of};
 use crate::context::Function;
 use crate::finding::Report;
 use crate::rule::Check;

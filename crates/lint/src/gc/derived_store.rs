@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::Op;
 
-use super::{instructions, is_decayed, pointer_in, space_of};
+use super::spaces::{instructions, is_decayed, pointer_in, space_of};
 use crate::context::Function;
 use crate::finding::Report;
 use crate::rule::Check;

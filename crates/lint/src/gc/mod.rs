@@ -7,14 +7,13 @@ mod derived_store;
 mod illegal_cast;
 mod illegal_return;
 mod integer_cast;
+mod spaces;
 mod tracked_gep;
 mod unboxed_argument;
 
-use dbgkeep_ir::{InstId, Module, Op, Value};
+use crate::Rule;
 
-use crate::context::Function;
-use crate::finding::Report;
-use crate::{Finding, Rule};
+pub(crate) use self::spaces::has_julia_layout;
 
 pub(crate) static RULES: &[&Rule] = &[
     &argument_slot::RULE,
@@ -27,58 +26,3 @@ pub(crate) static RULES: &[&Rule] = &[
     &unboxed_argument::RULE,
     &integer_cast::RULE,
 ];
-
-/// A reference to the start of a managed object.
-const TRACKED: u32 = 10;
-/// A pointer into an object, whose base must stay alive.
-const DERIVED: u32 = 11;
-/// A reference that the callee keeps alive.
-const CALLEE_ROOTED: u32 = 12;
-/// A data pointer that was loaded from a managed object.
-const LOADED: u32 = 13;
-
-pub(crate) fn has_julia_layout(module: &Module) -> bool {
-    (TRACKED..=LOADED).all(|space| module.data_layout().is_non_integral(space))
-}
-
-fn is_special(space: u32) -> bool {
-    (TRACKED..=LOADED).contains(&space)
-}
-
-/// Whether the collector cannot find the object from such a pointer alone.
-fn is_decayed(space: u32) -> bool {
-    matches!(space, DERIVED | CALLEE_ROOTED)
-}
-
-/// The address space of a pointer, or of a vector of them.
-fn space_of(function: &Function<'_>, value: impl Into<Value>) -> Option<u32> {
-    let module = function.module;
-    let ty = module.scalar_type(function.body.type_of(module, value.into()));
-    module.ty(ty).address_space()
-}
-
-/// `a derived pointer (address space 11)`.
-fn pointer_in(space: u32) -> String {
-    let kind = match space {
-        TRACKED => "a tracked pointer",
-        DERIVED => "a derived pointer",
-        CALLEE_ROOTED => "a callee-rooted pointer",
-        LOADED => "a loaded pointer",
-        _ => "an untracked pointer",
-    };
-    format!("{kind} (address space {space})")
-}
-
-fn instructions<'f>(function: &'f Function<'_>) -> impl Iterator<Item = (InstId, Op, &'f [Value])> {
-    let body = function.body;
-    body.insts()
-        .map(|inst| (inst, body[inst].op, body.operands(inst)))
-}
-
-impl Report {
-    /// `fault` continues a sentence that begins with the function's name.
-    fn breaks_gc(&mut self, function: &Function<'_>, inst: InstId, fault: String) -> &mut Finding {
-        self.at_item(function, inst, format!("{} {fault}", function.name()))
-            .effect("Julia's verifier rejects this; where it does not run, the collector may free an object that is in use")
-    }
-}

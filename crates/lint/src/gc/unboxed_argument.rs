@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::{Call, CallingConvention};
 
-use super::{TRACKED, space_of};
+use super::spaces::{TRACKED, space_of};
 use crate::context::Function;
 use crate::finding::Report;
 use crate::rule::Check;

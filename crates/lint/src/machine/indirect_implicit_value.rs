@@ -2,8 +2,8 @@
 
 use dbgkeep_mir::{MachineFunction, Operand};
 
-use super::Machine;
 use crate::Rule;
+use crate::context::Machine;
 use crate::finding::Report;
 use crate::rule::Check;
 

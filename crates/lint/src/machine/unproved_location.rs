@@ -3,8 +3,8 @@
 use dbgkeep_mir::MachineFunction;
 use dbgkeep_mir::proof::{self, Reason};
 
-use super::Machine;
 use crate::Rule;
+use crate::context::Machine;
 use crate::finding::Report;
 use crate::rule::Check;
 

@@ -6,14 +6,13 @@ use dbgkeep_ir::debug::vocabulary::DISPFlagOptimized;
 use dbgkeep_ir::edit::Position;
 use dbgkeep_ir::{BlockId, Field, Location, MdId, Origin, RecordId};
 
+use super::declares::{declares_by_variable, is_same_variable};
 use super::redeclare::redeclare;
 use super::scope_gaps::{Loss, ScopeGaps, scope_of};
-use super::{declares_by_variable, is_same_variable};
-use crate::Finding;
 use crate::context::{Described, Function};
 use crate::finding::Report;
 use crate::rule::Check;
-use crate::{Rule, Safety};
+use crate::{Finding, Rule, Safety};
 
 pub(super) static RULE: Rule =
     Rule::warning("declare-in-narrow-scope", Check::Function(check), PAGE).with_fix(Safety::Safe);

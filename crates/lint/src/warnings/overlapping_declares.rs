@@ -1,7 +1,7 @@
 //! `overlapping-declares`: its page and its check.
 
+use super::declares::{declares_by_variable, is_same_variable};
 use super::stale_parameter::Handover;
-use super::{declares_by_variable, is_same_variable};
 use crate::Rule;
 use crate::context::{Described, Function};
 use crate::finding::Report;

@@ -172,5 +172,5 @@ fn text_of(cx: &Context<'_>, file: Node<'_>) -> Option<Vec<u8>> {
     }
     let part = |field| PathBuf::from(lossy(file.text(field).unwrap_or_default()));
     let path = part(Field::Directory).join(part(Field::Filename));
-    cx.options.read_source.as_ref()?(&path)
+    cx.read_source?(&path)
 }

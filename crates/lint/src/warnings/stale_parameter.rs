@@ -3,8 +3,8 @@
 use dbgkeep_ir::edit::Position;
 use dbgkeep_ir::{Field, InstId, Item, Op};
 
+use super::declares::{declares_by_variable, is_same_variable};
 use super::redeclare::{redeclare, to_value_record};
-use super::{declares_by_variable, is_same_variable};
 use crate::context::{Address, Described, Function};
 use crate::finding::Report;
 use crate::rule::Check;

@@ -7,7 +7,7 @@ use dbgkeep_ir::debug::vocabulary::{DW_ATE_complex_float, DW_TAG_pointer_type};
 use dbgkeep_ir::{Field, NodeKind, Value};
 use hashbrown::HashMap;
 
-use super::is_same_variable;
+use super::declares::is_same_variable;
 use crate::context::{Described, Function};
 use crate::finding::Report;
 use crate::rule::Check;

@@ -3,11 +3,11 @@
 //! The writer ends every range at the end of its block, and where a register that the range names
 //! is defined. It does not see stores, nor what the prologue and epilogue do to the frame's registers.
 
-use super::Problem;
 use super::events::{Action, Event};
 use super::find::Finder;
 use super::flow::Solution;
 use super::places::{Container, Home};
+use super::problem::Problem;
 use super::records::Record;
 use super::render::{Location, Renderer, Spot};
 use crate::frame::{Base, Bases};

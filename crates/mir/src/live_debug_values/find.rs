@@ -1,10 +1,10 @@
 //! Chooses, among the places that hold a piece's values, those to show it in.
 
-use super::Problem;
 use super::flow::{Content, State, Walker};
 use super::formula::{Formula, Term};
 use super::machine::Value;
 use super::places::{Home, Place};
+use super::problem::Problem;
 use super::records::{Record, Source};
 use super::render::{Location, Spot};
 use crate::frame::Bases;

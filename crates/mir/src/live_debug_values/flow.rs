@@ -7,10 +7,10 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 
-use super::Problem;
 use super::events::Action;
 use super::machine::{Machine, Value};
 use super::places::{Home, Place};
+use super::problem::Problem;
 use super::records::{Record, Source};
 
 /// What is known between blocks. Equal knowledge gives equal states.

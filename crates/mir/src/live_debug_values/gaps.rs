@@ -10,7 +10,8 @@ use hashbrown::HashSet;
 
 use super::find::Finder;
 use super::flow::{self, Solution};
-use super::{Problem, has_records, too_many_locations};
+use super::problem::Problem;
+use super::{has_records, too_many_locations};
 use crate::frame::FrameLayout;
 use crate::scopes::ScopeId;
 use crate::target::Decoder;

@@ -13,9 +13,9 @@ mod find;
 mod flow;
 mod formula;
 mod gaps;
-mod horizons;
 mod machine;
 mod places;
+mod problem;
 mod records;
 mod render;
 mod values;
@@ -23,14 +23,12 @@ mod values;
 use dbgkeep_ir::Module;
 use rayon::prelude::*;
 
-use crate::frame::{self, BaseTrack, FrameLayout};
-use crate::scopes::Scopes;
+use self::problem::Problem;
+use crate::frame::{self, FrameLayout};
 use crate::target::Decoder;
-use crate::{Cfg, Kind, MachineFunction, MirFile, Refusal};
-use events::Events;
+use crate::{Kind, MachineFunction, MirFile, Refusal};
+
 pub use gaps::{ScopeGap, scope_gaps};
-use places::Places;
-use records::Records;
 
 /// Runs the pass on MIR from `llc -stop-before=livedebugvalues`. A second run changes nothing.
 pub fn run(file: &mut MirFile) -> Result<(), Refusal> {
@@ -47,12 +45,6 @@ pub fn run(file: &mut MirFile) -> Result<(), Refusal> {
         })
         .collect();
     results.into_iter().collect()
-}
-
-/// Each variable needs a location in each block, so a small function can ask for gigabytes.
-fn most_locations(function: &MachineFunction) -> usize {
-    let instructions = function.blocks.iter().map(|block| block.instructions.len());
-    (1 << 23) + 16 * instructions.sum::<usize>()
 }
 
 fn too_many_locations(function: &MachineFunction) -> Refusal {
@@ -90,49 +82,4 @@ fn has_records(function: &MachineFunction) -> bool {
     function
         .instructions()
         .any(|instruction| is_record(instruction.kind))
-}
-
-/// One function, reduced to what the analysis needs.
-struct Problem<'a> {
-    decoder: &'a Decoder,
-    cfg: Cfg,
-    scopes: Scopes<'a>,
-    places: Places,
-    records: Records,
-    events: Events,
-    bases: Vec<BaseTrack>,
-    is_landing_pad: Vec<bool>,
-    most_locations: usize,
-}
-
-impl<'a> Problem<'a> {
-    fn new(
-        module: &'a Module,
-        function: &MachineFunction,
-        decoder: &'a Decoder,
-        layout: FrameLayout,
-    ) -> Self {
-        let cfg = crate::control_flow(function, decoder);
-        let mut scopes = Scopes::new(module, function, decoder);
-        let bases = BaseTrack::all(function, decoder, &layout, &cfg);
-        let places = Places::new(function, decoder, layout);
-        let records = Records::new(module, function, decoder, &places, &cfg, &mut scopes);
-        let events = Events::new(function, decoder, &places, &records);
-        let is_landing_pad = function
-            .blocks
-            .iter()
-            .map(|block| block.is_landing_pad)
-            .collect();
-        Self {
-            decoder,
-            cfg,
-            scopes,
-            places,
-            records,
-            events,
-            bases,
-            is_landing_pad,
-            most_locations: most_locations(function),
-        }
-    }
 }

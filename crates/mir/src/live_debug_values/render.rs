@@ -4,9 +4,9 @@ use dbgkeep_ir::debug::expression::{Expression, Fragment, Op};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::Problem;
 use super::formula::{Formula, Term};
 use super::places::{Home, Place};
+use super::problem::Problem;
 use crate::frame::Base;
 use crate::target::{Architecture, Register, Root};
 use crate::{DebugValue, Instruction, MachineFunction, Operand, Symbol};

@@ -6,26 +6,24 @@
 mod function;
 mod header;
 mod instruction;
+mod position;
+mod span;
 mod symbols;
 
 use dbgkeep_ir::Module;
 
 use crate::Refusal;
 use crate::target::Target;
+
+pub use self::position::Position;
 pub use function::{Block, MachineFunction};
 pub(crate) use function::{Meaning, Site};
 pub use header::{Frame, Slot, StackObject, Substitution};
+pub(crate) use instruction::Flags;
 pub use instruction::{DebugValue, Instruction, Kind, Operand, SlotAccess};
-pub(crate) use instruction::{Flags, Span};
+pub(crate) use span::Span;
 pub use symbols::Symbol;
 pub(crate) use symbols::Symbols;
-
-/// A line and a column of the input, both from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-}
 
 /// The embedded IR and the machine functions of one `.mir` file.
 #[derive(Clone, Debug)]

@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::Point;
 use crate::target::{Address, Decoder, Move, Register, Root};
 use crate::{Cfg, Instruction, MachineFunction, Slot, StackObject};
 
@@ -234,3 +233,6 @@ fn step(
     after.sort_unstable();
     after
 }
+
+/// A block, and how many of its instructions have run.
+pub(super) type Point = (usize, usize);

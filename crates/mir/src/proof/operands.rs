@@ -3,9 +3,9 @@
 use dbgkeep_ir::debug::expression::Op;
 use hashbrown::HashMap;
 
-use super::addresses::add;
+use super::addresses::{Point, add};
+use super::subject::Subject;
 use super::term::{Atom, ResultBits, Term};
-use super::{Point, Subject};
 use crate::Operand;
 
 const SUBSTITUTION_LIMIT: usize = 1024;

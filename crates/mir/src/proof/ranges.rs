@@ -3,10 +3,12 @@
 
 use hashbrown::HashMap;
 
+use super::addresses::Point;
 use super::search::Search;
 use super::statement::{Meaning, Statement, Statements};
+use super::subject::Subject;
 use super::term::Atom;
-use super::{Point, Reason, Report, Subject, Unproved};
+use super::{Reason, Report, Unproved};
 use crate::target::Register;
 use crate::{Instruction, Kind};
 

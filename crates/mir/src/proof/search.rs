@@ -7,10 +7,11 @@
 use dbgkeep_ir::debug::expression::Fragment;
 use hashbrown::HashSet;
 
-use super::addresses::add;
+use super::Reason;
+use super::addresses::{Point, add};
 use super::statement::{Meaning, Statement, Statements};
+use super::subject::Subject;
 use super::term::{Atom, ResultBits, Term};
-use super::{Point, Reason, Subject};
 use crate::Operand;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -6,10 +6,11 @@ use dbgkeep_ir::debug::expression::{Expression, Fragment, Op};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::addresses::Point;
 use super::operands::Operands;
+use super::subject::Subject;
 use super::term::Term;
-use super::{Point, Subject, translates};
-use crate::{DebugValue, Kind};
+use crate::{DebugValue, Instruction, Kind, MachineFunction};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Computation {
@@ -218,4 +219,26 @@ impl Reader<'_> {
             terms,
         })
     }
+}
+
+/// LLVM's pass follows each `DBG_INSTR_REF` with a `DBG_VALUE_LIST`, unless its scope has no code.
+pub(super) fn has_translated_references(function: &MachineFunction) -> bool {
+    let pairs = function
+        .blocks
+        .iter()
+        .flat_map(|block| block.instructions.array_windows());
+    let translated = pairs
+        .filter(|[first, next]| translates(function, first, next))
+        .count();
+    2 * translated
+        > function
+            .instructions()
+            .filter(|it| it.kind == Kind::DebugInstrRef)
+            .count()
+}
+
+fn translates(function: &MachineFunction, first: &Instruction, next: &Instruction) -> bool {
+    let variable = |it| function.debug_value(it).map(|value| value.variable);
+    (first.kind, next.kind) == (Kind::DebugInstrRef, Kind::DebugValueList)
+        && variable(first) == variable(next)
 }

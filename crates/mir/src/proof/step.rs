@@ -1,8 +1,8 @@
 //! Takes an atom back over one instruction: what, before it, had the bits that the atom has after?
 
-use super::addresses::{StackAddress, add};
+use super::addresses::{Point, StackAddress, add};
+use super::subject::Subject;
 use super::term::Atom;
-use super::{Point, Subject};
 use crate::target::{Move, Register};
 
 /// The widest store of any instruction, for one whose width we are not told.

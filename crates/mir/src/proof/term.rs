@@ -1,7 +1,7 @@
 //! The two sides of the equations that are proved.
 
-use super::Subject;
 use super::addresses::StackAddress;
+use super::subject::Subject;
 use crate::target::Register;
 use crate::{Instruction, Kind, Operand, Substitution};
 

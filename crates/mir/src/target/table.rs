@@ -13,7 +13,7 @@ use std::str::FromStr;
 
 use hashbrown::HashMap;
 
-use super::moves::Shape;
+use super::shape::Shape;
 use super::{Register, Root};
 
 const WELL_FORMED: &str = "the generated table is well formed";

@@ -2,8 +2,9 @@
 
 use hashbrown::HashSet;
 
+use super::ReadError;
+use super::error::Parsed;
 use super::scan::{comma_separated, find_outside, leading_number, lines, offset_in, quoted, word};
-use super::{Parsed, ReadError};
 use crate::model::{Block, Instruction, Kind, MachineFunction, Operand, Position, Span};
 
 pub(super) const DERIVED_NOTE: &str = "; derived";

@@ -6,7 +6,6 @@
 use dbgkeep_ir::text::without_bom;
 
 use super::scan::{indent_of, lines, offset_in};
-use super::sites::BY_POSITION_NOTE;
 use crate::model::EmbeddedText;
 
 /// One function's document.
@@ -117,3 +116,6 @@ fn function(text: &[u8], first_line: u32, key_indent: usize) -> Document<'_> {
     }
     document
 }
+
+/// Tells our own reader which of the two a file means, where both could be right.
+pub(super) const BY_POSITION_NOTE: &str = "# Below, `bb` is a block's place in the layout.";

@@ -1,9 +1,10 @@
 //! Reads a function's YAML fields, and repairs those that llc prints but cannot read.
 
+use super::ReadError;
 use super::documents::Document;
+use super::error::Parsed;
 use super::scan::{find_outside, lines};
 use super::yaml::{self, Mapping, Node, Value};
-use super::{Parsed, ReadError};
 use crate::model::{DebugValue, Frame, MachineFunction, Operand, Slot, StackObject, Substitution};
 
 const DEBUG_FIELDS: [&str; 3] = [

@@ -2,8 +2,8 @@
 
 use memchr::memmem;
 
-use super::Parsed;
 use super::body::Reader;
+use super::error::Parsed;
 use super::operand::{is_register_flag, slot};
 use super::scan::{comma_separated, find_outside, leading_number, number, quoted, word};
 use crate::model::{Flags, Instruction, Kind, SlotAccess, Span};

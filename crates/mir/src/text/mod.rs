@@ -2,6 +2,7 @@
 
 mod body;
 mod documents;
+mod error;
 mod header;
 mod instruction;
 mod names;
@@ -15,33 +16,16 @@ pub(crate) mod yaml;
 use dbgkeep_ir::Module;
 use rayon::prelude::*;
 
+use self::documents::Document;
+use self::error::Parsed;
 use crate::model::{EmbeddedText, MachineFunction, MirFile, Position};
-use crate::refusal::find_target;
-use documents::Document;
+use crate::passable::find_target;
+
+pub use self::error::ReadError;
 pub use write::write;
 
 /// Spans are 32 bits wide, and repairs may add to a function's text.
 const SIZE_LIMIT_BYTES: usize = 1 << 31;
-
-/// Why a file is not MIR, and where.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{}:{}: {message}", position.line, position.column)]
-#[non_exhaustive]
-pub struct ReadError {
-    pub position: Position,
-    pub message: String,
-}
-
-impl ReadError {
-    fn new(position: Position, message: impl Into<String>) -> Self {
-        Self {
-            position,
-            message: message.into(),
-        }
-    }
-}
-
-type Parsed<T> = Result<T, ReadError>;
 
 /// Reads MIR as llc prints it or as people write it, for any target.
 ///

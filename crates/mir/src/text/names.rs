@@ -4,8 +4,9 @@ use dbgkeep_ir::Module;
 use dbgkeep_ir::debug::expression::Expression;
 use hashbrown::HashSet;
 
+use super::ReadError;
+use super::error::Parsed;
 use super::scan::{leading_number, number, quoted};
-use super::{Parsed, ReadError};
 use crate::model::{MachineFunction, Meaning, MirFile, Operand, Position, Symbol};
 use crate::target::Target;
 

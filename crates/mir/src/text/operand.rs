@@ -1,7 +1,7 @@
 //! Reads one operand.
 
-use super::Parsed;
 use super::body::Reader;
+use super::error::Parsed;
 use super::scan::{comma_separated, leading_number, number, quoted, word};
 use crate::model::{Operand, Slot};
 

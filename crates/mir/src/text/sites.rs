@@ -7,14 +7,13 @@ use std::fmt::Write;
 
 use hashbrown::HashMap;
 
+use super::ReadError;
+use super::documents::BY_POSITION_NOTE;
+use super::error::Parsed;
 use super::yaml::{Node, Value};
-use super::{Parsed, ReadError};
 use crate::model::{Instruction, Kind, MachineFunction, Operand, Site};
 
 const LISTS: [&str; 2] = ["callSites", "calledGlobals"];
-
-/// Tells our own reader which of the two a file means, where both could be right.
-pub(super) const BY_POSITION_NOTE: &str = "# Below, `bb` is a block's place in the layout.";
 
 pub(super) fn attach(function: &mut MachineFunction, is_by_position: bool) -> Parsed<()> {
     let mut entries: Vec<(&str, Node, (usize, usize))> = Vec::new();

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, ScanError, StrInput};
 
-use super::{Parsed, ReadError};
+use super::ReadError;
+use super::error::Parsed;
 use crate::model::Position;
 
 const DEPTH_LIMIT: usize = 32;

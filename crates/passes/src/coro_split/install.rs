@@ -7,9 +7,9 @@ use dbgkeep_ir::{
 };
 use hashbrown::HashSet;
 
-use super::layout::pointer_layout;
+use super::ir::{function_type, pointer_layout};
 use super::plan::Plan;
-use super::prepare::{clone_convention, function_type};
+use super::prepare::clone_convention;
 
 /// What the coroutine's attributes say about its own signature and effects is not true of a clone.
 const RAMP_ATTRIBUTES: [&str; 7] = [

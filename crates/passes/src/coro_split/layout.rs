@@ -7,13 +7,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use dbgkeep_ir::{Align, Module, TypeId, TypeLayout, Value};
+use dbgkeep_ir::{Align, Module, Value};
 
-use super::Policy;
-use super::plan::Spill;
+use super::ir::pointer_layout;
+use super::policy::Policy;
 use super::prepare::Coroutine;
 use super::shape::Refusal;
 use super::slot::{Need, Slot};
+use super::spill::Spill;
 
 /// No target can address more, and sums of such sizes do not overflow in bits.
 const MAX_FRAME_BYTES: u64 = 1 << 56;
@@ -31,10 +32,6 @@ struct Field {
     slots: Vec<usize>,
     /// The first and last places of their lifetimes. It is empty if the field is not to be shared.
     lifetimes: BTreeMap<u32, u32>,
-}
-
-pub(super) fn pointer_layout(module: &Module) -> TypeLayout {
-    module.layout_of(TypeId::PTR).expect("a pointer has a size")
 }
 
 pub(super) fn lay_out(

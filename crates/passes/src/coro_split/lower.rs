@@ -2,19 +2,18 @@
 
 use dbgkeep_ir::cfg::{Cfg, Dominators};
 use dbgkeep_ir::edit::{Cursor, DebugUses, Editor, Position, Use};
-use dbgkeep_ir::{
-    Access, BlockId, CastOp, Flags, InstId, MdId, Module, Op, Ordering, TypeId, Value,
-};
+use dbgkeep_ir::{Access, BlockId, CastOp, Flags, InstId, Module, Op, Ordering, TypeId, Value};
 use hashbrown::HashMap;
 
 use super::analysis::is_start;
 use super::debug::Variables;
-use super::part::{Part, Role, block_of_use};
-use super::pins::Pins;
+use super::fresh;
+use super::ir::{block_of_use, declare, position_after};
+use super::part::{Part, Role};
+use super::pins::{Pins, opening};
 use super::plan::{Plan, Source};
-use super::prepare::{block, declare, position_after};
+use super::policy::Policy;
 use super::slot::Slot;
-use super::{Policy, fresh};
 
 pub(super) fn lower(
     module: &mut Module,
@@ -126,15 +125,6 @@ fn store_spills(editor: &mut Editor<'_>, plan: &Plan, role: Role) {
         let field = field_at(&mut cursor, plan, spill.offset_bytes);
         cursor.store(spill.value, field, spill.align);
     }
-}
-
-/// The place in the ramp behind `coro.begin` and all that has been put there.
-pub(super) fn opening(editor: &Editor<'_>, plan: &Plan) -> (Position, Option<MdId>) {
-    let begin = plan.coroutine.shape.begin;
-    (
-        Position::BeforeTerminator(block(editor, begin)),
-        editor[begin].location,
-    )
 }
 
 /// A volatile copy stays in front of the pin, from which on a debugger reads the field.

@@ -17,23 +17,30 @@ mod analysis;
 mod debug;
 mod fresh;
 mod install;
+mod ir;
 mod layout;
 mod lower;
 mod part;
 mod pins;
 mod plan;
+mod policy;
 mod prepare;
 mod prune;
+mod regions;
 mod shape;
 mod slot;
+mod spill;
+mod upkeep;
 
 use dbgkeep_ir::edit::Editor;
 use dbgkeep_ir::{GlobalId, Module};
 
 use self::analysis::Callees;
 use self::debug::Variables;
+use self::ir::has_function_attribute;
 use self::part::{Part, Role};
 use self::plan::Plan;
+use self::policy::Policy;
 use self::shape::Refusal;
 use crate::Warning;
 
@@ -42,17 +49,6 @@ use crate::Warning;
 pub(crate) enum Favour {
     Debugger,
     Speed,
-}
-
-/// How one coroutine is treated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Policy {
-    /// It is `optnone`: memory is always up to date, and every variable gets a field of its own.
-    Unoptimised,
-    /// Fields are kept up to date, and found through a stack slot that holds the frame's address.
-    Visible,
-    /// The optimiser has a free hand, so a debugger must not trust a field that is written.
-    Fast,
 }
 
 pub(crate) fn run(module: &mut Module, favour: Favour) -> Vec<Warning> {
@@ -98,9 +94,4 @@ fn split(
     }
     install::install(module, &plan, ramp.body, resume.body, destroy.body);
     Ok(())
-}
-
-fn has_function_attribute(module: &Module, function: GlobalId, name: &str) -> bool {
-    let function = module.global(function).as_function();
-    function.is_some_and(|it| module.has_attribute(it.attributes.function, name))
 }

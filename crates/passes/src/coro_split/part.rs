@@ -8,7 +8,8 @@ use dbgkeep_ir::edit::{DebugLocation, DebugUses, Editor, Position, Use};
 use dbgkeep_ir::{BlockId, Body, Field, Flags, InstId, Location, MdId, Module, Op, TypeId, Value};
 use hashbrown::HashSet;
 
-use super::prepare::{Coroutine, block};
+use super::ir::{block, block_of_use};
+use super::prepare::Coroutine;
 use super::prune::prune;
 use super::shape::flag_of;
 
@@ -101,15 +102,6 @@ impl Part {
         }
         uses
     }
-}
-
-/// Where an operand is needed: for a phi, that is the predecessor.
-pub(super) fn block_of_use(body: &Body, found: Use) -> BlockId {
-    let next = body.operands(found.user).get(found.operand + 1);
-    let from = next
-        .filter(|_| body[found.user].op == Op::Phi)
-        .and_then(|it| it.as_block());
-    from.unwrap_or_else(|| block(body, found.user))
 }
 
 fn leave_at_suspends(editor: &mut Editor<'_>, coroutine: &Coroutine) {

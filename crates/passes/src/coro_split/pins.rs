@@ -6,13 +6,12 @@
 use dbgkeep_ir::edit::{Editor, Position};
 use dbgkeep_ir::{Flags, InstId, MdId, Value};
 
-use super::Policy;
 use super::analysis::is_start;
 use super::fresh::anchor;
-use super::lower::opening;
+use super::ir::{add_slot, block};
 use super::part::Role;
 use super::plan::Plan;
-use super::prepare::add_slot;
+use super::policy::Policy;
 
 #[derive(Default)]
 pub(super) struct Pins {
@@ -94,4 +93,13 @@ fn first_code(editor: &Editor<'_>) -> InstId {
     insts
         .find(|&inst| !editor.is_static_alloca(inst))
         .expect("the entry has a terminator")
+}
+
+/// The place in the ramp behind `coro.begin` and all that has been put there.
+pub(super) fn opening(editor: &Editor<'_>, plan: &Plan) -> (Position, Option<MdId>) {
+    let begin = plan.coroutine.shape.begin;
+    (
+        Position::BeforeTerminator(block(editor, begin)),
+        editor[begin].location,
+    )
 }

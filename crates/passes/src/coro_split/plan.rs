@@ -1,17 +1,20 @@
 //! Decides what lives in the frame, and how a clone gets each value that it did not compute.
 
-use dbgkeep_ir::cfg::{Cfg, Dominators};
+use dbgkeep_ir::cfg::Cfg;
 use dbgkeep_ir::edit::{Editor, Use};
-use dbgkeep_ir::{Align, BlockId, IdMap, InstId, TypeId, Value};
+use dbgkeep_ir::{InstId, Value};
 use hashbrown::{HashMap, HashSet};
 
-use super::analysis::{Callees, closure};
-use super::fresh::Upkeep;
+use super::analysis::Callees;
+use super::ir::{block, block_of_use};
 use super::layout::{self, Frame};
-use super::part::{Part, block_of_use};
-use super::prepare::{Coroutine, block};
+use super::part::Part;
+use super::prepare::Coroutine;
+use super::regions::Regions;
 use super::shape::Refusal;
 use super::slot::{Slot, find_slots};
+use super::spill::Spill;
+use super::upkeep::Upkeep;
 
 pub(super) struct Plan {
     pub coroutine: Coroutine,
@@ -26,15 +29,6 @@ pub(super) struct Plan {
     pub upkeep: Upkeep,
 }
 
-/// A field that holds a copy of an SSA value.
-pub(super) struct Spill {
-    pub value: Value,
-    pub ty: TypeId,
-    pub size_bytes: u64,
-    pub align: Align,
-    pub offset_bytes: u64,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Source {
     /// The value is this address in the slot with that number.
@@ -47,33 +41,6 @@ pub(super) enum Source {
         slot: usize,
     },
     Spill(usize),
-}
-
-/// Where the frame exists.
-pub(super) struct Regions {
-    is_started: IdMap<BlockId, bool>,
-    is_released: IdMap<BlockId, bool>,
-}
-
-impl Regions {
-    fn new(editor: &Editor<'_>, cfg: &Cfg, coroutine: &Coroutine) -> Self {
-        let started = Dominators::new(cfg).subtree(coroutine.started).to_vec();
-        let released = coroutine.released.iter().copied();
-        Self {
-            is_started: closure(editor, started, |_| None),
-            is_released: closure(editor, released, |at| editor.successors(at)),
-        }
-    }
-
-    /// Whether `coro.begin` has run on every path to the block.
-    pub fn is_started(&self, at: BlockId) -> bool {
-        self.is_started[at]
-    }
-
-    /// Whether the frame may have been freed, or handed on, on some path to the block.
-    pub fn is_released(&self, at: BlockId) -> bool {
-        self.is_released[at]
-    }
 }
 
 impl Plan {
@@ -116,22 +83,6 @@ impl Plan {
             sources,
             early_uses,
             upkeep,
-        })
-    }
-}
-
-impl Spill {
-    fn new(editor: &Editor<'_>, value: Value) -> Result<Self, Refusal> {
-        let (module, ty) = (editor.module(), editor.type_of(value));
-        let layout = module.layout_of(ty).ok_or(Refusal::Unsized)?;
-        // A wide vector must not ask more of the allocator than the source does.
-        let align = layout.align.min(layout::pointer_layout(module).align);
-        Ok(Self {
-            value,
-            ty,
-            size_bytes: layout.store_bytes,
-            align,
-            offset_bytes: 0,
         })
     }
 }

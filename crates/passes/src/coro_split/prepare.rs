@@ -6,12 +6,12 @@
 use dbgkeep_ir::cfg::{Cfg, Dominators};
 use dbgkeep_ir::edit::{DebugUses, Editor, Position};
 use dbgkeep_ir::{
-    Align, BlockId, CallSite, CallingConvention, Function, FunctionType, Global, GlobalId,
-    GlobalKind, InstId, MdId, Module, Op, Type, TypeId, Value,
+    BlockId, CallSite, CallingConvention, GlobalId, InstId, MdId, Module, Op, TypeId, Value,
 };
 
-use super::Policy;
 use super::analysis::{Callees, TightLoops};
+use super::ir::{add_slot, block, declare, function_type, position_after};
+use super::policy::Policy;
 use super::shape::{Awaited, Refusal, Shape, flag_of};
 
 /// What `coro.suspend` returns on the way out, on resumption and on destruction.
@@ -89,7 +89,7 @@ pub(super) fn prepare(
     coroutine.record_states(editor, &unwinds)?;
     coroutine.isolate_calls(editor);
     if policy != Policy::Unoptimised {
-        coroutine.loops = TightLoops::isolate(editor, callees, &coroutine);
+        coroutine.loops = TightLoops::isolate(editor, callees, coroutine.started);
     }
     Ok(coroutine)
 }
@@ -225,7 +225,7 @@ fn switch_targets(editor: &Editor<'_>, suspend: InstId) -> Option<[BlockId; 3]> 
     }
     let [a, b, c] = OUTCOMES.map(|outcome| {
         let is_case = |case: Value| editor.module().as_signed(case) == Some(outcome);
-        super::prune::switch_target(editor.operands(switch), is_case)
+        super::ir::switch_target(editor.operands(switch), is_case)
     });
     (a != b && b != c && a != c).then_some([a?, b?, c?])
 }
@@ -304,65 +304,7 @@ fn resume(editor: &mut Editor<'_>, at: Position, source: InstId) -> InstId {
     cursor.insert(Op::Call(site), TypeId::VOID, &[function.into(), handle])
 }
 
-pub(super) fn declare(
-    module: &mut Module,
-    name: &str,
-    result: TypeId,
-    parameters: &[TypeId],
-) -> GlobalId {
-    let known = module.find_global(name.as_bytes());
-    let known = known.filter(|&it| module.global(it).as_function().is_some());
-    known.unwrap_or_else(|| {
-        let ty = function_type(module, result, parameters);
-        let name = module.add_symbol(name.as_bytes());
-        module.add_global(Global::new(
-            name,
-            ty,
-            GlobalKind::Function(Function::default()),
-        ))
-    })
-}
-
-pub(super) fn function_type(module: &mut Module, result: TypeId, parameters: &[TypeId]) -> TypeId {
-    module.add_type(Type::Function(FunctionType::new(result, parameters)))
-}
-
 /// The convention in which all code, whoever compiled it, calls through a handle.
 pub(super) fn clone_convention(module: &mut Module) -> CallingConvention {
     CallingConvention::Named(module.add_symbol(b"fastcc"), None)
-}
-
-pub(super) fn add_slot(editor: &mut Editor<'_>, ty: TypeId, name: &str) -> InstId {
-    let entry = editor.entry_block().expect("a body has an entry");
-    let slot = editor
-        .at(Position::Start(entry), None)
-        .alloca(ty, None::<Align>);
-    editor.set_name(slot, name);
-    slot
-}
-
-/// The first place at which `inst` is done and its result known. It may split an invoke's edge.
-pub(super) fn position_after(editor: &mut Editor<'_>, inst: InstId) -> Position {
-    let from = block(editor, inst);
-    match editor[inst].op {
-        Op::Phi => Position::AfterPhis(from),
-        Op::Invoke(_) => {
-            let next = editor
-                .successors(from)
-                .next()
-                .expect("an invoke has targets");
-            let is_own = editor.edges_into(next).nth(1).is_none() && editor.phis(next).count() == 0;
-            Position::Start(if is_own {
-                next
-            } else {
-                editor.split_edge(from, next)
-            })
-        }
-        _ => Position::After(inst),
-    }
-}
-
-#[track_caller]
-pub(super) fn block(body: &dbgkeep_ir::Body, inst: InstId) -> BlockId {
-    body.block_of(inst).expect("the instruction is in a block")
 }

@@ -10,8 +10,8 @@ use dbgkeep_ir::{BlockId, Body, IdMap, InstId, Module, Op, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::analysis::Walk;
-use super::part::block_of_use;
-use super::prepare::{Coroutine, block};
+use super::ir::{block, block_of_use, switch_target};
+use super::prepare::Coroutine;
 
 /// The integer phis that are used only by the activation that computed them. Of any other, a clone
 /// does not see all the values.
@@ -74,18 +74,6 @@ pub(super) fn prune(body: &mut Body, module: &mut Module, foldable: &HashSet<Ins
         }
         body.unlink_block(at);
     }
-}
-
-/// The target of the first case of a switch that `is_case` accepts, or else the default.
-pub(super) fn switch_target(
-    operands: &[Value],
-    is_case: impl Fn(Value) -> bool,
-) -> Option<BlockId> {
-    let found = operands
-        .get(2..)?
-        .chunks_exact(2)
-        .find(|case| is_case(case[0]));
-    found.map_or(operands[1], |case| case[1]).as_block()
 }
 
 type Edges = HashSet<(BlockId, BlockId)>;

@@ -3,7 +3,7 @@
 use dbgkeep_ir::edit::{Editor, Use};
 use dbgkeep_ir::{Body, Call, CastOp, ConstantKind, GlobalId, InstId, Module, Op, TypeId, Value};
 
-use super::has_function_attribute;
+use super::ir::has_function_attribute;
 
 /// Why a coroutine is left alone. Each message follows the word "because".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

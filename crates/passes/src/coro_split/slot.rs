@@ -5,11 +5,12 @@ use dbgkeep_ir::edit::Editor;
 use dbgkeep_ir::{Align, Attribute, Flags, InstId, Op, TypeId, Value};
 use hashbrown::HashSet;
 
-use super::Policy;
 use super::analysis::{Callees, Lifetime, Liveness, Trace};
+use super::ir::block;
 use super::part::Part;
-use super::plan::Regions;
-use super::prepare::{Coroutine, block};
+use super::policy::Policy;
+use super::prepare::Coroutine;
+use super::regions::Regions;
 
 /// An alloca, or an argument that is passed `byval`.
 pub(super) struct Slot {

@@ -4,8 +4,9 @@ use dbgkeep_ir::edit::{DebugUses, Editor, Use};
 use dbgkeep_ir::{BlockId, InstId, Op, Value};
 use hashbrown::HashMap;
 
+use super::jumps::forwards_to;
+use super::plain_target;
 use super::records::Orphans;
-use super::{forwards_to, plain_target};
 
 /// Removes the empty blocks in front of `target`, and returns the blocks whose edges moved.
 ///

@@ -3,10 +3,14 @@
 //! A block that holds only records is empty, or debug info would change the code.
 
 mod bypass;
+mod jumps;
 mod records;
 
+use dbgkeep_ir::BlockId;
 use dbgkeep_ir::edit::Editor;
-use dbgkeep_ir::{BlockId, InstId, Op};
+
+use self::jumps::forwards_to;
+pub(crate) use self::jumps::plain_target;
 
 pub(crate) fn run(editor: &mut Editor<'_>) {
     editor.erase_unreachable_blocks();
@@ -45,18 +49,4 @@ fn bypass_empty_blocks(editor: &mut Editor<'_>, mut targets: Vec<BlockId>) -> Ve
         }
     }
     touched
-}
-
-/// Where an empty block leads.
-fn forwards_to(editor: &Editor<'_>, block: BlockId) -> Option<BlockId> {
-    let first = editor.insts_in(block).next()?;
-    plain_target(editor, first).filter(|&target| target != block)
-}
-
-/// The target of an unconditional branch.
-pub(crate) fn plain_target(editor: &Editor<'_>, inst: InstId) -> Option<BlockId> {
-    match (editor[inst].op, editor.operands(inst)) {
-        (Op::Br, [target]) => target.as_block(),
-        _ => None,
-    }
 }

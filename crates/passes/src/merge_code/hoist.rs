@@ -5,8 +5,8 @@ use dbgkeep_ir::edit::{Editor, Position};
 use dbgkeep_ir::{BlockId, InstId, Item, Op, RecordId, RecordKind};
 use hashbrown::HashSet;
 
+use super::merger::{Merger, do_the_same, is_visible};
 use super::records::{self, LeftBehind, Run};
-use super::{Merger, do_the_same, is_visible};
 
 pub(super) fn from_successors(
     editor: &mut Editor<'_>,

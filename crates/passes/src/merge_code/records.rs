@@ -10,7 +10,7 @@ use dbgkeep_ir::edit::{Editor, Position, VariableKey};
 use dbgkeep_ir::{Body, InstId, Item, RecordId, RecordKind, Value};
 use hashbrown::HashSet;
 
-use super::Merger;
+use super::merger::Merger;
 
 /// The variable and the bits of it that a record is about.
 pub(super) fn subject(editor: &Editor<'_>, record: RecordId) -> (VariableKey, Option<Fragment>) {

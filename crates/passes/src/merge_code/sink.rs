@@ -4,8 +4,8 @@ use dbgkeep_ir::cfg::Cfg;
 use dbgkeep_ir::edit::{Editor, Position};
 use dbgkeep_ir::{BlockId, ConstantKind, InstId, Item, Op, Type, TypeId, Value};
 
+use super::merger::{Merger, do_the_same, is_visible};
 use super::records::{LeftBehind, Run};
-use super::{Merger, do_the_same, is_visible};
 use crate::merge_blocks::plain_target;
 
 pub(super) fn from_predecessors(

@@ -3,6 +3,7 @@
 //! A *piece* is a variable, or a fragment of one, in one inlined copy. A *cell* follows one value:
 //! a tracked term of a piece, or a numbered instruction's result.
 
+mod horizons;
 mod reader;
 
 use std::ops::Range;
@@ -13,7 +14,6 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::formula::{Formula, Term};
-use super::horizons;
 use super::places::{Lanes, Place, Places};
 use super::values::Point;
 use crate::frame::Base;

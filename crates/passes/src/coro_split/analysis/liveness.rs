@@ -9,8 +9,9 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Access, Trace, Walk, closure};
+use crate::coro_split::ir::block;
 use crate::coro_split::part::Part;
-use crate::coro_split::prepare::{Coroutine, SuspendPoint, block};
+use crate::coro_split::prepare::{Coroutine, SuspendPoint};
 
 pub struct Liveness<'l, 'e> {
     editor: &'l Editor<'e>,

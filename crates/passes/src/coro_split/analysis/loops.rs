@@ -9,7 +9,6 @@ use dbgkeep_ir::edit::Editor;
 use hashbrown::{HashMap, HashSet};
 
 use super::{Callees, Walk};
-use crate::coro_split::prepare::Coroutine;
 
 /// The outermost tight loops.
 #[derive(Default)]
@@ -30,7 +29,7 @@ pub struct TightLoop {
 }
 
 impl TightLoops {
-    pub fn isolate(editor: &mut Editor<'_>, callees: &Callees, coroutine: &Coroutine) -> Self {
+    pub fn isolate(editor: &mut Editor<'_>, callees: &Callees, started: BlockId) -> Self {
         let cfg = Cfg::new(editor);
         let dominators = Dominators::new(&cfg);
         let (mut loops, mut walk) = (Self::default(), Walk::new(editor));
@@ -41,7 +40,7 @@ impl TightLoops {
         };
         let opaque: HashSet<BlockId> = editor.blocks().filter(is_opaque).collect();
         let mut found: Vec<(Vec<BlockId>, Vec<BlockId>)> = Vec::new();
-        for &header in dominators.subtree(coroutine.started) {
+        for &header in dominators.subtree(started) {
             let (latches, entries): (Vec<BlockId>, Vec<BlockId>) =
                 (cfg.predecessors(header).iter())
                     .partition(|&&from| dominators.dominates(header, from));

@@ -6,6 +6,7 @@ mod callees;
 mod liveness;
 mod loops;
 mod pointers;
+mod summaries;
 
 use dbgkeep_ir::{BlockId, Body, IdMap};
 

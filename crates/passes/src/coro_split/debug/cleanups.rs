@@ -7,7 +7,7 @@ use dbgkeep_ir::edit::Editor;
 use dbgkeep_ir::{InstId, Location, MdId, Module};
 use hashbrown::HashMap;
 
-use super::Variable;
+use super::variable::Variable;
 use crate::coro_split::plan::Plan;
 
 /// New locations for the calls that are handed a variable from outside its scope.

@@ -8,15 +8,17 @@ use dbgkeep_ir::edit::{Editor, Position};
 use dbgkeep_ir::{BlockId, Field, InstId, NodeKind, Operand, Record, RecordKind, TypeId, Uniquing};
 use hashbrown::{HashMap, HashSet};
 
-use super::{Twin, Variable, Variables};
+use super::Variables;
+use super::variable::{Twin, Variable};
 use crate::coro_split::analysis::Access;
-use crate::coro_split::fresh::{exits, is_barrier, moved_value};
+use crate::coro_split::fresh::{exits, is_barrier};
+use crate::coro_split::ir::{block, has_function_attribute};
 use crate::coro_split::part::Role;
 use crate::coro_split::pins::{Pin, Pins, promise_start};
 use crate::coro_split::plan::Plan;
-use crate::coro_split::prepare::block;
+use crate::coro_split::policy::Policy;
 use crate::coro_split::slot::Slot;
-use crate::coro_split::{Policy, has_function_attribute};
+use crate::coro_split::upkeep::moved_value;
 
 impl Variables {
     pub fn describe(&self, editor: &mut Editor<'_>, plan: &Plan, role: Role, pins: &Pins) {

@@ -7,8 +7,8 @@ use dbgkeep_ir::debug::vocabulary::{
 use dbgkeep_ir::{Field, MdId, Module, NodeKind, Operand, Type, TypeId, Uniquing};
 use hashbrown::HashMap;
 
-use super::Variable;
-use crate::coro_split::layout::pointer_layout;
+use super::variable::Variable;
+use crate::coro_split::ir::pointer_layout;
 use crate::coro_split::plan::Plan;
 
 /// The type and the fields that clang's frames have too keep clang's names, for scripts to find.

@@ -3,9 +3,9 @@
 
 use hashbrown::HashMap;
 
-use super::records::{Records, Source};
-use super::values::Point;
+use super::{Records, Source};
 use crate::Cfg;
+use crate::live_debug_values::values::Point;
 use crate::scopes::Scopes;
 
 /// For each cell, the rank of the first block from which no later one needs it.
