@@ -76,7 +76,7 @@ programs() {
   sed -E 's/^target triple.*/target triple = "aarch64-linux-gnu"/; /^target datalayout/d; s/"target-cpu"="[^"]*"//' \
     "$CACHE/semver.O2.ll" | llvm-as-22 -o "$CACHE/machine/semver.semver.aarch64.O2.bc"
   DBGKEEP_MIR_PROGRAMS=$CACHE/machine cargo test --quiet --release --manifest-path "$ROOT/Cargo.toml" \
-    -p dbgkeep-mir --test machine -- large_programs --nocapture
+    -p dbgkeep-mir --test machine -- large_programs --ignored --nocapture
 }
 
 cargo build --quiet --release --manifest-path "$ROOT/Cargo.toml" -p dbgkeep-mir --example phases

@@ -167,10 +167,9 @@ fn mutate(valid: &str, rng: &mut Rng) -> (String, String) {
 }
 
 #[test]
+#[ignore = "needs DBGKEEP_CORPUS"]
 fn the_corpus_has_errors_where_its_manifest_says() {
-    let Some(corpus) = dbgkeep_testkit::corpus() else {
-        return eprintln!("not run: DBGKEEP_CORPUS is not set");
-    };
+    let corpus = dbgkeep_testkit::corpus();
     let manifest = std::fs::read_to_string(corpus.join("manifest.tsv")).unwrap();
     let (mut counts, mut wrong) = ([0; 2], Vec::new());
     for row in manifest

@@ -135,6 +135,7 @@ fn a_compiler_that_dies_is_reported_and_its_own_children_are_ended() {
 
 /// There dbgkeep is process 1, and the leader of its session has no id.
 #[test]
+#[ignore = "needs a system that lets a user make namespaces"]
 fn in_a_container_it_tidies_up_and_reports_the_signal() {
     let container = "--user --map-root-user --pid --fork --mount-proc";
     let scratch = scratch_with_compiler("kill -TERM 1; wait");
@@ -142,10 +143,6 @@ fn in_a_container_it_tidies_up_and_reports_the_signal() {
         let words: Vec<_> = container.split(' ').chain(command.to_vec()).collect();
         scratch.try_run("unshare", &words, b"")
     };
-    if in_container(&["true"]).code != Some(0) {
-        eprintln!("not tested: this system does not let a user make namespaces");
-        return;
-    }
     std::fs::create_dir(scratch.path("tmp")).unwrap();
     let command = ["env", "TMPDIR=tmp", DBGKEEP].into_iter();
     let finished = in_container(&command.chain(COMPILING[3].split(' ')).collect::<Vec<_>>());

@@ -144,7 +144,7 @@ pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     files
 }
 
-/// The optional corpus of other projects' test files, named by `DBGKEEP_CORPUS`.
-pub fn corpus() -> Option<PathBuf> {
-    std::env::var_os("DBGKEEP_CORPUS").map(PathBuf::from)
+/// The corpus of other projects' test files, named by `DBGKEEP_CORPUS`.
+pub fn corpus() -> PathBuf {
+    PathBuf::from(std::env::var_os("DBGKEEP_CORPUS").expect("DBGKEEP_CORPUS names a folder"))
 }

@@ -21,11 +21,9 @@ const EXCEPTIONS: &[(&str, &str)] = &[
 ];
 
 #[test]
+#[ignore = "needs DBGKEEP_CORPUS"]
 fn valid_files_survive_and_no_file_causes_a_panic() {
-    let Some(corpus) = dbgkeep_testkit::corpus() else {
-        eprintln!("not run: DBGKEEP_CORPUS is not set");
-        return;
-    };
+    let corpus = dbgkeep_testkit::corpus();
     let manifest = fs::read_to_string(corpus.join("manifest.tsv")).unwrap();
     let rows: Vec<Vec<&str>> = manifest
         .lines()

@@ -114,10 +114,9 @@ fn the_sample_is_rewritten_as_llvm_does() {
 }
 
 #[test]
+#[ignore = "needs DBGKEEP_MIR_PROGRAMS, which bench/live-debug-values.sh fills"]
 fn large_programs_are_rewritten_as_llvm_does() {
-    let Some(programs) = large_programs() else {
-        return eprintln!("not run: DBGKEEP_MIR_PROGRAMS is not set");
-    };
+    let programs = large_programs();
     let scratch = Scratch::new();
     let counts = programs.iter().map(|program| compare(&scratch, program));
     let (indices, corrected) = counts.fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));

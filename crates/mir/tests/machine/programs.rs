@@ -87,10 +87,9 @@ fn the_samples_are_covered_and_proved() {
 }
 
 #[test]
+#[ignore = "needs DBGKEEP_MIR_PROGRAMS, which bench/live-debug-values.sh fills"]
 fn large_programs_are_covered_and_proved() {
-    let Some(programs) = large_programs() else {
-        return eprintln!("not run: DBGKEEP_MIR_PROGRAMS is not set");
-    };
+    let programs = large_programs();
     let (scratch, mut totals) = (
         Scratch::new(),
         std::collections::BTreeMap::<String, [u64; 3]>::new(),

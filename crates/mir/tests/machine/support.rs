@@ -162,10 +162,11 @@ pub fn compile(
     Program { bitcode, level }
 }
 
-/// The files `*.O0.bc` and `*.O2.bc` of the folder that `DBGKEEP_MIR_PROGRAMS` names, if it is set.
+/// The files `*.O0.bc` and `*.O2.bc` of the folder that `DBGKEEP_MIR_PROGRAMS` names.
 /// `bench/live-debug-values.sh` fills one with Lua, zlib and a Rust crate.
-pub fn large_programs() -> Option<Vec<Program>> {
-    let folder = PathBuf::from(std::env::var_os("DBGKEEP_MIR_PROGRAMS")?);
+pub fn large_programs() -> Vec<Program> {
+    let folder =
+        PathBuf::from(std::env::var_os("DBGKEEP_MIR_PROGRAMS").expect("DBGKEEP_MIR_PROGRAMS"));
     let program = |path: PathBuf| {
         let bitcode = path.to_str().unwrap().to_owned();
         Program {
@@ -177,5 +178,5 @@ pub fn large_programs() -> Option<Vec<Program>> {
             bitcode,
         }
     };
-    Some(files_in(&folder, "bc").into_iter().map(program).collect())
+    files_in(&folder, "bc").into_iter().map(program).collect()
 }

@@ -294,10 +294,9 @@ fn cut_and_mutated_files_never_panic() {
 }
 
 #[test]
+#[ignore = "needs DBGKEEP_CORPUS"]
 fn the_corpus_means_the_same_after_a_round_trip() {
-    let Some(corpus) = corpus() else {
-        return eprintln!("not run: DBGKEEP_CORPUS is not set");
-    };
+    let corpus = corpus();
     let (scratch, manifest) = (
         Scratch::new(),
         std::fs::read_to_string(corpus.join("manifest.tsv")).unwrap(),

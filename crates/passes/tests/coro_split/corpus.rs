@@ -8,10 +8,9 @@ use dbgkeep_testkit::{Scratch, corpus};
 use crate::build::{run_pass, verify};
 
 #[test]
+#[ignore = "needs DBGKEEP_CORPUS"]
 fn switched_resume_files_are_split_or_refused() {
-    let Some(corpus) = corpus() else {
-        return println!("not run: DBGKEEP_CORPUS is not set");
-    };
+    let corpus = corpus();
     let scratch = Scratch::new();
     let (mut valid, mut refused) = (0, 0);
     for row in fs::read_to_string(corpus.join("manifest.tsv"))

@@ -153,10 +153,7 @@ fn lua() {
 #[ignore = "needs LLVM's test files in DBGKEEP_CORPUS, and takes minutes"]
 fn what_llvm_accepts_is_not_refused_and_stays_valid() {
     let scratch = Scratch::new();
-    let found = scratch.run(
-        "find",
-        &[corpus().unwrap().to_str().unwrap(), "-name", "*.ll"],
-    );
+    let found = scratch.run("find", &[corpus().to_str().unwrap(), "-name", "*.ll"]);
     let is_valid = |ir: &[u8]| {
         let finished = scratch.try_run("opt-22", &["-disable-output"], ir);
         finished.code == Some(0) && finished.stderr.is_empty()
