@@ -22,6 +22,7 @@ mod relate;
 mod source;
 mod stock;
 mod term;
+mod unmerge;
 
 use dbgkeep_dwarf::edit::{File, Unit};
 use dbgkeep_ir::Module;
@@ -31,6 +32,7 @@ use crate::analysis::Analysis;
 use crate::gather::gather;
 use crate::program::Program;
 use crate::term::Terms;
+pub use crate::unmerge::separate_merged_variables;
 
 /// What a repair did. Bytes are those of code, summed over variables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -58,7 +58,9 @@ impl Shadow {
             compile
                 .variant(&compile.settings.sources[0])
                 .run(Product::UnoptimizedIr, &ir)?;
-            read_module(&ir)
+            let mut module = read_module(&ir)?;
+            dbgkeep_repair::separate_merged_variables(&mut module, |path| fs::read(path).ok());
+            Ok::<_, Refusal>(module)
         })?;
         Ok(Self {
             module,
