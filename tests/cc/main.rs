@@ -3,6 +3,7 @@
 mod cases;
 mod generate;
 mod launcher;
+mod misread;
 mod objects;
 mod wrong_values;
 

@@ -30,6 +30,11 @@ impl<'a> Entry<'a> {
         (self.unit.index, self.offset.0)
     }
 
+    /// Its offset in `.debug_info`.
+    pub fn edit_id(self) -> crate::edit::EntryId {
+        crate::edit::EntryId(self.unit.gimli().header.offset().0 + self.offset.0)
+    }
+
     pub fn tag(self) -> DwTag {
         let tag = || {
             let mut raw = self.raw()?;

@@ -32,6 +32,8 @@ pub use source::{
     normalize,
 };
 pub use state::{Contents, Machine, MachineFrame, Reading};
-pub use types::{AccessPath, Layout, Part, PartKind, PathError, Selection, Type};
+pub use types::{
+    AccessPath, Enum, Layout, Part, PartKind, PathError, Selection, Shape, Type, Variant,
+};
 
 type Reader<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;

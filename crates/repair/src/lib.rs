@@ -23,6 +23,7 @@ mod source;
 mod stock;
 mod term;
 mod unmerge;
+mod vet;
 
 use dbgkeep_dwarf::edit::{File, Unit};
 use dbgkeep_ir::Module;
@@ -33,6 +34,7 @@ use crate::gather::gather;
 use crate::program::Program;
 use crate::term::Terms;
 pub use crate::unmerge::separate_merged_variables;
+pub use crate::vet::{Cut, Objection};
 
 /// What a repair did. Bytes are those of code, summed over variables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,7 +84,17 @@ pub fn repair(object: &[u8], module: &Module) -> Result<(Vec<u8>, Stats), dbgkee
         skipped_functions,
         ..Stats::default()
     };
-    let edits = gather(repairs.into_iter().flatten().collect(), &mut stats);
+    let mut edits = gather(repairs.into_iter().flatten().collect(), &mut stats);
+    for cut in vet::vet(&file, &unit, &mut edits)
+        .iter()
+        .filter(|it| !it.has_location)
+    {
+        let bytes = cut.range.end - cut.range.start;
+        match cut.had_location {
+            true => stats.withdrawn_bytes += bytes,
+            false => stats.gained_bytes = stats.gained_bytes.saturating_sub(bytes),
+        }
+    }
     let repaired = if edits.is_empty() {
         object.to_vec()
     } else {

@@ -1,6 +1,5 @@
 //! Reads the compiler's own location expressions as terms.
 
-use dbgkeep_dwarf::edit::BaseType;
 use gimli::Operation;
 
 use crate::analysis::Analysis;
@@ -36,7 +35,9 @@ pub enum Meaning {
 type Reader<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
 
 /// Each operation with the offset at which it ends; `None` for one that cannot be decoded.
-fn operations(expression: &[u8]) -> impl Iterator<Item = Option<(Operation<Reader<'_>>, usize)>> {
+pub fn operations(
+    expression: &[u8],
+) -> impl Iterator<Item = Option<(Operation<Reader<'_>>, usize)>> {
     let mut rest = Reader::new(expression, gimli::LittleEndian);
     std::iter::from_fn(move || {
         (!rest.is_empty()).then(|| {
@@ -194,13 +195,18 @@ pub fn meaning(
         let value = match operation?.0 {
             Operation::StackValue => return stack.pop().map(Meaning::Value),
             Operation::Convert { base_type } => {
-                let (operator, bytes) =
-                    match *analysis.program.unit.integer_types.get(&base_type.0)? {
-                        BaseType::Signed { bytes } => (Operator::SExt, bytes),
-                        BaseType::Unsigned { bytes } => (Operator::ZExt, bytes),
-                        BaseType::Float { .. } => return None,
-                    };
-                let narrow = terms.resize(stack.pop()?, bytes * 8);
+                let ty = analysis
+                    .program
+                    .unit
+                    .integer_types
+                    .get(&base_type.0)
+                    .filter(|it| it.bits <= 64)?;
+                let operator = if ty.is_signed {
+                    Operator::SExt
+                } else {
+                    Operator::ZExt
+                };
+                let narrow = terms.resize(stack.pop()?, ty.bits);
                 terms.apply(operator, &[narrow], 64)
             }
             Operation::Neg => terms.scale(stack.pop()?, u64::MAX),

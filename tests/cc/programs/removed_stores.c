@@ -18,7 +18,7 @@ NOINLINE void tune(int k) {
   use(&c);
   c.ratio = k / 4.0;
   c.depth++;
-  note(k); // SHOWS c.ratio = 5.25
+  note(k); // SHOWS c.depth = 2
   note(k);
 }
 NOINLINE void wipe(int k) {

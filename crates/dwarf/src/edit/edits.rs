@@ -12,6 +12,8 @@ pub struct Edits {
     pub arguments: BTreeMap<EntryId, Vec<Argument>>,
     /// Parameters of call sites that are left out.
     pub withdrawn_parameters: BTreeSet<EntryId>,
+    /// By variant part: the variants that it keeps, in their new order.
+    pub variant_orders: BTreeMap<EntryId, Vec<EntryId>>,
     /// Functions that now have an entry for each of their calls.
     pub fully_described: Vec<EntryId>,
 }
@@ -51,6 +53,7 @@ impl Edits {
     pub fn is_empty(&self) -> bool {
         self.locations.is_empty()
             && self.call_sites.is_empty()
+            && self.variant_orders.is_empty()
             && self.arguments.is_empty()
             && self.withdrawn_parameters.is_empty()
     }

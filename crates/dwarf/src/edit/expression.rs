@@ -96,7 +96,25 @@ impl Expression {
 
     /// The type operand of the operation before it.
     pub fn base_type(&mut self, ty: BaseType) -> &mut Self {
-        self.refer(Reference::Type(ty), 4)
+        // The placeholder is a number as long as the final one, so that the expression can be decoded.
+        self.references
+            .push((self.bytes.len(), Reference::Type(ty)));
+        self.bytes.extend([0x81, 0x80, 0x80, 0]);
+        self
+    }
+
+    /// Whether it names a type that the writer is to add.
+    pub fn has_new_types(&self) -> bool {
+        (self.references.iter()).any(|it| matches!(it.1, Reference::Type(_)))
+    }
+
+    /// Some of the operations, by their offsets.
+    pub fn slice(&self, span: Range<usize>) -> Self {
+        let inside = self.references.iter().filter(|it| span.contains(&it.0));
+        Self {
+            references: inside.map(|&(at, to)| (at - span.start, to)).collect(),
+            bytes: self.bytes[span].to_vec(),
+        }
     }
 
     pub fn append(&mut self, other: &Self) -> &mut Self {

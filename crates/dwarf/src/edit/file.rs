@@ -1,7 +1,7 @@
 //! An object that is open for editing.
 
-use super::{Edits, Elf, Unit, write};
-use crate::{DebugInfo, Error};
+use super::{Edits, Elf, EntryId, Unit, write};
+use crate::{DebugInfo, Error, Type};
 
 /// These sections hold offsets of entries, or move entries out of their unit.
 const UNSUPPORTED: [(&str, &str); 6] = [
@@ -40,6 +40,10 @@ impl File {
 
     pub fn units(&self) -> Result<Vec<Unit>, Error> {
         self.info.units().map(Unit::read).collect()
+    }
+
+    pub fn type_at(&self, entry: EntryId) -> Option<Type<'_>> {
+        (self.info.entry_at(gimli::DebugInfoOffset(entry.0))).map(Type::at)
     }
 
     /// The file with `edits`, which must come from its own units, applied.

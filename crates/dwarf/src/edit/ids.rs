@@ -2,7 +2,7 @@
 
 /// An entry, by its offset in `.debug_info` before the edits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EntryId(pub(super) usize);
+pub struct EntryId(pub usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum VariableEntry {

@@ -21,4 +21,6 @@ pub use expression::{BaseType, Expression, LocationList};
 pub use file::File;
 pub use ids::{EntryId, VariableEntry};
 pub use loaded::{debug_bytes, same_loaded_bytes};
-pub use unit::{CallParameter, CallSite, Function, Inlined, Row, Scope, ScopeId, Unit, Variable};
+pub use unit::{
+    CallParameter, CallSite, Function, Inlined, IntegerType, Row, Scope, ScopeId, Unit, Variable,
+};

@@ -8,7 +8,7 @@ use dbgkeep_ir::{Id, IdMap};
 use gimli::Operation;
 use hashbrown::HashMap;
 
-use super::{Address, BaseType, EntryId, Expression, LocationList, SectionId, VariableEntry};
+use super::{Address, EntryId, Expression, LocationList, SectionId, VariableEntry};
 use crate::entry::Entry;
 use crate::source::{self, Form, Location};
 use crate::{DebugInfo, Error, Type, debug_info};
@@ -29,7 +29,13 @@ pub struct Unit {
     /// Sorted by address. Of several rows at one address, the last counts.
     pub rows: Vec<Row>,
     /// The integer types that an expression can convert to, by the offset that it names them by.
-    pub integer_types: BTreeMap<usize, BaseType>,
+    pub integer_types: BTreeMap<usize, IntegerType>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IntegerType {
+    pub bits: u8,
+    pub is_signed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +77,9 @@ pub struct Variable {
     pub entry: VariableEntry,
     pub scope: ScopeId,
     pub name: Vec<u8>,
+    pub is_parameter: bool,
+    /// See [`File::type_at`](super::File::type_at).
+    pub ty: Option<EntryId>,
     pub line: u32,
     /// A location or a constant that holds everywhere is one range, the function's.
     pub locations: LocationList,
@@ -138,7 +147,7 @@ impl Function {
         let call_site = |call: source::CallSite| {
             let parameter = |(entry, register, value): (Entry, gimli::Register, Location)| {
                 Some(CallParameter {
-                    entry: id(entry),
+                    entry: entry.edit_id(),
                     register: u8::try_from(register.0).ok().filter(|&it| it < 32)?,
                     value: value.expression()?.to_vec(),
                 })
@@ -147,14 +156,14 @@ impl Function {
                 .return_address()
                 .or(call.0.address(gimli::DW_AT_call_pc))?;
             Some(CallSite {
-                entry: id(call.0),
+                entry: call.0.edit_id(),
                 return_address: code.start + address.wrapping_sub(start),
                 is_tail_call: call.is_tail_call(),
                 parameters: call.parameters().filter_map(parameter).collect(),
             })
         };
         let mut function = Self {
-            entry: id(root),
+            entry: root.edit_id(),
             linkage_name: linkage_name(own),
             frame_base: Vec::from(
                 frame_base
@@ -208,24 +217,25 @@ impl Function {
         locations.sort_by_key(|item| item.0.start);
         self.variables.push(Variable {
             entry: match variable.is_omitted() {
-                false => VariableEntry::Present(id(entry)),
+                false => VariableEntry::Present(entry.edit_id()),
                 true if entry.has(gimli::DW_AT_location) => return Ok(()),
                 true => VariableEntry::Omitted {
-                    scope: id(variable.scope().entry()),
-                    origin: id(entry),
+                    scope: variable.scope().entry().edit_id(),
+                    origin: entry.edit_id(),
                 },
             },
             scope,
             name: variable.name().into_owned().into_bytes(),
+            is_parameter: variable.is_parameter(),
+            ty: (entry
+                .origins()
+                .find_map(|it| it.reference(gimli::DW_AT_type)))
+            .map(Entry::edit_id),
             line: variable.declared_line(),
             locations,
         });
         Ok(())
     }
-}
-
-fn id(entry: Entry) -> EntryId {
-    EntryId(entry.unit.gimli().header.offset().0 + entry.offset.0)
 }
 
 /// Turns an address of the reader's, which lays the sections out one after another, into ours.
@@ -251,16 +261,6 @@ fn linkage_name(scope: source::Scope) -> Vec<u8> {
     scope.linkage_name().into_owned().into_bytes()
 }
 
-fn integer_type(entry: Entry) -> Option<BaseType> {
-    (entry.tag() == gimli::DW_TAG_base_type).then_some(())?;
-    let bytes = (entry.number(gimli::DW_AT_byte_size)).filter(|it| (1..=8).contains(it))? as u8;
-    match Type::at(entry).encoding()? {
-        gimli::DW_ATE_signed => Some(BaseType::Signed { bytes }),
-        gimli::DW_ATE_unsigned => Some(BaseType::Unsigned { bytes }),
-        _ => None,
-    }
-}
-
 fn names_an_address(location: Location) -> bool {
     use Operation::{Address, AddressIndex, ImplicitPointer, TLS};
     (location.operations()).any(|it| {
@@ -282,4 +282,21 @@ fn expression(location: Location) -> Expression {
         Form::Bytes(bytes) => expression.implicit_value(bytes),
     };
     expression
+}
+
+fn integer_type(entry: Entry) -> Option<IntegerType> {
+    (entry.tag() == gimli::DW_TAG_base_type).then_some(())?;
+    let is_signed = match Type::at(entry).encoding()? {
+        gimli::DW_ATE_signed => true,
+        gimli::DW_ATE_unsigned => false,
+        _ => return None,
+    };
+    // Only the name of a type that LLVM made for a conversion has its exact width: `DW_ATE_signed_1`.
+    let name = entry.name().filter(|name| name.starts_with("DW_ATE_"));
+    let named = name.and_then(|name| name.rsplit('_').next()?.parse().ok());
+    let bits = named.or(entry.number(gimli::DW_AT_byte_size)?.checked_mul(8))?;
+    let bits = u8::try_from(bits)
+        .ok()
+        .filter(|it| (1..=128).contains(it))?;
+    Some(IntegerType { bits, is_signed })
 }

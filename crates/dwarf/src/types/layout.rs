@@ -166,13 +166,14 @@ impl Builder {
 
     /// A Rust enum: a part that says which variant it is, then the fields of each.
     fn add_variants(&mut self, variant_part: Entry, place: &Place) -> Option<()> {
-        let variants: Vec<(Option<u128>, Member)> = (variant_part.children())
+        let mut variants: Vec<(Option<u128>, Member)> = (variant_part.children())
             .filter(|child| child.tag() == gimli::DW_TAG_variant)
             .filter_map(|variant| {
                 let tag = variant.wide_number(gimli::DW_AT_discr_value);
                 Some((tag, Member::all_of(variant).next()?))
             })
             .collect();
+        variants.sort_by_key(|&(tag, _)| tag);
         let tag_index = self.parts.len();
         let tag = variant_part.reference(gimli::DW_AT_discr);
         if let Some(tag) = tag {

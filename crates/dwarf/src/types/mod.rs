@@ -3,12 +3,14 @@
 mod layout;
 mod part;
 mod path;
+mod shape;
 
 use gimli::{AttributeValue, DwAte, Operation};
 
 pub use layout::Layout;
 pub use part::{Part, PartKind};
 pub use path::{AccessPath, PathError, Selection};
+pub use shape::{Enum, Shape, Variant};
 
 use crate::entry::{Entry, EntryId, Value, number};
 

@@ -6,6 +6,7 @@ mod execute;
 mod lift;
 mod object;
 mod operands;
+mod transfers;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ pub use code::{Code, Link};
 use dbgkeep_dwarf::edit::Address;
 use hashbrown::HashSet;
 pub use object::Object;
+pub use transfers::calls_and_jumps;
 
 use crate::flow::{Cell, Flow, Place, State};
 use crate::term::{Leaf, Term, Terms};
@@ -22,6 +24,7 @@ pub const RAX: u8 = 0;
 pub const RDX: u8 = 1;
 pub const RBP: u8 = 6;
 pub const RSP: u8 = 7;
+pub const PROGRAM_COUNTER: u8 = 16;
 pub const XMM0: u8 = 17;
 /// `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`.
 pub const INTEGER_ARGUMENTS: [u8; 6] = [5, 4, 1, 2, 8, 9];
@@ -32,6 +35,11 @@ pub fn registers() -> impl Iterator<Item = u8> {
 
 pub fn survives_calls(register: u8) -> bool {
     matches!(register, 3 | RBP | RSP | 12..=15)
+}
+
+/// How many bytes a debugger can read from a register.
+pub fn register_bytes(register: u16) -> u64 {
+    if register < XMM0.into() { 8 } else { 16 }
 }
 
 pub fn register_place(terms: &mut Terms, register: u8) -> Place {

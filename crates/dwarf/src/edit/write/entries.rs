@@ -1,5 +1,6 @@
 //! A unit's entries as the writer copies them: each attribute with the bytes that it took.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use gimli::{AttributeValue, DwAt, DwForm, DwTag};
@@ -63,6 +64,39 @@ impl<'a> Entries<'a> {
             });
         }
         Ok(Self { unit, all })
+    }
+
+    /// Leaves each variant part in `orders` the variants that it names, in that order.
+    pub fn reorder(&mut self, orders: &BTreeMap<EntryId, Vec<EntryId>>) {
+        let mut done = VecDeque::with_capacity(self.all.len());
+        while let Some(parent) = self.all.pop() {
+            if let Some(order) = orders.get(&parent.id) {
+                let count = done
+                    .iter()
+                    .take_while(|it: &&Entry| it.depth > parent.depth)
+                    .count();
+                let mut rank = None;
+                let ranked = done.drain(..count).filter_map(|entry| {
+                    if entry.depth == parent.depth + 1 {
+                        rank = match entry.tag {
+                            gimli::DW_TAG_variant => {
+                                order.iter().position(|&it| it == entry.id).map(Some)
+                            }
+                            _ => Some(None),
+                        };
+                    }
+                    Some((rank?, entry))
+                });
+                let mut ranked: Vec<_> = ranked.collect();
+                ranked.sort_by_key(|it| it.0);
+                ranked
+                    .into_iter()
+                    .rev()
+                    .for_each(|it| done.push_front(it.1));
+            }
+            done.push_front(parent);
+        }
+        self.all = done.into();
     }
 
     pub fn is_dwarf_5(&self) -> bool {

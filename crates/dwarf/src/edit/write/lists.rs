@@ -17,6 +17,8 @@ pub(super) struct Lists<'a> {
     /// Where each old list starts, sorted.
     old_starts: Vec<usize>,
     copied: BTreeMap<usize, ListReference>,
+    /// The one list without entries.
+    empty: Option<ListReference>,
     output: Output,
     starts: Vec<usize>,
     is_dwarf_5: bool,
@@ -49,6 +51,7 @@ impl<'a> Lists<'a> {
             old,
             old_starts,
             copied: BTreeMap::new(),
+            empty: None,
             output: Output::default(),
             starts: Vec::new(),
             is_dwarf_5: entries.is_dwarf_5(),
@@ -74,9 +77,15 @@ impl<'a> Lists<'a> {
     }
 
     pub fn add(&mut self, location: &NewLocation) -> ListReference {
+        let is_empty = location.list.is_empty();
+        if let Some(shared) = self.empty.filter(|_| is_empty) {
+            return shared;
+        }
         let reference = self.begin();
+        self.empty = is_empty.then_some(reference).or(self.empty);
         let output = &mut self.output;
         match self.address_indexes.get(&location.base) {
+            _ if is_empty => {}
             Some(&index) if self.is_dwarf_5 => {
                 output.bytes.push(gimli::DW_LLE_base_addressx.0);
                 unsigned(&mut output.bytes, index);

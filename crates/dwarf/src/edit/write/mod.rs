@@ -16,7 +16,8 @@ use crate::{DebugInfo, Error};
 
 pub(super) fn rewrite(mut elf: Elf, info: &DebugInfo, edits: &Edits) -> Result<Vec<u8>, Error> {
     let unit = only_unit(info)?;
-    let entries = Entries::read(unit).map_err(|cause| unit.damaged(cause))?;
+    let mut entries = Entries::read(unit).map_err(|cause| unit.damaged(cause))?;
+    entries.reorder(&edits.variant_orders);
     let find = |name| elf.find(name).ok_or(Error::NoDebugInfo);
     let (info, abbreviations) = (find(".debug_info")?, find(".debug_abbrev")?);
     let name = match entries.is_dwarf_5() {

@@ -205,7 +205,6 @@ impl<'a> Writer<'a> {
 
     fn location(&mut self, location: &NewLocation) {
         match location.list.as_slice() {
-            [] => {}
             [(_, only), ..] if location.is_uniform => self.expression(gimli::DW_AT_location, only),
             _ => {
                 let list = self.lists.add(location);

@@ -1,0 +1,71 @@
+//! The last stage: makes every variable's locations safe to show in gdb 13, gdb 18 and lldb.
+//!
+//! The stages before it say where a value is. This one knows how debuggers misread that, and only
+//! cuts a location or restates it. It treats the compiler's locations like ours, and also runs on
+//! functions that nothing else could follow. At each address:
+//!
+//! 1. `pieces` splits the location by the bytes that each part describes;
+//! 2. `widths` and `conversions` restate the pieces that a debugger fails on or reads too far;
+//! 3. `calls` takes out those that a call in progress has destroyed;
+//! 4. `location` weighs the rest as a whole: `enums` need their tags, and holes must not read as zero.
+//!
+//! `variable` does so along a variable's list. `docs/debuggers.md` has the table of what each debugger does.
+
+mod calls;
+mod conversions;
+mod enums;
+mod location;
+mod objection;
+mod pieces;
+#[cfg(test)]
+mod tests;
+mod variable;
+mod widths;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dbgkeep_dwarf::edit::{Edits, File, Unit};
+use hashbrown::HashMap;
+pub use objection::{Cut, Objection};
+
+use self::calls::Calls;
+use self::location::Subject;
+
+/// Amends `edits`, and returns what it took out or restated.
+pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
+    let mut proposed: BTreeMap<_, _> = (edits.locations.drain(..))
+        .map(|it| (it.variable, it))
+        .collect();
+    let old_sites = unit.functions.iter().flat_map(|it| &it.call_sites);
+    let tail_calls: BTreeSet<_> = (old_sites.map(|it| (it.is_tail_call, it.return_address)))
+        .chain(
+            edits
+                .call_sites
+                .iter()
+                .map(|it| (it.is_tail_call, it.return_address)),
+        )
+        .filter_map(|(is_tail_call, end)| is_tail_call.then_some(end))
+        .collect();
+    let (mut types, mut cuts) = (HashMap::new(), Vec::new());
+    for function in &unit.functions {
+        let calls = Calls::find(&file.elf, function, &tail_calls);
+        for variable in &function.variables {
+            let proposal = proposed.remove(&variable.entry);
+            let (size_bytes, shape) = types.entry(variable.ty).or_insert_with(|| {
+                let ty = variable.ty.and_then(|id| file.type_at(id));
+                let mut shape = ty.and_then(dbgkeep_dwarf::Shape::of);
+                (shape.iter_mut()).for_each(|it| enums::arrange(it, &mut edits.variant_orders));
+                (ty.and_then(|it| it.size_bytes()), shape)
+            });
+            let subject = Subject {
+                size_bytes: *size_bytes,
+                shape: shape.as_ref(),
+                integer_types: &unit.integer_types,
+            };
+            let vetted = variable::vet(function, &calls, variable, &subject, proposal, &mut cuts);
+            edits.locations.extend(vetted);
+        }
+    }
+    edits.locations.extend(proposed.into_values());
+    cuts
+}

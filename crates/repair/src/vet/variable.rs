@@ -1,0 +1,149 @@
+//! Vets a variable's list of locations, range by range.
+
+use std::ops::Range;
+
+use dbgkeep_dwarf::edit::{
+    Address, Expression, Function, LocationList, NewLocation, Variable, VariableEntry,
+};
+
+use super::Cut;
+use super::calls::{CallKind, Calls};
+use super::location::{Subject, Vetted};
+use crate::stock::plain_register;
+
+/// `None` leaves the variable as the compiler wrote it.
+pub fn vet(
+    function: &Function,
+    calls: &Calls,
+    variable: &Variable,
+    subject: &Subject,
+    proposal: Option<NewLocation>,
+    cuts: &mut Vec<Cut>,
+) -> Option<NewLocation> {
+    let scope = &function.scopes[variable.scope].ranges;
+    let hull = scope
+        .first()
+        .zip(scope.last())
+        .map(|(first, last)| first.start..last.end)?;
+    let is_in_scope = |at: Address| {
+        scope[..scope.partition_point(|it| it.start <= at)]
+            .last()
+            .is_some_and(|it| at < it.end)
+    };
+    // A location that holds everywhere has the range of the whole function.
+    let bounded = |list: &LocationList| match &list[..] {
+        [(range, only)] if *range == function.code => vec![(hull.clone(), only.clone())],
+        _ => list.clone(),
+    };
+    let original = bounded(&variable.locations);
+    let proposed = proposal
+        .as_ref()
+        .map_or(original.clone(), |it| bounded(&it.list));
+    let mut list = LocationList::new();
+    for (range, location, compilers) in beside(&proposed, &original) {
+        let mut add = |range: Range<Address>, vetted: &Vetted| {
+            cuts.extend(
+                vetted
+                    .objection
+                    .filter(|_| !range.is_empty())
+                    .map(|objection| Cut {
+                        variable: variable.entry,
+                        range: range.clone(),
+                        objection,
+                        had_location: compilers.is_some(),
+                        has_location: !vetted.location.bytes.is_empty(),
+                    }),
+            );
+            push(&mut list, range, &vetted.location);
+        };
+        let (usual, mut start) = (subject.vet(location, compilers, None), range.start);
+        let mut during: [Option<Vetted>; 2] = [None, None];
+        for &(last_byte, kind) in calls.within(&range).iter().filter(|it| is_in_scope(it.0)) {
+            let vetted = during[usize::from(kind == CallKind::Tail)]
+                .get_or_insert_with(|| subject.vet(location, compilers, Some(kind)));
+            if *vetted != usual {
+                add(start..last_byte, &usual);
+                add(last_byte..last_byte + 1, vetted);
+                start = last_byte + 1;
+            }
+        }
+        add(start..range.end, &usual);
+    }
+    let uniform = uniform(&list, scope);
+    let needs_list = uniform.is_some_and(|it| {
+        has_false_entry_value(function, variable, it) && hull.start != function.code.start
+    });
+    let had_list = original == variable.locations && hull != function.code;
+    // An entry that we add may be the target of an implicit pointer, even without a location.
+    let is_added = proposal.is_some() && !matches!(variable.entry, VariableEntry::Present(_));
+    // Without even an empty list, gdb looks for an enum's tag at address 0 and reports an error.
+    let needs_empty_list = original.is_empty() && subject.has_tag();
+    if list == original && (had_list || !needs_list) && !is_added && !needs_empty_list {
+        return None;
+    }
+    // A lone address would make it a static variable to a debugger.
+    let uniform =
+        uniform.filter(|it| !needs_list && it.bytes.first() != Some(&gimli::DW_OP_addr.0));
+    Some(NewLocation {
+        variable: variable.entry,
+        base: function.code.start,
+        is_uniform: uniform.is_some(),
+        list: uniform.map_or_else(
+            || list.clone(),
+            |it| vec![(function.code.clone(), it.clone())],
+        ),
+    })
+}
+
+/// For `x@entry`, gdb looks up the location at the first address of the *machine* function. If that
+/// is a register or a slot, it asks the function's caller for it, also for an inlined parameter.
+fn has_false_entry_value(
+    function: &Function,
+    variable: &Variable,
+    everywhere: &Expression,
+) -> bool {
+    variable.is_parameter
+        && function.scopes[variable.scope].inlined.is_some()
+        && (plain_register(&everywhere.bytes).is_some()
+            || everywhere.bytes.first() == Some(&gimli::DW_OP_fbreg.0))
+}
+
+/// The one location that holds in all of a scope.
+fn uniform<'a>(list: &'a LocationList, scope: &[Range<Address>]) -> Option<&'a Expression> {
+    let covering = |range: &Range<Address>| {
+        let latest = list[..list.partition_point(|it| it.0.start <= range.start)].last()?;
+        (range.end <= latest.0.end).then_some(&latest.1)
+    };
+    let first = covering(scope.first()?)?;
+    (scope.iter().all(|it| covering(it) == Some(first))).then_some(first)
+}
+
+/// Cuts the ranges of `list` where those of `other` begin and end, and gives both locations of each.
+fn beside<'a>(
+    list: &'a LocationList,
+    other: &'a LocationList,
+) -> Vec<(Range<Address>, &'a Expression, Option<&'a Expression>)> {
+    let mut found = Vec::new();
+    for (range, location) in list {
+        let mut start = range.start;
+        let rest = &other[other.partition_point(|it| it.0.end <= start)..];
+        for (theirs, expression) in rest.iter().take_while(|it| it.0.start < range.end) {
+            let shared_start = theirs.start.max(start);
+            let shared = shared_start..theirs.end.min(range.end).max(shared_start);
+            found.push((start..shared.start, location, None));
+            start = shared.end;
+            found.push((shared, location, Some(expression)));
+        }
+        found.push((start..range.end, location, None));
+    }
+    found.retain(|it| !it.0.is_empty());
+    found
+}
+
+fn push(list: &mut LocationList, range: Range<Address>, location: &Expression) {
+    match list.last_mut() {
+        _ if range.is_empty() || location.bytes.is_empty() => {}
+        Some(last) if last.0.end == range.start && last.1 == *location => last.0.end = range.end,
+        _ => list.push((range, location.clone())),
+    }
+}

@@ -1,0 +1,176 @@
+//! Locations that gdb or lldb would misread. Each program of `misread/` says what is right.
+//!
+//! `DBGKEEP_RECENT_GDB` names a second gdb, which must then show the same.
+
+use dbgkeep_testkit::{Scratch, repository_path};
+
+use crate::DBGKEEP;
+
+const MISSING: &str = "<optimized out>";
+
+/// A program, built through `cc` and stopped at its `// STOP` line, or else where it aborts.
+struct Stopped {
+    scratch: Scratch,
+    place: String,
+    function: Option<&'static str>,
+}
+
+impl Stopped {
+    fn new(file: &str) -> Self {
+        let (scratch, path) = (
+            Scratch::new(),
+            repository_path("tests/cc/misread").join(file),
+        );
+        let compiler = match path.extension().unwrap().to_str().unwrap() {
+            "rs" => "rustc -O -Ccodegen-units=1 --edition=2021 -Cpanic=abort",
+            "cc" => "clang++-22 -O2",
+            // gdb finds tail calls only in DWARF 4.
+            _ => "clang-22 -O2 -gdwarf-4",
+        };
+        let words = ["cc", "--strict"].into_iter().chain(compiler.split(' '));
+        let words = words.chain(["-g", path.to_str().unwrap(), "-o", "program"]);
+        scratch.run(DBGKEEP, &words.collect::<Vec<_>>());
+        let text = std::fs::read_to_string(&path).unwrap();
+        let line = text.lines().position(|it| it.ends_with("// STOP"));
+        Self {
+            scratch,
+            place: line.map_or("abort".into(), |index| format!("{file}:{}", index + 1)),
+            function: None,
+        }
+    }
+
+    fn in_frame_of(self, function: &'static str) -> Self {
+        let function = Some(function);
+        Self { function, ..self }
+    }
+
+    /// All that each gdb prints for `command`.
+    fn gdb(&self, command: &str) -> Vec<String> {
+        let (stop, frame) = (format!("break {}", self.place), self.function.map(|it| {
+            format!("python f = gdb.newest_frame(); exec(\"while '{it}' not in (f.name() or ''): f = f.older()\"); f.select()")
+        }));
+        let commands = ["set breakpoint pending on", &stop, "run"].into_iter();
+        let commands = commands
+            .chain(frame.as_deref())
+            .chain(["echo ==\\n", command]);
+        let mut arguments = vec!["-q", "-nx", "-batch", "program"];
+        arguments.extend(commands.flat_map(|it| ["-ex", it]));
+        let run = |gdb: String| {
+            let finished = self.scratch.try_run(gdb, &arguments, b"");
+            assert_eq!(finished.code, Some(0), "{finished:?}");
+            let said = finished.stdout.split_once("==\n").unwrap().1;
+            said.trim().to_owned()
+        };
+        let recent = std::env::var("DBGKEEP_RECENT_GDB").ok();
+        ["gdb".to_owned()]
+            .into_iter()
+            .chain(recent)
+            .map(run)
+            .collect()
+    }
+
+    #[track_caller]
+    fn assert_gdb_shows(&self, expression: &str, accepted: &[&str]) {
+        for shown in self.gdb(&format!("output {expression}")) {
+            let is_right = accepted
+                .iter()
+                .any(|it| shown == *it || it.starts_with("::") && shown.ends_with(it));
+            assert!(is_right, "{expression} is {shown}");
+        }
+    }
+
+    /// What lldb prints for a variable of the innermost frame; `None` if it has no value.
+    fn lldb(&self, variable: &str) -> Option<String> {
+        let (stop, print) = (
+            format!("b {}", self.place),
+            format!("frame variable {variable}"),
+        );
+        let said = self.scratch.lldb("program", &[&stop, "run", &print]);
+        assert!(said.contains("stop reason = breakpoint"), "{said}");
+        let (_, value) = said.rsplit_once(&format!(") {variable} = "))?;
+        (!value.starts_with('<')).then(|| value.trim().to_owned())
+    }
+}
+
+#[test]
+fn a_calling_frame_does_not_read_a_register_that_its_call_destroyed() {
+    let stopped = Stopped::new("clobbered_register.cc").in_frame_of("dispatch");
+    stopped.assert_gdb_shows("op", &["85", MISSING]);
+    let stopped = Stopped::new("clobbered_before_panic.rs").in_frame_of("::check");
+    stopped.assert_gdb_shows("len", &["4", MISSING]);
+}
+
+#[test]
+fn the_frame_of_a_tail_call_reads_no_register() {
+    let stopped = Stopped::new("tail_call.c").in_frame_of("forward");
+    stopped.assert_gdb_shows("count", &[MISSING]);
+}
+
+#[test]
+fn an_enum_is_not_shown_without_its_tag() {
+    let stopped = Stopped::new("payload_without_tag.rs");
+    stopped.assert_gdb_shows("r", &["::Err(16)", MISSING]);
+    let shown = stopped.lldb("r").unwrap_or_default();
+    assert!(!shown.contains("$discr$ = 0"), "{shown}");
+}
+
+#[test]
+fn gdb_13_reads_enums_that_are_not_in_memory() {
+    let stopped = Stopped::new("option_in_pieces.rs");
+    stopped.assert_gdb_shows("text", &["::Some(\"67\")", MISSING]);
+    let stopped = Stopped::new("option_in_registers.rs");
+    stopped.assert_gdb_shows("found", &["::Some(700)"]);
+}
+
+#[test]
+fn an_enum_without_a_tag_shows_the_variant_that_can_exist() {
+    Stopped::new("impossible_variant.rs").assert_gdb_shows("outcome", &["::Ok(9)"]);
+}
+
+#[test]
+fn lldb_shows_no_zeros_for_a_field_that_is_lost() {
+    let stopped = Stopped::new("lost_field.c");
+    stopped.assert_gdb_shows("r.length", &["3", MISSING]);
+    let shown = stopped.lldb("r");
+    assert!(
+        shown
+            .as_ref()
+            .is_none_or(|it| it == "(start = 2, length = 3)"),
+        "{shown:?}"
+    );
+}
+
+#[test]
+fn a_constant_is_as_wide_as_its_variable() {
+    let stopped = Stopped::new("narrow_constant.c");
+    stopped.assert_gdb_shows("zeros", &["{a = 0, b = 0, c = 0}"]);
+    assert_eq!(stopped.lldb("zeros").unwrap(), "(a = 0, b = 0, c = 0)");
+}
+
+#[test]
+fn arithmetic_after_a_conversion_works_in_both_debuggers() {
+    let stopped = Stopped::new("mixed_types.c");
+    stopped.assert_gdb_shows("back", &["5"]);
+    assert_eq!(stopped.lldb("back").unwrap(), "5");
+}
+
+#[test]
+fn a_returned_object_is_read_through_its_spilled_address() {
+    let stopped = Stopped::new("returned_object.cc").in_frame_of("build");
+    stopped.assert_gdb_shows("out._M_string_length", &["2"]);
+}
+
+#[test]
+fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
+    for backtrace in Stopped::new("inlined_entry.rs").gdb("backtrace") {
+        assert!(
+            backtrace.contains("item=") && !backtrace.contains("item@entry"),
+            "{backtrace}"
+        );
+    }
+}
+
+#[test]
+fn rust_variables_that_share_a_slot_keep_their_own_values() {
+    Stopped::new("merged_copy.rs").assert_gdb_shows("old", &["11", MISSING]);
+}
