@@ -28,8 +28,8 @@ def leaves(path: str, value: gdb.Value) -> Iterator[tuple[str, str]]:
 
 
 def variables(frame: gdb.Frame) -> Iterator[gdb.Symbol]:
-    block = frame.block()
-    while not block.is_static:
+    block: gdb.Block | None = frame.block()
+    while block and not block.is_static:
         # Before its declaration a variable holds junk.
         yield from (s for s in block if s.is_argument or s.line < frame.find_sal().line)
         block = block.superblock
@@ -41,6 +41,7 @@ class Probe(gdb.Breakpoint):
     def stop(self) -> bool:
         self.calls += 1
         caller = gdb.newest_frame().older()
+        assert caller, "every helper is called from the program"
         for symbol in variables(caller):
             try:
                 for path, text in leaves(f"{symbol.name}@{symbol.line}", symbol.value(caller)):
