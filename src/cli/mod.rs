@@ -75,7 +75,7 @@ pub fn main() -> ExitCode {
     if let Some(status) = dbgkeep_driver::project::record_if_wrapper() {
         return status;
     }
-    let words = cc::with_subcommand(std::env::args_os().collect());
+    let words = cc::with_subcommand(std::env::args_os().collect(), &Cli::command());
     let outcome = run(Cli::parse_from(words)).unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return Outcome::Done;
@@ -92,6 +92,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
+    if let Command::Cc(args) = cli.command {
+        return cc::run(args, cli.threads);
+    }
     if let Role::Finished(status) = supervisor::supervise().context("cannot start a process")? {
         return Ok(Outcome::Supervised(status));
     }
@@ -102,7 +105,7 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
     match cli.command {
         Command::Why(args) => why::run(args),
         Command::Losses(args) => losses::run(args),
-        Command::Cc(args) => cc::run(args),
+        Command::Cc(_) => unreachable!("`cc` has returned above"),
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Rules(args) => rules::run(args),

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dbgkeep_dwarf::edit::same_loaded_bytes;
+use dbgkeep_dwarf::edit::same_but_for_debug_info;
 use dbgkeep_testkit::Scratch;
 
 use crate::DBGKEEP;
@@ -35,8 +35,8 @@ fn several_sources_from_a_response_file_get_the_same_code_every_time() {
         bytes(&scratch, "my sum.o")
     });
     assert!(runs[0] == runs[1] && runs[0] != stock);
-    assert!(same_loaded_bytes(&stock, &runs[0]).unwrap());
-    assert!(!same_loaded_bytes(&stock, &bytes(&scratch, "main.o")).unwrap());
+    assert!(same_but_for_debug_info(&stock, &runs[0]).unwrap());
+    assert!(!same_but_for_debug_info(&stock, &bytes(&scratch, "main.o")).unwrap());
     assert_eq!(scratch.read("my sum.d"), dependencies);
     scratch.run("clang-22", &["my sum.o", "main.o", "-o", "program"]);
     scratch.run(scratch.path("program"), &[]);

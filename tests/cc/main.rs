@@ -1,5 +1,7 @@
 //! `dbgkeep cc`, as a build and a debugger see it.
 
+mod bench;
+mod builds;
 mod cases;
 mod generate;
 mod launcher;

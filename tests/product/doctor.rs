@@ -3,7 +3,7 @@
 use dbgkeep_testkit::Scratch;
 use serde_json::{Value, json};
 
-use crate::{dbgkeep, script};
+use crate::dbgkeep;
 
 fn survey(scratch: &Scratch) -> Value {
     let mut command = dbgkeep(scratch, "doctor --format json");
@@ -31,14 +31,10 @@ fn a_bare_machine_is_told_what_to_install() {
 #[test]
 fn tools_must_match_the_compilers_release() {
     let scratch = Scratch::new();
-    script(
-        &scratch,
-        "bin/rustc",
-        "echo rustc; echo LLVM version: 21.1.0",
-    );
-    script(&scratch, "bin/clang", "echo clang version 14.0.6");
+    scratch.script("bin/rustc", "echo rustc; echo LLVM version: 21.1.0");
+    scratch.script("bin/clang", "echo clang version 14.0.6");
     for name in ["clang-19", "opt-19", "llc-19", "opt-21", "clang-format"] {
-        script(&scratch, &format!("bin/{name}"), "");
+        scratch.script(&format!("bin/{name}"), "");
     }
     let survey = survey(&scratch);
     assert_eq!(survey["tools"].as_array().unwrap().len(), 6, "{survey}");

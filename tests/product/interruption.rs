@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use dbgkeep_testkit::Scratch;
 
-use crate::{DBGKEEP, copy_in, dbgkeep, script};
+use crate::{DBGKEEP, copy_in, dbgkeep};
 
 const COMPILING: [&str; 4] = [
     "why reassoc_sum.c:8 -- ./clang -g -O2 -c reassoc_sum.c",
@@ -24,7 +24,7 @@ fn scratch_with_compiler(ending: &str) -> Scratch {
         "[ \"$1\" = --version ] && exec clang-22 --version\n\
          sleep 60 >/dev/null 2>&1 &\necho $$ $! >>ids\n{ending}"
     );
-    script(&scratch, "clang", &body);
+    scratch.script("clang", &body);
     scratch
 }
 

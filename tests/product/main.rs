@@ -34,13 +34,6 @@ fn copy_in(scratch: &Scratch, path: &str) {
     scratch.write(name, std::fs::read(repository_path(path)).unwrap());
 }
 
-/// Writes a shell script that stands in for a program.
-fn script(scratch: &Scratch, name: &str, body: &str) {
-    // A child writes it: a file that this process holds open while another test forks cannot run.
-    let source = scratch.write(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
-    scratch.run("install", &[source.to_str().unwrap(), name]);
-}
-
 /// Later releases keep every line of the listings in `promised/`. After adding to one, run the
 /// tests with `DBGKEEP_BLESS=1` and read the change.
 #[track_caller]

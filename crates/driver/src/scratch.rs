@@ -4,10 +4,11 @@
 //! random prefix, and the [supervisor](crate::supervisor) is told of each place that holds one.
 
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, PipeWriter, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
@@ -28,7 +29,10 @@ pub fn folder() -> io::Result<TempDir> {
 }
 
 pub fn folder_in(parent: &Path) -> io::Result<TempDir> {
-    builder_for(parent).tempdir_in(parent)
+    // The IR in it holds the user's source and whatever `env!` put there.
+    builder_for(parent)
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in(parent)
 }
 
 /// Writes a whole file or leaves the old one alone. The old one's permissions are kept.
@@ -41,11 +45,14 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
         return fs::write(path, contents);
     }
     let parent = target.parent().unwrap_or(Path::new("."));
-    let mut file = builder_for(parent).make_in(parent, |name| File::create_new(name))?;
+    let mut options = File::options();
+    let mode = if existing.is_some() { 0o600 } else { 0o666 };
+    options.write(true).create_new(true).mode(mode);
+    let mut file = builder_for(parent).make_in(parent, |name| options.open(name))?;
+    file.as_file_mut().write_all(contents)?;
     if let Some(old) = existing {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.as_file_mut().write_all(contents)?;
     file.persist(target)?;
     Ok(())
 }
@@ -68,7 +75,7 @@ impl Drop for Unwanted {
     }
 }
 
-fn announce(place: &Path) {
+pub(crate) fn announce(place: &Path) {
     if let Ok(mut places) = PLACES.lock()
         && let Some(pipe) = places.as_mut()
     {

@@ -10,7 +10,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions, WaitStatus};
+use rustix::process::{
+    self, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions, WaitStatus,
+};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
@@ -19,11 +21,31 @@ use crate::scratch;
 /// How long a compiler gets to remove its own partial output, before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
 
+const INTERRUPTS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+const PANIC_STATUS: i32 = 101;
+
 pub enum Role {
     /// Go on, and do the work.
     Worker,
     /// The work is over; exit with this status.
     Finished(u8),
+    /// The worker crashed or ran out of memory after it had called [`outlive_crash`] with this note.
+    Crashed(String),
+}
+
+/// Marks a note among the places of temporary files. No folder's name starts with it.
+const NOTE: &str = "\x02";
+
+/// Says that the work from here on is not worth failing for. If it crashes, the first process goes on with `note`.
+pub fn outlive_crash(note: &str) {
+    scratch::announce(format!("{NOTE}{note}").as_ref());
+    // A core file in the build's folder would be litter, and the kernel should rather end us than a compiler.
+    let no_core = Rlimit {
+        current: Some(0),
+        ..process::getrlimit(Resource::Core)
+    };
+    process::setrlimit(Resource::Core, no_core).ok();
+    fs::write("/proc/self/oom_score_adj", "1000").ok();
 }
 
 /// Returns twice. Call it before any thread is started.
@@ -46,7 +68,7 @@ pub fn supervise() -> io::Result<Role> {
         }
         Some(worker) => {
             drop(announcements);
-            watch(worker, places, &inherited).map(Role::Finished)
+            watch(worker, places, &inherited)
         }
     }
 }
@@ -61,11 +83,11 @@ fn fork() -> io::Result<Option<Pid>> {
     }
 }
 
-fn watch(worker: Pid, mut places: PipeReader, inherited: &[Pid]) -> io::Result<u8> {
+fn watch(worker: Pid, mut places: PipeReader, inherited: &[Pid]) -> io::Result<Role> {
     // The worker's children become ours when it ends. An emulator may refuse that.
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid())).ok();
-    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let mut signals = Signals::new(INTERRUPTS)?;
     let forwarding = signals.handle();
     let mut announced = Vec::new();
     thread::scope(|scope| {
@@ -84,14 +106,24 @@ fn watch(worker: Pid, mut places: PipeReader, inherited: &[Pid]) -> io::Result<u
         end_orphans(inherited);
         scratch::remove_leftovers(&announced);
     }
+    let is_crash = match status.terminating_signal() {
+        Some(signal) => !INTERRUPTS.contains(&signal),
+        None => status.exit_status() == Some(PANIC_STATUS),
+    };
+    let mut notes = announced
+        .split(|&byte| byte == 0)
+        .filter_map(|it| it.strip_prefix(NOTE.as_bytes()));
+    if is_crash && let Some(note) = notes.next_back() {
+        return Ok(Role::Crashed(String::from_utf8_lossy(note).into_owned()));
+    }
     if let Some(signal) = status.terminating_signal() {
         // A container's first process cannot be ended by its own signal; trying ends in an abort.
         if !process::getpid().is_init() {
             signal_hook::low_level::emulate_default_handler(signal).ok();
         }
-        return Ok(128 + signal as u8);
+        return Ok(Role::Finished(128 + signal as u8));
     }
-    Ok(status.exit_status().unwrap_or(2) as u8)
+    Ok(Role::Finished(status.exit_status().unwrap_or(2) as u8))
 }
 
 fn wait_for(worker: Pid) -> io::Result<WaitStatus> {

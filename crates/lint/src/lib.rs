@@ -16,6 +16,7 @@ mod options;
 mod page;
 mod registry;
 mod rule;
+mod safe_stack;
 mod warnings;
 
 pub use check::check;
@@ -30,3 +31,5 @@ pub use options::{Options, UnknownRule};
 pub use page::{EXAMPLE_PRELUDE, Example};
 pub use registry::{find_rule, rules};
 pub use rule::{Activation, Rule, Severity};
+#[doc(hidden)]
+pub use safe_stack::hoist_safe_stack_declares;

@@ -42,6 +42,13 @@ impl Scratch {
         path
     }
 
+    /// Writes a shell script that can be run.
+    pub fn script(&self, name: &str, body: &str) {
+        // A child writes it: a file that this process holds open while another test forks cannot run.
+        let source = self.write(&format!("{name}.txt"), format!("#!/bin/sh\n{body}\n"));
+        self.run("install", &[source.to_str().unwrap(), name]);
+    }
+
     pub fn read(&self, name: &str) -> String {
         let bytes = fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"));
         String::from_utf8_lossy(&bytes).into_owned()

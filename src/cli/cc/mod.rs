@@ -1,11 +1,18 @@
 //! `dbgkeep cc`.
 
+mod sentences;
+
+use std::env;
 use std::ffi::OsString;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use anyhow::Context;
-use dbgkeep_launch::cc::{self, Repaired};
+use dbgkeep_driver::compile::are_rustc_arguments;
+use dbgkeep_driver::supervisor::{self, Role};
+use dbgkeep_launch::{self as launch, Delivery, Slots, cc};
 
 use super::Outcome;
 use super::output::{self, Printable};
@@ -31,9 +38,24 @@ pub struct Args {
 }
 
 /// Cargo runs its wrapper with the compiler as the first argument, and cannot put a `cc` before it.
-pub fn with_subcommand(mut words: Vec<OsString>) -> Vec<OsString> {
-    let program = words.get(1).and_then(|word| Path::new(word).file_name());
-    if program.is_some_and(|name| name == "rustc" || name == "clippy-driver") {
+/// That compiler, or the workspace wrapper before it, can have any name.
+pub fn with_subcommand(mut words: Vec<OsString>, commands: &clap::Command) -> Vec<OsString> {
+    let Some(first) = words
+        .get(1)
+        .filter(|word| !word.as_encoded_bytes().starts_with(b"-"))
+    else {
+        return words;
+    };
+    let name = Path::new(first).file_name().unwrap_or_default();
+    let is_set_for_cargo = |variable| env::var_os(variable).as_ref() == Some(first);
+    let is_command = first == "help" || commands.find_subcommand(first).is_some();
+    let is_rustc = name == "rustc"
+        || name == "clippy-driver"
+        || ["RUSTC", "RUSTC_WORKSPACE_WRAPPER"]
+            .into_iter()
+            .any(is_set_for_cargo)
+        || !is_command && are_rustc_arguments(&words[2..]);
+    if is_rustc {
         words.insert(1, "cc".into());
     }
     words
@@ -41,10 +63,24 @@ pub fn with_subcommand(mut words: Vec<OsString>) -> Vec<OsString> {
 
 /// A wrapper cannot be given flags.
 fn is_set(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+    env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
 }
 
-pub fn run(args: Args) -> anyhow::Result<Outcome> {
+/// Starts its own supervisor and threads: the job server must be found first, and no failure of theirs may fail a build.
+pub fn run(args: Args, threads: Option<NonZeroUsize>) -> anyhow::Result<Outcome> {
+    let mut slots = Slots::from_environment(threads);
+    match supervisor::supervise().context("cannot start a process")? {
+        Role::Worker => compile_and_repair(&args, &mut slots),
+        Role::Finished(status) => Ok(Outcome::Supervised(status)),
+        Role::Crashed(note) => {
+            let (tokens, file) = note.split_once(' ').unwrap_or_default();
+            slots.repay(tokens.parse().unwrap_or(0));
+            Ok(args.leave(file, "the repair ran out of memory, or crashed"))
+        }
+    }
+}
+
+fn compile_and_repair(args: &Args, slots: &mut Slots) -> anyhow::Result<Outcome> {
     let (program, arguments) = args.command.split_first().context("no compiler is given")?;
     // The launcher turns a panic into the compiler's own output and one line.
     std::panic::set_hook(Box::new(|panic| {
@@ -52,53 +88,59 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             eprintln!("{panic}");
         }
     }));
-    let launch = cc::launch(program, arguments)
+    let compiled = cc::compile(program, arguments, slots)
         .with_context(|| format!("cannot run `{}`", program.display()))?;
-    let status = launch
-        .status
-        .code()
-        .or(launch.status.signal().map(|signal| 128 + signal));
-    let mut outcome = Outcome::Compiler(status.unwrap_or(1) as u8);
-    for delivery in launch.deliveries {
+    let Some(subject) = compiled.subject() else {
+        let status = compiled.status;
+        let code = status.code().or(status.signal().map(|signal| 128 + signal));
+        return Ok(Outcome::Compiler(code.unwrap_or(1) as u8));
+    };
+    let threads = slots.take(usize::MAX);
+    supervisor::outlive_crash(&format!("{} {}", slots.borrowed(), subject.display()));
+    // If no thread can be started, the first use of the pool panics, and that is reported.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    pool.use_current_thread().build_global().ok();
+    let outcomes = compiled
+        .repair()
+        .into_iter()
+        .map(|delivery| args.report(delivery));
+    Ok(outcomes.max().unwrap_or(Outcome::Done))
+}
+
+impl Args {
+    fn report(&self, delivery: Delivery) -> Outcome {
         let file = delivery.file.to_string_lossy();
-        match delivery.result {
-            Ok(repaired) if args.stats || is_set("DBGKEEP_CC_STATS") => {
-                eprintln!("dbgkeep: {}: {}", Printable(&file), summary(&repaired))
+        let say = |text: &str| {
+            if self.stats || is_set("DBGKEEP_CC_STATS") {
+                writeln!(io::stderr(), "dbgkeep: {}: {text}", Printable(&file)).ok();
             }
-            Ok(_) => {}
-            Err(refusal) => {
-                let reason = refusal
-                    .to_string()
-                    .split_whitespace()
-                    .collect::<Vec<_>>()
-                    .join(" ");
-                let message = format!("dbgkeep left the debug info of {file} as it is: {reason}");
-                if args.strict || is_set("DBGKEEP_CC_STRICT") {
-                    output::report_error(&anyhow::anyhow!(message));
-                    outcome = Outcome::Failed;
-                } else {
-                    output::report_warning(&message);
-                }
+        };
+        match delivery.outcome {
+            launch::Outcome::Refused(refusal) => self.leave(&file, &sentences::reason(&refusal)),
+            launch::Outcome::Unoptimized => {
+                say("not optimised, so nothing is lost");
+                Outcome::Done
+            }
+            launch::Outcome::Repaired(repaired) => {
+                say(&sentences::summary(&repaired));
+                sentences::split_functions(&repaired, &file)
+                    .map_or(Outcome::Done, |message| self.complain(message))
             }
         }
     }
-    Ok(outcome)
-}
 
-fn summary(repaired: &Repaired) -> String {
-    let stats = &repaired.stats;
-    format!(
-        "variables changed {}, scope bytes gained {}, corrected {}, withdrawn {}, call-site values {}, IR fixes {}, \
-         functions skipped {} of {}, debug bytes {} -> {}",
-        stats.variables,
-        stats.gained_bytes,
-        stats.corrected_bytes,
-        stats.withdrawn_bytes,
-        stats.call_values,
-        repaired.fixes,
-        stats.skipped_functions,
-        stats.functions,
-        repaired.debug_bytes_before,
-        repaired.debug_bytes_after,
-    )
+    fn leave(&self, file: &str, reason: &str) -> Outcome {
+        self.complain(format!(
+            "dbgkeep left the debug info of {file} as it is: {reason}"
+        ))
+    }
+
+    fn complain(&self, message: String) -> Outcome {
+        if self.strict || is_set("DBGKEEP_CC_STRICT") {
+            output::report_error(&anyhow::anyhow!(message));
+            return Outcome::Failed;
+        }
+        output::report_warning(&message);
+        Outcome::Done
+    }
 }

@@ -189,7 +189,7 @@ fn check_makes_program(compile: &Compile) -> Result<(), Error> {
 
 /// The user's command with another output, and for clang other inputs in place of some sources.
 fn link_command(compile: &Compile, replaced: &[(PathBuf, PathBuf)], output: &Path) -> Command {
-    let mut command = compile.bare_command();
+    let (mut command, folder) = (compile.bare_command(), output.parent().unwrap_or(output));
     if compile.family == Family::Rustc {
         let mut emit = OsString::from("--emit=link=");
         emit.push(output);
@@ -199,7 +199,8 @@ fn link_command(compile: &Compile, replaced: &[(PathBuf, PathBuf)], output: &Pat
         command
             .arg("-Csplit-debuginfo=off")
             .arg("--out-dir")
-            .arg(output.parent().unwrap_or(output));
+            .arg(folder)
+            .args(compile.linker_reports_into(folder));
         return command;
     }
     let mut sources = compile.settings.sources.iter();
@@ -225,6 +226,7 @@ fn link_command(compile: &Compile, replaced: &[(PathBuf, PathBuf)], output: &Pat
         }
     }
     command
+        .args(compile.linker_reports_into(folder))
         .args(["-Qunused-arguments", "-gno-split-dwarf", "-o"])
         .arg(output);
     command

@@ -39,7 +39,7 @@ const TAKE_A_VALUE: &[&str] = &[
     "--no-system-header-prefix", "--analyzer-output", "-fnew-alignment", "-ftrapv-handler",
     "-fmodule-implementation-of", "-fmodules-user-build-path", "-module-dependency-dir",
     "-dependency-file", "-dependency-dot", "-gen-cdb-fragment-path", "-object-file-name",
-    "-ccc-gcc-name", "-ccc-install-dir", "-Xclangas", "-Xarch_host", "-Xarch_device",
+    "-ccc-gcc-name", "-ccc-install-dir", "-Xclangas", 
     "-Xcuda-fatbinary", "-Xcuda-ptxas", "-Xopenmp-target", "-Xoffload-linker", "-undefined",
     "-install_name", "-dsym-dir", "-darwin-target-variant", "-darwin-target-variant-triple",
     "-fexperimental-openacc-macro-override", "-hlsl-entry",
@@ -73,9 +73,10 @@ pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
     while let Some(word) = words.next() {
         let text = short_spelling(&word.to_string_lossy());
         let is_input = are_options_over || text == "-" || !text.starts_with('-');
-        let value = (!is_input && TAKE_A_VALUE.contains(&text.as_str()))
-            .then(|| words.next())
-            .flatten();
+        let value = (!is_input
+            && (TAKE_A_VALUE.contains(&text.as_str()) || text.starts_with("-Xarch_")))
+        .then(|| words.next())
+        .flatten();
         let role = if is_input {
             input(&word, &language, &mut settings)
         } else if text == "--" {

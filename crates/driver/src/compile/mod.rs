@@ -1,6 +1,9 @@
 //! A user's own compile command: what it does, and variants of it that leave their files alone.
 
 mod c_family;
+mod invocation;
+mod jobs;
+mod linker;
 mod response_file;
 mod rustc;
 mod variant;
@@ -13,11 +16,11 @@ use std::process::{Command, ExitStatus};
 
 use serde::{Deserialize, Serialize};
 
+pub use invocation::{Invocation, are_rustc_arguments};
+pub use jobs::{Job, Jobs};
+pub use linker::{linker_output, linker_reports_into};
 pub use variant::{Product, Variant, run};
 pub use version::Version;
-
-/// Programs that run the rest of their command line as a compiler.
-const LAUNCHERS: &[&str] = &["ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {
@@ -111,6 +114,13 @@ pub struct Source {
     pub language: Option<OsString>,
 }
 
+/// One `KIND` or `KIND=PATH` of rustc's `--emit`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Emit {
+    pub kind: String,
+    pub path: Option<PathBuf>,
+}
+
 /// What the arguments ask for.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -120,6 +130,10 @@ pub struct Settings {
     pub output: Option<PathBuf>,
     /// rustc's `--out-dir`.
     pub output_folder: Option<PathBuf>,
+    /// rustc's `--emit`s.
+    pub emits: Vec<Emit>,
+    /// Whether rustc has `-C incremental`.
+    pub is_incremental: bool,
     pub debug: DebugLevel,
     pub splits_dwarf: bool,
     /// `0`, `1`, `2`, `3`, `s`, `z`, `g` or `fast`.
@@ -141,6 +155,8 @@ impl Default for Settings {
             stage: Stage::Link,
             output: None,
             output_folder: None,
+            emits: Vec::new(),
+            is_incremental: false,
             debug: DebugLevel::None,
             splits_dwarf: false,
             optimization: "0".to_owned(),
@@ -168,23 +184,24 @@ pub struct Compile {
 }
 
 impl Compile {
-    /// Starts no process unless the compiler's name, such as `cc`, leaves its family open.
     pub fn parse(words: &[OsString], directory: &Path) -> Result<Self, CompileError> {
-        let mut environment = Vec::new();
-        let mut words = words.iter();
-        let program = loop {
-            let word = words.next().ok_or(CompileError::Empty)?;
-            if let Some((name, value)) = assignment(word) {
-                environment.push((name.into(), value.into()));
-            } else if stem(word) == "dbgkeep" && words.as_slice().first().is_some_and(|w| w == "cc")
-            {
-                words.next();
-            } else if !LAUNCHERS.contains(&stem(word)) {
-                break locate(word, directory);
-            }
-        };
-        let family = version::family(&program, directory)?;
-        let words = response_file::expand(words.as_slice(), family, directory)?;
+        let invocation = Invocation::parse(words, directory)?.without_workspace_wrapper(directory);
+        let family = invocation.family(directory)?;
+        Self::of(invocation, family, directory)
+    }
+
+    /// Reads the arguments as a compiler of `family` would.
+    pub fn of(
+        invocation: Invocation,
+        family: Family,
+        directory: &Path,
+    ) -> Result<Self, CompileError> {
+        let Invocation {
+            program,
+            environment,
+            arguments,
+        } = invocation;
+        let words = response_file::expand(&arguments, family, directory)?;
         let (arguments, settings) = match family {
             Family::Clang | Family::Gcc => c_family::classify(words),
             Family::Rustc => rustc::classify(words),
@@ -252,25 +269,16 @@ impl Compile {
     }
 }
 
-/// `NAME=VALUE` in front of a command.
-fn assignment(word: &OsStr) -> Option<(&str, &str)> {
-    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    word.to_str()?
-        .split_once('=')
-        .filter(|(name, _)| !name.is_empty() && is_name(name))
-}
-
 fn stem(program: &OsStr) -> &str {
     let name = Path::new(program).file_name().and_then(OsStr::to_str);
     name.unwrap_or_default().trim_end_matches(".exe")
 }
 
-/// What a relative program path means in a child with another folder differs between systems.
-fn locate(program: &OsStr, directory: &Path) -> OsString {
-    match Path::new(program).components().count() {
-        1 => program.to_owned(),
-        _ => directory.join(program).into(),
-    }
+/// An option with a path joined to it.
+pub fn joined(option: &str, path: &Path) -> OsString {
+    let mut word = OsString::from(option);
+    word.push(path);
+    word
 }
 
 #[cfg(test)]

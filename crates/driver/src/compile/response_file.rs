@@ -1,6 +1,7 @@
 //! `@FILE` arguments.
 
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::{fs, io};
 
@@ -38,34 +39,41 @@ pub(super) fn expand(
             path: name.into(),
             source,
         })?;
-        pending.extend(inner.into_iter().rev().map(OsString::from));
+        pending.extend(inner.into_iter().rev().map(OsString::from_vec));
     }
     Ok(expanded)
 }
 
-fn read(path: &Path, family: Family) -> io::Result<Vec<String>> {
-    let text = fs::read_to_string(path)?;
-    let text = without_bom(text.as_str());
+fn read(path: &Path, family: Family) -> io::Result<Vec<Vec<u8>>> {
+    // Reading a pipe would take its words from the compiler.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let bytes = fs::read(path)?;
+    let bytes = without_bom(bytes.as_slice());
     Ok(match family {
-        Family::Rustc => text.lines().map(str::to_owned).collect(),
-        Family::Clang | Family::Gcc => split_like_gcc(text),
+        Family::Rustc => String::from_utf8_lossy(bytes)
+            .lines()
+            .map(Into::into)
+            .collect(),
+        Family::Clang | Family::Gcc => split_like_gcc(bytes),
     })
 }
 
 /// Unlike in a shell, a backslash escapes within any quotes too, and `#` starts no comment.
-fn split_like_gcc(text: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut characters = text.chars();
-    while let Some(character) = characters.next() {
-        match (character, quote) {
-            ('\\', _) => word.get_or_insert_default().extend(characters.next()),
-            (_, Some(opening)) if character == opening => quote = None,
-            ('\'' | '"', None) => {
-                quote = Some(character);
+fn split_like_gcc(text: &[u8]) -> Vec<Vec<u8>> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match (byte, quote) {
+            (b'\\', _) => word.get_or_insert_default().extend(bytes.next()),
+            (_, Some(opening)) if byte == opening => quote = None,
+            (b'\'' | b'"', None) => {
+                quote = Some(byte);
                 word.get_or_insert_default();
             }
-            (_, None) if character.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(character),
+            (_, None) if byte.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(byte),
         }
     }
     words.extend(word);

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use super::{Argument, DebugLevel, Role, Settings, Source, Stage};
+use super::{Argument, DebugLevel, Emit, Role, Settings, Source, Stage};
 
 /// Options that take a value, joined or in the next word.
 #[rustfmt::skip]
@@ -17,7 +17,7 @@ const TAKE_A_VALUE: &[&str] = &[
 pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
     let mut settings = Settings::default();
     let mut arguments = Vec::new();
-    let (mut emitted, mut only_prints) = (None, false);
+    let mut only_prints = false;
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy().into_owned();
@@ -34,7 +34,9 @@ pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
         } else {
             let value = (next.clone().or(joined.map(OsString::from))).unwrap_or_default();
             if name == "--emit" {
-                emitted = emitted.max(value.to_string_lossy().split(',').map(stage).max());
+                settings
+                    .emits
+                    .extend(value.to_string_lossy().split(',').map(emit));
             }
             only_prints |= ends_the_run(name, &value.to_string_lossy());
             option(name, value, &mut settings)
@@ -44,7 +46,12 @@ pub(super) fn classify(words: Vec<OsString>) -> (Vec<Argument>, Settings) {
     }
     settings.stage = match only_prints {
         true => Stage::NoCode,
-        false => emitted.unwrap_or(Stage::Link),
+        false => settings
+            .emits
+            .iter()
+            .map(stage)
+            .max()
+            .unwrap_or(Stage::Link),
     };
     (arguments, settings)
 }
@@ -76,7 +83,9 @@ fn option(name: &str, value: OsString, settings: &mut Settings) -> Role {
     }
     match name {
         "-o" | "--out-dir" | "--emit" => Role::Output,
-        "--error-format" | "--json" | "--color" | "--diagnostic-width" => Role::SideEffect,
+        "--print" | "--error-format" | "--json" | "--color" | "--diagnostic-width" => {
+            Role::SideEffect
+        }
         _ => Role::Other,
     }
 }
@@ -89,8 +98,16 @@ fn ends_the_run(name: &str, value: &str) -> bool {
     }
 }
 
-fn stage(emit: &str) -> Stage {
-    match emit.split_once('=').map_or(emit, |(kind, _)| kind) {
+fn emit(text: &str) -> Emit {
+    let (kind, path) = text.split_once('=').unzip();
+    Emit {
+        kind: kind.unwrap_or(text).to_owned(),
+        path: path.map(Into::into),
+    }
+}
+
+fn stage(emit: &Emit) -> Stage {
+    match emit.kind.as_str() {
         "link" => Stage::Link,
         "obj" => Stage::Object,
         "asm" | "llvm-ir" | "llvm-bc" => Stage::Listing,
@@ -114,7 +131,11 @@ fn codegen_option(text: &str, settings: &mut Settings) -> Role {
                 _ => DebugLevel::LineTables,
             }
         }
-        "incremental" | "save-temps" | "remark" => return Role::SideEffect,
+        "incremental" => {
+            settings.is_incremental = true;
+            return Role::SideEffect;
+        }
+        "save-temps" | "remark" => return Role::SideEffect,
         _ => {}
     }
     Role::Other

@@ -19,13 +19,21 @@ pub struct Version {
     pub target: Option<String>,
 }
 
-pub(super) fn family(program: &OsStr, directory: &Path) -> Result<Family, CompileError> {
+pub(super) fn family(
+    program: &OsStr,
+    may_be_rustc: bool,
+    directory: &Path,
+) -> Result<Family, CompileError> {
     let unknown = || CompileError::UnknownCompiler(program.to_string_lossy().into_owned());
     let has_part = |names: &[&str]| stem(program).split('-').any(|part| names.contains(&part));
-    if has_part(&["clang", "clang++"]) {
-        Ok(Family::Clang)
-    } else if has_part(&["rustc"]) {
+    let is_rustc = || {
+        let output = run(Command::new(program).arg("-vV").current_dir(directory));
+        output.is_ok_and(|output| output.stdout.starts_with(b"rustc "))
+    };
+    if has_part(&["rustc"]) || may_be_rustc && is_rustc() {
         Ok(Family::Rustc)
+    } else if has_part(&["clang", "clang++"]) {
+        Ok(Family::Clang)
     } else if has_part(&["gcc", "g++"]) {
         Ok(Family::Gcc)
     } else if has_part(&["cc", "c++", "c89", "c99"]) {

@@ -9,8 +9,8 @@ mod edits;
 mod elf;
 mod expression;
 mod file;
+mod guard;
 mod ids;
-mod loaded;
 mod unit;
 mod write;
 
@@ -19,8 +19,8 @@ pub use edits::{Argument, Callee, Edits, NewCallSite, NewLocation};
 pub use elf::{Elf, Relocation, Section, Symbol, SymbolId};
 pub use expression::{BaseType, Expression, LocationList};
 pub use file::File;
+pub use guard::{debug_bytes, same_but_for_debug_info};
 pub use ids::{EntryId, VariableEntry};
-pub use loaded::{debug_bytes, same_loaded_bytes};
 pub use unit::{
     CallParameter, CallSite, Function, Inlined, IntegerType, Row, Scope, ScopeId, Unit, Variable,
 };

@@ -1,230 +1,337 @@
-//! The shadow builds of a clang command, and the objects or the program that they lead to.
+//! A clang command: its jobs are run again in a private folder, and its objects or its program are replaced.
 
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use dbgkeep_dwarf::edit::{debug_bytes, same_loaded_bytes};
-use dbgkeep_ir::edit::Position;
-use dbgkeep_ir::{GlobalId, Module, RecordId, RecordKind, Value};
-use dbgkeep_lint::{Options, Safety};
-
-use super::{
-    Delivery, Refusal, Repaired, both, guarded, read_module, repair_object, replace_program,
+use dbgkeep_driver::compile::{
+    self, Invocation, Job, Jobs, Stage, linker_output, linker_reports_into,
 };
-use dbgkeep_driver::compile::{self, Compile, Product, Role, Source, Stage};
-use dbgkeep_driver::scratch;
+use dbgkeep_driver::{llvm_tools, paths, scratch};
 
-/// Linker options that name a file to write. The last of each counts.
-const REPORT_OPTIONS: [&str; 2] = ["-Map", "--dependency-file"];
+use super::fixes;
+use crate::ir_dump::{FIRST_LLVM_WITH_DUMP_FILES, IrDump};
+use crate::object::{repair_object, replace_program, unchanged};
+use crate::outcome::{Delivery, Obstacle, Refusal, Repaired};
 
-pub struct Shadow {
-    /// As the front end made it.
-    module: Module,
-    /// Made only where the compiler keeps none, because it goes on to link.
-    object: Option<Vec<u8>>,
-    /// The object of the IR with the safe fixes applied, and their number.
-    fixed: Option<(Vec<u8>, usize)>,
+pub struct Build {
+    /// The file that a message about the whole command names.
+    pub subject: PathBuf,
+    units: Vec<Unit>,
+    linker: Option<Job>,
+    /// Whether the user's own run dumps the IR, so that there is no second one.
+    dumps_in_first_run: bool,
+    directory: PathBuf,
+    environment: Vec<(OsString, OsString)>,
+    folder: scratch::TempDir,
 }
 
-pub fn build(compile: &Compile, folder: &Path) -> Vec<Result<Shadow, Refusal>> {
-    let sources = compile.settings.sources.iter().enumerate();
-    sources
-        .map(|(index, source)| Shadow::build(compile, source, &folder.join(index.to_string())))
-        .collect()
+/// The jobs that take one source to its object. They write only into `folder`.
+struct Unit {
+    /// The object, as the user's command names it.
+    object: PathBuf,
+    jobs: Vec<Job>,
+    /// The job that optimises and generates code, unless the source is assembly or has no debug info.
+    compiler: Option<usize>,
+    dump: IrDump,
+    folder: PathBuf,
 }
 
-impl Shadow {
-    fn build(compile: &Compile, source: &Source, stem: &Path) -> Result<Self, Refusal> {
-        let make = |product, extension| {
-            let path = stem.with_extension(extension);
-            compile.variant(source).run(product, &path).map(|()| path)
-        };
-        let object = || match compile.settings.stage {
-            Stage::Link => Ok(Some(fs::read(make(Product::Object, "o")?)?)),
-            _ => Ok(None),
-        };
-        let (object, (module, fixed)) = both(object, || {
-            let mut module = read_module(&make(Product::UnoptimizedIr, "ll")?)?;
-            // Splitting a coroutine makes faults of its own, so those are fixed after the optimiser.
-            let fixed = match module.find_global(b"llvm.coro.begin") {
-                Some(_) => compile_fixed(
-                    compile,
-                    source,
-                    &mut read_module(&make(Product::Ir, "late.ll")?)?,
-                    true,
-                    stem,
-                ),
-                None => compile_fixed(compile, source, &mut module, false, stem),
-            };
-            Ok((module, fixed))
-        })?;
+/// The command's last output, if the command makes debug info that is worth a repair or a warning.
+pub fn subject(jobs: &Jobs) -> Option<PathBuf> {
+    let compiler = jobs.jobs.iter().rfind(|job| job.describes_variables())?;
+    let last = jobs.jobs.last()?;
+    let output = last.output().filter(|&output| output != "/dev/null")?;
+    let is_plain_listing =
+        last.is_compiler() && last.stage() == Stage::Listing && !compiler.is_optimized();
+    (!is_plain_listing).then(|| output.to_owned())
+}
+
+fn obstacle(jobs: &[Job]) -> Option<Obstacle> {
+    let compilers = || jobs.iter().filter(|job| job.describes_variables());
+    let is_x86_64 = |job: &Job| {
+        job.value("-triple")
+            .is_some_and(|it| it.as_encoded_bytes().starts_with(b"x86_64"))
+    };
+    let last = jobs.last()?;
+    let uses_stream = |job: &Job| {
+        job.output() == Some("-".as_ref()) || job.arguments.last().is_some_and(|it| it == "-")
+    };
+    if compilers().any(|job| job.value("-flto").is_some()) {
+        Some(Obstacle::Lto)
+    } else if compilers().any(|job| job.has("-split-dwarf-file")) {
+        Some(Obstacle::SplitDwarf)
+    } else if !compilers().all(is_x86_64) {
+        Some(Obstacle::OtherTarget)
+    } else if last.is_compiler() && last.stage() == Stage::Listing {
+        Some(Obstacle::Listing)
+    } else {
+        jobs.iter().any(uses_stream).then_some(Obstacle::Stream)
+    }
+}
+
+/// Whether a job turns assembly into an object.
+fn is_assembler(job: &Job) -> bool {
+    let name = Path::new(&job.program)
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy();
+    job.has("-cc1as") || name == "as" || name.ends_with("-as")
+}
+
+impl Build {
+    /// `is_direct` says that no launcher, such as ccache, stands before the compiler.
+    pub fn new(
+        jobs: Jobs,
+        invocation: Invocation,
+        is_direct: bool,
+        subject: PathBuf,
+    ) -> Result<Self, Refusal> {
+        obstacle(&jobs.jobs).map_or(Ok(()), Err)?;
+        let folder = scratch::folder()?;
+        let dumps_in_first_run = is_direct && can_dump_unnoticed(&jobs, &invocation);
+        let Jobs {
+            mut jobs,
+            directory,
+            ..
+        } = jobs;
+        let mut linker = jobs.pop_if(|job| !job.is_compiler() && !is_assembler(job));
+        // A job goes on with the unit whose last output it reads.
+        let mut units: Vec<Unit> = Vec::new();
+        for job in jobs {
+            if !units
+                .last()
+                .is_some_and(|unit| job.arguments.iter().any(|word| *word == unit.object))
+            {
+                units.push(Unit::new(folder.path().join(units.len().to_string()))?);
+            }
+            units.last_mut().expect("a unit was just added").push(job)?;
+        }
+        if let Some(linker) = &mut linker {
+            for unit in &units {
+                linker.replace(unit.object.as_os_str(), unit.our_object().as_os_str());
+            }
+        }
+        let environment = invocation.environment;
         Ok(Self {
-            module,
-            object,
-            fixed,
+            subject,
+            units,
+            linker,
+            dumps_in_first_run,
+            directory,
+            environment,
+            folder,
         })
     }
 
-    fn repair(&self, compile: &Compile, stock: &[u8]) -> Result<(Vec<u8>, Repaired), Refusal> {
-        let fixed = self
-            .fixed
-            .as_ref()
-            .filter(|fixed| same_loaded_bytes(stock, &fixed.0).unwrap_or(false));
-        let (base, fixes) = fixed.map_or((stock, 0), |(object, count)| (object, *count));
-        let (better, repaired) = repair_object(compile, base, &self.module)?;
-        Ok((
-            better,
-            Repaired {
-                fixes,
-                debug_bytes_before: debug_bytes(stock)?,
-                ..repaired
-            },
-        ))
-    }
-}
-
-/// `None` if there is nothing to fix, or if clang does not take the result.
-fn compile_fixed(
-    compile: &Compile,
-    source: &Source,
-    module: &mut Module,
-    is_optimized: bool,
-    stem: &Path,
-) -> Option<(Vec<u8>, usize)> {
-    let moved = if compile.is_optimized() {
-        0
-    } else {
-        hoist_safe_stack_declares(module)
-    };
-    let count = Some(
-        moved
-            + dbgkeep_lint::fix(module, &Options::default(), Safety::Safe)
-                .repaired
-                .len(),
-    )
-    .filter(|&count| count > 0)?;
-    let (ir, object) = (
-        stem.with_extension("fixed.ll"),
-        stem.with_extension("fixed.o"),
-    );
-    fs::write(&ir, dbgkeep_ir::text::write(module)).ok()?;
-    let flags: &[&str] = if is_optimized {
-        &["-Xclang", "-disable-llvm-passes"]
-    } else {
-        &[]
-    };
-    compile
-        .variant(source)
-        .reading_ir(&ir)
-        .args(flags)
-        .run(Product::Object, &object)
-        .ok()?;
-    Some((fs::read(object).ok()?, count))
-}
-
-/// SafeStack turns a slot into an offset from a pointer that it loads in the entry block, and at -O0
-/// a declare of that in any other block is dropped. For a static slot the block makes no difference.
-fn hoist_safe_stack_declares(module: &mut Module) -> usize {
-    let is_protected = |id: &GlobalId| {
-        module
-            .global(*id)
-            .as_function()
-            .is_some_and(|it| module.has_attribute(it.attributes.function, "safestack"))
-    };
-    let functions: Vec<_> = module
-        .definitions()
-        .map(|it| it.0)
-        .filter(is_protected)
-        .collect();
-    let mut count = 0;
-    for function in functions {
-        module.edit(function, |editor| {
-            let Some(entry) = editor.entry_block() else {
-                return;
-            };
-            let is_late = |&id: &RecordId| {
-                let slot = editor[id].single_value().and_then(Value::as_inst);
-                editor[id].kind == RecordKind::Declare
-                    && editor.block_of(id) != Some(entry)
-                    && slot.is_some_and(|it| editor.is_static_alloca(it))
-            };
-            for record in editor.records().filter(is_late).collect::<Vec<_>>() {
-                editor.move_record(record, Position::BeforeTerminator(entry));
-                count += 1;
-            }
-        });
-    }
-    count
-}
-
-pub fn deliver(
-    compile: &Compile,
-    shadows: Vec<Result<Shadow, Refusal>>,
-    folder: &Path,
-) -> Vec<Delivery> {
-    let settings = &compile.settings;
-    if settings.stage == Stage::Link {
-        let file = settings.output.clone().unwrap_or("a.out".into());
-        let result = guarded(|| relink(compile, shadows, &file, folder));
-        return vec![Delivery { file, result }];
-    }
-    let deliver = |(source, shadow): (&Source, Result<Shadow, Refusal>)| {
-        let beside =
-            || PathBuf::from(source.path.file_name().unwrap_or_default()).with_extension("o");
-        let file = settings.output.clone().unwrap_or_else(beside);
-        let result = guarded(|| {
-            let (better, repaired) = shadow?.repair(compile, &fs::read(&file)?)?;
-            scratch::replace_file(&file, &better)?;
-            Ok(repaired)
-        });
-        Delivery { file, result }
-    };
-    settings.sources.iter().zip(shadows).map(deliver).collect()
-}
-
-/// Links again, with a repaired object in the place of each source.
-fn relink(
-    compile: &Compile,
-    shadows: Vec<Result<Shadow, Refusal>>,
-    output: &Path,
-    folder: &Path,
-) -> Result<Repaired, Refusal> {
-    let (mut command, mut total) = (compile.bare_command(), Repaired::default());
-    let mut shadows = shadows.into_iter().enumerate();
-    for argument in &compile.arguments {
-        match argument.role {
-            Role::Source => {
-                let (index, shadow) = shadows.next().ok_or(Refusal::Bug)?;
-                let (shadow, path) = (shadow?, folder.join(format!("{index}.o")));
-                let (better, repaired) =
-                    shadow.repair(compile, shadow.object.as_ref().ok_or(Refusal::Bug)?)?;
-                fs::write(&path, better)?;
-                total += repaired;
-                command.arg(path)
-            }
-            Role::Link | Role::Other => command.args(&argument.words),
-            Role::Language | Role::Output | Role::SideEffect => continue,
-        };
-    }
-    // The linker's reports stay those of the first link, and it may put the file's name into the file.
-    let folder = folder.join("linked");
-    fs::create_dir(&folder)?;
-    for option in REPORT_OPTIONS {
-        let mut words = compile.arguments.iter().flat_map(|it| &it.words);
-        if words.any(|it| {
-            it.to_string_lossy()
-                .split([',', '='])
-                .any(|it| it == option)
-        }) {
-            command.args(["-Xlinker", option, "-Xlinker", "/dev/null"]);
+    pub fn added_arguments(&self) -> Vec<OsString> {
+        match self.dumps_in_first_run {
+            true => for_llvm(&self.units[0].dump.llvm_options()),
+            false => Vec::new(),
         }
     }
-    let relinked = folder.join(output.file_name().unwrap_or_default());
-    compile::run(
+
+    pub fn can_run_beside(&self) -> bool {
+        let mut jobs = self.units.iter().flat_map(|unit| &unit.jobs);
+        !self.dumps_in_first_run && !jobs.any(saves_temporaries)
+    }
+
+    pub fn may_have_caused_failure(&self) -> bool {
+        self.dumps_in_first_run && self.units[0].dump.is_out_of_room()
+    }
+
+    pub fn run_again(&self) -> Result<(), Refusal> {
+        for unit in self.units.iter().filter(|_| !self.dumps_in_first_run) {
+            for (index, job) in unit.jobs.iter().enumerate() {
+                if unit.compiler == Some(index) && job.is_optimized() {
+                    unit.dump.run(|options| {
+                        let mut command = self.command(job);
+                        command.args(for_llvm(options)).arg("-w");
+                        command
+                    })?;
+                } else if self.linker.is_some()
+                    || unit
+                        .compiler
+                        .is_some_and(|it| index < it || unit.jobs[it].is_optimized())
+                {
+                    compile::run(&mut self.command(job))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn deliver(&self) -> Vec<Delivery> {
+        if let Some(linker) = &self.linker {
+            let output =
+                linker_output(&linker.arguments, &self.directory).unwrap_or(self.subject.clone());
+            return vec![Delivery::of(output.clone(), || {
+                self.relink(linker, &output)
+            })];
+        }
+        let units = self.units.iter().filter(|unit| unit.compiler.is_some());
+        units
+            .map(|unit| Delivery::of(unit.object.clone(), || self.replace_object(unit)))
+            .collect()
+    }
+
+    fn replace_object(&self, unit: &Unit) -> Result<Repaired, Refusal> {
+        let path = self.directory.join(&unit.object);
+        let stock = fs::read(&path)?;
+        let was_compiled_again = unit.our_object().exists();
+        if was_compiled_again && fs::read(unit.our_object())? != stock {
+            return Err(Refusal::SecondRunDiffers);
+        }
+        let (better, repaired) = self.repair(unit, &stock)?;
+        if better != stock {
+            scratch::replace_file(&path, &better)?;
+        }
+        Ok(repaired)
+    }
+
+    /// Links again, from the objects of the second run.
+    fn relink(&self, linker: &Job, output: &Path) -> Result<Repaired, Refusal> {
+        let mut total = Repaired::default();
+        for unit in self.units.iter().filter(|unit| unit.compiler.is_some()) {
+            let (better, repaired) = self.repair(unit, &fs::read(unit.our_object())?)?;
+            fs::write(unit.our_object(), better)?;
+            total += repaired;
+        }
+        // A linker can put the file's name into the file.
+        let folder = self.folder.path().join("linked");
+        fs::create_dir(&folder)?;
+        let relinked = folder.join(output.file_name().unwrap_or_default());
+        let mut command = self.command(linker);
+        command.args(linker_reports_into(
+            &folder,
+            linker.arguments.iter(),
+            &self.directory,
+        ));
+        compile::run(command.arg("-o").arg(&relinked))?;
+        replace_program(&self.directory.join(output), &relinked)?;
+        Ok(total)
+    }
+
+    fn repair(&self, unit: &Unit, object: &[u8]) -> Result<(Vec<u8>, Repaired), Refusal> {
+        let compiler = &unit.jobs[unit.compiler.expect("only a compiled unit is repaired")];
+        // Unoptimised code keeps every variable in its slot, so there is nothing to recover.
+        let module = match compiler.is_optimized() {
+            true => Some(unit.dump.read()?),
+            false => None,
+        };
+        let run = |job: &Job| compile::run(&mut self.command(job)).map(drop);
+        let fixed = fixes::apply(compiler, module.as_ref(), object, &unit.folder, &run)?;
+        let (base, fixed_module) = fixed
+            .as_ref()
+            .map_or((object, None), |it| (&it.object, it.module.as_ref()));
+        let (better, repaired) = match module.as_ref().map(|module| fixed_module.unwrap_or(module))
+        {
+            Some(module) => repair_object(base, module)?,
+            None => (base.to_vec(), unchanged(base)?),
+        };
+        let repaired = Repaired {
+            fixes: fixed.as_ref().map_or(0, |fixed| fixed.count),
+            debug_bytes_before: unchanged(object)?.debug_bytes_before,
+            ..repaired
+        };
+        Ok((better, repaired))
+    }
+
+    fn command(&self, job: &Job) -> Command {
+        let mut command = Command::new(&job.program);
         command
-            .args(["-w", "-Qunused-arguments", "-o"])
-            .arg(&relinked),
-    )?;
-    replace_program(output, &relinked)?;
-    Ok(total)
+            .args(&job.arguments)
+            .current_dir(&self.directory)
+            .envs(self.environment.iter().cloned());
+        command
+    }
+}
+
+impl Unit {
+    fn new(folder: PathBuf) -> Result<Self, Refusal> {
+        let dump = IrDump::new(&folder)?;
+        Ok(Self {
+            object: PathBuf::new(),
+            jobs: Vec::new(),
+            compiler: None,
+            dump,
+            folder,
+        })
+    }
+
+    fn push(&mut self, mut job: Job) -> Result<(), Refusal> {
+        let output = job.output().ok_or(Refusal::NothingToRead)?.to_owned();
+        let generates_code =
+            job.describes_variables() && (job.stage() == Stage::Object || job.has("-S"));
+        // The user's run keeps the front end's output, whose name is in the debug info.
+        if generates_code && saves_temporaries(&job) {
+            self.jobs.clear();
+        }
+        if !self.jobs.is_empty() {
+            job.replace(self.object.as_os_str(), self.our_object().as_os_str());
+        }
+        // The driver's temporary names are random. An assembler can put its input's name into the object.
+        let ours = self
+            .folder
+            .join(self.jobs.len().to_string())
+            .with_extension(output.extension().unwrap_or_default());
+        job.set_output(&ours);
+        if job.is_compiler() {
+            job.write_side_files_into(&self.folder);
+        }
+        if generates_code {
+            self.compiler = Some(self.jobs.len());
+        }
+        self.object = output;
+        self.jobs.push(job);
+        Ok(())
+    }
+
+    fn our_object(&self) -> &Path {
+        self.jobs
+            .last()
+            .and_then(Job::output)
+            .expect("a unit has a job, and each job an output")
+    }
+}
+
+fn saves_temporaries(job: &Job) -> bool {
+    job.value("-save-temps").is_some()
+}
+
+fn for_llvm(options: &[String]) -> Vec<OsString> {
+    options
+        .iter()
+        .flat_map(|option| ["-mllvm".into(), option.into()])
+        .collect()
+}
+
+/// Whether the user's own run can be given the options that dump the IR, with no trace in what it prints or writes.
+fn can_dump_unnoticed(jobs: &Jobs, invocation: &Invocation) -> bool {
+    let [job] = &jobs.jobs[..] else {
+        return false;
+    };
+    // A wrapper script or a compiler cache would see the options, and a cache would not write the dump.
+    let program = invocation.program.to_str().and_then(llvm_tools::on_path);
+    let is_clang_itself = program.is_some_and(|it| paths::is_same_file(&it, job.program.as_ref()));
+    let logs_command = |word: &OsString| {
+        let prefixes = ["@", "-MJ", "-gen-cdb-fragment-path"];
+        prefixes
+            .iter()
+            .any(|prefix| word.as_encoded_bytes().starts_with(prefix.as_bytes()))
+    };
+    let prints_passes = |word: &OsString| {
+        let name = word.to_string_lossy();
+        ["print-", "ir-dump", "filter-"]
+            .iter()
+            .any(|prefix| name.trim_start_matches('-').starts_with(prefix))
+    };
+    is_clang_itself
+        && jobs.llvm_major >= Some(FIRST_LLVM_WITH_DUMP_FILES)
+        && job.is_optimized()
+        && !job.records_command_line()
+        && !job.has("-v")
+        && !job.arguments.iter().any(prints_passes)
+        && !invocation.arguments.iter().any(logs_command)
 }

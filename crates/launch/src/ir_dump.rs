@@ -1,0 +1,108 @@
+//! Takes the IR from the very run of the compiler that makes an object.
+//!
+//! A second run of a front end need not give the same IR: a macro can expand to the time or to a
+//! random number, and a file can change in between. So LLVM is told to print the module before its
+//! first pass, and then goes on to make the object.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use dbgkeep_driver::compile::{self, CompileError};
+use dbgkeep_ir::Module;
+use memchr::memmem;
+
+use crate::outcome::Refusal;
+
+/// Every optimising pipeline has this pass before any that changes a function.
+const PRINT: &str = "-print-before=annotation2metadata";
+const FOLDER_OPTION: &str = "-ir-dump-directory";
+/// Older releases print only on standard error.
+pub const FIRST_LLVM_WITH_DUMP_FILES: u32 = 18;
+const MODULE_START: &str = "; ModuleID = '";
+
+/// A folder for the dump of one run.
+pub struct IrDump {
+    folder: PathBuf,
+    handle: File,
+}
+
+impl IrDump {
+    pub fn new(parent: &Path) -> Result<Self, Refusal> {
+        let folder = parent.join("ir");
+        fs::create_dir_all(&folder)?;
+        let handle = File::open(&folder)?;
+        Ok(Self { folder, handle })
+    }
+
+    /// For `-mllvm` or `-Cllvm-args`.
+    pub fn llvm_options(&self) -> Vec<String> {
+        // rustc takes only UTF-8, and splits LLVM's options at spaces.
+        let plain = (self.folder.to_str()).filter(|path| !path.contains(char::is_whitespace));
+        let by_handle = || {
+            format!(
+                "/proc/{}/fd/{}",
+                std::process::id(),
+                self.handle.as_raw_fd()
+            )
+        };
+        let folder = plain.map_or_else(by_handle, str::to_owned);
+        vec![PRINT.to_owned(), format!("{FOLDER_OPTION}={folder}")]
+    }
+
+    /// Runs the compiler that `command` sets up with the given options for LLVM.
+    pub fn run(&self, command: impl Fn(&[String]) -> Command) -> Result<Output, Refusal> {
+        let options = self.llvm_options();
+        match compile::run(&mut command(&options)) {
+            Err(CompileError::Failed { messages, .. }) if messages.contains(FOLDER_OPTION) => {
+                let output = compile::run(&mut command(&options[..1]))?;
+                // rustc's notices are on the same stream.
+                let lines = output.stderr.split_inclusive(|&byte| byte == b'\n');
+                let is_ir = |line: &&[u8]| !line.starts_with(b"{\"");
+                let text: Vec<u8> = lines.filter(is_ir).flatten().copied().collect();
+                fs::write(self.folder.join("printed.ll"), text)?;
+                Ok(output)
+            }
+            result => Ok(result?),
+        }
+    }
+
+    /// Whether the compiler may have failed only because there is no room for the dump.
+    pub fn is_out_of_room(&self) -> bool {
+        let file = self.file().unwrap_or(self.folder.join("probe"));
+        let opened = File::options().create(true).append(true).open(file);
+        opened
+            .and_then(|mut file| file.write_all(&[b'\n'; 1 << 16]))
+            .is_err()
+    }
+
+    pub fn read(&self) -> Result<Module, Refusal> {
+        let text = fs::read(self.file().ok_or(Refusal::NothingToRead)?)?;
+        let text =
+            &text[memmem::find(&text, MODULE_START.as_bytes()).ok_or(Refusal::NothingToRead)?..];
+        let end = memmem::find(text, b"\n*** IR Dump ").unwrap_or(text.len());
+        Ok(dbgkeep_ir::text::read(&text[..end])?)
+    }
+
+    pub fn module_name(&self) -> Result<String, Refusal> {
+        let file = File::open(self.file().ok_or(Refusal::NothingToRead)?)?;
+        let mut lines = BufReader::new(file).lines().map_while(Result::ok);
+        let name = lines.find_map(|line| {
+            Some(
+                line.strip_prefix(MODULE_START)?
+                    .strip_suffix('\'')?
+                    .to_owned(),
+            )
+        });
+        name.ok_or(Refusal::NothingToRead)
+    }
+
+    /// Some releases of rustc also optimise a small module of their own, which names the allocator.
+    fn file(&self) -> Option<PathBuf> {
+        let entries = fs::read_dir(&self.folder).ok()?.flatten();
+        let largest = entries.max_by_key(|entry| entry.metadata().map_or(0, |file| file.len()));
+        Some(largest?.path())
+    }
+}

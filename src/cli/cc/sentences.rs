@@ -1,0 +1,75 @@
+//! What `cc` says about an output.
+
+use dbgkeep_launch::{Obstacle, Refusal, Repaired};
+
+pub fn reason(refusal: &Refusal) -> String {
+    let text = match refusal {
+        Refusal::Obstacle(obstacle) => self::obstacle(obstacle),
+        Refusal::SecondRunDiffers => {
+            "a second run of the command gives another result, so its IR may be of \
+            another program; does a macro expand to the time or to a random value?"
+                .to_owned()
+        }
+        Refusal::CodeDiffers => {
+            "the repair would change more than the debug sections; please report this".to_owned()
+        }
+        Refusal::Tool(error) => format!("a second run of the command failed: {error}"),
+        Refusal::NothingToRead => {
+            "the compiler did not give its IR, or did not name its outputs".to_owned()
+        }
+        Refusal::Ir(error) => format!("cannot read the compiler's IR: {error}"),
+        Refusal::Object(error) => error.to_string(),
+        Refusal::ArchiveTooLarge => "the archive is too large".to_owned(),
+        Refusal::Io(error) => error.to_string(),
+        Refusal::Bug => "dbgkeep has a bug; please report it with this command".to_owned(),
+    };
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn obstacle(obstacle: &Obstacle) -> String {
+    match obstacle {
+        Obstacle::UnknownCompiler(program) => {
+            let program = program.display();
+            return format!("`{program}` is not a compiler that dbgkeep knows; put `dbgkeep cc` right before clang or rustc");
+        }
+        Obstacle::NotLlvm => "the compiler is not based on LLVM",
+        Obstacle::Lto => "with LTO the code is made when it is linked",
+        Obstacle::SplitDwarf => "split DWARF is not supported",
+        Obstacle::SeveralCodegenUnits => "rustc uses several codegen units; set `codegen-units = 1`",
+        Obstacle::OtherTarget => "targets other than x86-64 ELF are not supported",
+        Obstacle::Stream => "the input or the output is not a regular file",
+        Obstacle::Listing => "it is assembly or IR, not an object",
+    }
+    .to_owned()
+}
+
+/// `None` if every function is in one range.
+pub fn split_functions(repaired: &Repaired, file: &str) -> Option<String> {
+    let (first, others) = repaired.split_functions.split_first()?;
+    let first = String::from_utf8_lossy(first);
+    let functions = match others.len() {
+        0 => format!("`{first}`"),
+        count => format!("`{first}` and {count} more"),
+    };
+    Some(format!(
+        "dbgkeep left the debug info of {functions} in {file} as it is: the code is in several ranges"
+    ))
+}
+
+pub fn summary(repaired: &Repaired) -> String {
+    let stats = &repaired.stats;
+    format!(
+        "variables changed {}, scope bytes gained {}, corrected {}, withdrawn {}, call-site values {}, IR fixes {}, \
+         functions skipped {} of {}, debug bytes {} -> {}",
+        stats.variables,
+        stats.gained_bytes,
+        stats.corrected_bytes,
+        stats.withdrawn_bytes,
+        stats.call_values,
+        repaired.fixes,
+        stats.skipped_functions,
+        stats.functions,
+        repaired.debug_bytes_before,
+        repaired.debug_bytes_after,
+    )
+}
