@@ -16,6 +16,7 @@ mod man;
 mod opt;
 mod outcome;
 mod output;
+mod protect;
 mod rules;
 mod source;
 mod stored;

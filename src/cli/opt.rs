@@ -67,6 +67,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         }
     }
     let source = Source::open(&args.file, &args.input)?;
+    super::protect::bitcode(&args.file, source.was_bitcode(), &args.output)?;
     let (text, outcome) = match (source.is_mir(), ir_passes.first(), machine_passes.first()) {
         (true, Some(pass), _) => bail!("`{pass}` works on IR, and {} is MIR", source.name()),
         (true, ..) if args.check_each => {

@@ -68,7 +68,12 @@ fn the_way_debug_info_is_stored_makes_no_difference() {
         ] {
             run(&scratch, command);
         }
-        for name in ["zlib", "zstd", "kept.debug", "linked", "kinds.o", "split"] {
+        // A file of debug info alone has no code in which to find the calls.
+        let mut alone = coverage(&scratch, "kept.debug");
+        assert!(alone["readable_per_frame"]["at_return_addresses"].is_null());
+        alone["readable_per_frame"] = expected["readable_per_frame"].clone();
+        assert_eq!(alone, expected);
+        for name in ["zlib", "zstd", "linked", "kinds.o", "split"] {
             assert_eq!(coverage(&scratch, name), expected, "{version} {name}");
         }
         run(&scratch, "rm kinds.dwo kept.debug");
@@ -184,14 +189,160 @@ fn gates() {
     assert_eq!(worse, coverage(&scratch, "fast --baseline windows.json"));
     scratch.write(
         "newer.json",
-        saved.replace("\"version\": 1", "\"version\": 2"),
+        saved.replace("\"version\": 2", "\"version\": 3"),
     );
     assert_refused(
         &dbgkeep(&scratch, "coverage fast --baseline newer.json"),
-        "version 2",
+        "version 3",
     );
     assert_refused(
         &dbgkeep(&scratch, "coverage fast --baseline kinds.c"),
         "line 1",
     );
+}
+
+#[test]
+fn counts_variables_per_frame_and_at_return_addresses() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", "void note(void);\nvoid none(void) { note(); note(); }\nvoid two(int a, int b) { note(); }\n");
+    for target in ["x86_64", "aarch64"] {
+        run(
+            &scratch,
+            &format!("clang-22 -g -c --target={target}-linux-gnu a.c"),
+        );
+        let report = coverage(&scratch, "a.o");
+        let (figures, [scope, ..]) = (&report["readable_per_frame"], totals(&report));
+        let sizes = run(
+            &scratch,
+            "llvm-nm-22 --print-size --radix=d --defined-only a.o",
+        );
+        let size = |line: &str| line.split(' ').nth(1).unwrap().parse::<u64>().unwrap();
+        let code_bytes: u64 = sizes.lines().map(size).sum();
+        assert_eq!(
+            (&figures["code_bytes"], &figures["return_addresses"]),
+            (&code_bytes.into(), &3.into())
+        );
+        let near =
+            |key: &str, expected: f64| (figures[key].as_f64().unwrap() - expected).abs() < 1e-9;
+        assert!(
+            near("anywhere", scope as f64 / code_bytes as f64),
+            "{figures}"
+        );
+        assert!(near("at_return_addresses", 2.0 / 3.0), "{figures}");
+    }
+
+    // The compiler leaves `lost` in a register that the call destroys.
+    scratch.write("b.c", "int next(void); void note(void);\nint f(void) {\n  int lost = next();\n  if (lost != 85) return lost * 3;\n  note();\n  return 1;\n}\n");
+    run(&scratch, "clang-22 -g -O2 -c b.c");
+    let figures = &coverage(&scratch, "b.o")["readable_per_frame"];
+    assert_eq!(
+        (
+            &figures["return_addresses"],
+            &figures["at_return_addresses"]
+        ),
+        (&2.into(), &0.0.into())
+    );
+}
+
+#[test]
+fn a_repair_raises_the_leading_figures() {
+    let scratch = scratch_with(&["pool.rs"]);
+    let build = "rustc --edition 2021 -g -O -Ccodegen-units=1 pool.rs -o";
+    run(&scratch, &format!("{build} stock"));
+    assert_eq!(
+        dbgkeep(&scratch, &format!("cc --strict {build} ours")).code,
+        Some(0)
+    );
+    let report = coverage(&scratch, "ours --exclude-std --baseline stock");
+    let (now, before) = (
+        &report["readable_per_frame"],
+        &report["readable_per_frame_before"],
+    );
+    for denominator in ["code_bytes", "return_addresses"] {
+        assert_eq!(now[denominator], before[denominator]);
+    }
+    let change = |figure: &str| now[figure].as_f64().unwrap() - before[figure].as_f64().unwrap();
+    assert!(
+        change("anywhere") > 0.0 && change("at_return_addresses") >= 0.0,
+        "{now} {before}"
+    );
+    for loss in report["regressions"].as_array().unwrap() {
+        assert!(
+            loss["after"]["readable_bytes"].as_u64() < loss["before"]["readable_bytes"].as_u64(),
+            "{loss}"
+        );
+    }
+    assert!(
+        dbgkeep(&scratch, "coverage ours")
+            .stdout
+            .starts_with("Readable variables in a frame")
+    );
+}
+
+#[test]
+fn static_functions_of_one_name_do_not_share_their_call_sites() {
+    let scratch = scratch_with(&["twins.cpp"]);
+    let measure = |flag: &str| {
+        for (part, flag) in [(1, flag), (2, "-w"), (3, "-w")] {
+            run(
+                &scratch,
+                &format!("clang++-22 -g -O2 -DPART={part} {flag} -c twins.cpp -o {part}.o"),
+            );
+        }
+        run(&scratch, "clang++-22 1.o 2.o 3.o -o twins");
+        totals(&coverage(&scratch, "twins"))
+    };
+    assert_eq!(measure("-w"), measure("-Dhelper=other"));
+}
+
+#[test]
+fn a_function_whose_debug_info_is_gone_is_a_loss() {
+    let scratch = Scratch::new();
+    run(&scratch, "mkdir -p old/a old/b");
+    let source =
+        "static int helper(int x) { return x + 1; }\nint NAME(int y) { return helper(y); }\n";
+    scratch.write("old/a/util.cpp", source.replace("NAME", "first"));
+    scratch.write("old/b/util.cpp", source.replace("NAME", "second"));
+    run(&scratch, "cp -r old new");
+    let build = |folder: &str, second: &str| {
+        run(
+            &scratch,
+            &format!("clang++-22 -g -c {folder}/a/util.cpp -o a.o"),
+        );
+        run(
+            &scratch,
+            &format!("clang++-22 {second} -c {folder}/b/util.cpp -o b.o"),
+        );
+        run(
+            &scratch,
+            &format!("clang++-22 -shared a.o b.o -o {folder}.so"),
+        );
+    };
+    let losses = || {
+        let report = coverage(&scratch, "new.so --baseline saved.json");
+        let describe = |loss: &Value| {
+            let folder = loss["file"].as_str().unwrap().rsplit('/').nth(1).unwrap();
+            format!("{folder} {}", loss["function"].as_str().unwrap())
+        };
+        let mut losses: Vec<_> = report["regressions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(describe)
+            .collect();
+        losses.sort();
+        losses
+    };
+    build("old", "-g");
+    dbgkeep(&scratch, "coverage old.so --save saved.json");
+    for flag in ["-g0", "-gline-tables-only"] {
+        build("new", flag);
+        assert_eq!(losses(), ["b helper", "b second"], "{flag}");
+    }
+    // Neither a move of the checkout nor the removal of code is a loss.
+    build("new", "-g");
+    assert_eq!(losses(), [""; 0]);
+    scratch.write("new/b/util.cpp", "");
+    build("new", "-g");
+    assert_eq!(losses(), [""; 0]);
 }

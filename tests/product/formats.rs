@@ -38,19 +38,22 @@ fn assert_same_layout(today: &Value, sample: &Value) {
 
 /// The sample is of the unoptimised program.
 #[test]
-fn a_coverage_baseline_of_version_1_is_read_and_written() {
+fn a_coverage_baseline_of_each_version_is_read_and_the_last_written() {
     let scratch = scratch_with("coverage-1.json");
-    let words = "coverage a.out --baseline coverage-1.json --save today.json --format json";
-    let finished = scratch.try_run(DBGKEEP, &words.split(' ').collect::<Vec<_>>(), b"");
-    assert_eq!(finished.code, Some(1), "{finished:?}");
-    let report: Value = serde_json::from_str(&finished.stdout).unwrap();
-    let worst = &report["regressions"][0];
-    assert_eq!(worst["variable"], "slot");
-    let whole = json!({"scope_bytes": 63, "covered_bytes": 63, "readable_bytes": 63});
-    assert_eq!(worst["before"], whole);
+    copy_in(&scratch, "tests/product/promised/coverage-2.json");
+    for sample in ["coverage-1.json", "coverage-2.json"] {
+        let words = format!("coverage a.out --baseline {sample} --save today.json --format json");
+        let finished = scratch.try_run(DBGKEEP, &words.split(' ').collect::<Vec<_>>(), b"");
+        assert_eq!(finished.code, Some(1), "{finished:?}");
+        let report: Value = serde_json::from_str(&finished.stdout).unwrap();
+        let worst = &report["regressions"][0];
+        assert_eq!(worst["variable"], "slot");
+        let whole = json!({"scope_bytes": 63, "covered_bytes": 63, "readable_bytes": 63});
+        assert_eq!(worst["before"], whole);
+    }
     assert_same_layout(
         &stored(&scratch, "today.json"),
-        &stored(&scratch, "coverage-1.json"),
+        &stored(&scratch, "coverage-2.json"),
     );
 }
 
@@ -73,7 +76,7 @@ fn saved_losses_of_version_1_are_read_and_written() {
 #[test]
 fn a_file_from_a_later_release_asks_for_that_release() {
     let scratch = scratch_with("losses-1.json");
-    scratch.write("later.json", r#"{"version": 2}"#);
+    scratch.write("later.json", r#"{"version": 3}"#);
     for words in [
         &["losses", "--merge", "later.json"][..],
         &["coverage", "a.out", "--baseline", "later.json"],

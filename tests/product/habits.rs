@@ -108,3 +108,58 @@ fn no_color_turns_colours_off() {
         assert!(is_coloured("") && !is_coloured("1"), "{arguments}");
     }
 }
+
+#[test]
+fn no_command_overwrites_an_input() {
+    let scratch = scratch_with_inputs();
+    scratch.write("flags", "-g -O2");
+    scratch.write("README.txt", "mine");
+    scratch.write("kept.h", "");
+    scratch.run("ln", &["-s", "fast", "alias"]);
+    scratch.run(
+        "clang-22",
+        &["-g", "-c", "-emit-llvm", "reassoc_sum.c", "-o", "a.bc"],
+    );
+    let status = |arguments: &str| dbgkeep(&scratch, arguments).output().unwrap().status.code();
+    let compile = "-- clang-22 @flags -c reassoc_sum.c";
+    assert_eq!(status("coverage fast --save saved"), Some(0));
+    assert_eq!(status(&format!("losses --save losses {compile}")), Some(0));
+    let files = [
+        "fast",
+        "plain",
+        "saved",
+        "losses",
+        "flags",
+        "reassoc_sum.c",
+        "kept.h",
+        "a.bc",
+        "README.txt",
+    ];
+    let before = scratch.run("cksum", &files);
+    for arguments in [
+        "coverage fast --save fast".to_owned(),
+        "coverage fast --html ./alias".to_owned(),
+        "coverage fast --html reassoc_sum.c".to_owned(),
+        "coverage fast --baseline plain --save plain".to_owned(),
+        "coverage fast --baseline saved --html saved".to_owned(),
+        "coverage fast --save both --html ./both".to_owned(),
+        "losses --merge losses --html losses".to_owned(),
+        format!("losses --save reassoc_sum.c {compile}"),
+        format!("losses --save flags {compile}"),
+        format!("why reassoc_sum.c:8 --html kept.h {compile}"),
+        format!("why reassoc_sum.c:8 --reproducer . {compile}"),
+        "opt a.bc -o a.bc".to_owned(),
+        "fix a.bc -o a.bc".to_owned(),
+    ] {
+        assert_eq!(status(&arguments), Some(2), "{arguments}");
+        assert_eq!(scratch.run("cksum", &files), before, "{arguments}");
+    }
+    // These replace a file by a newer one of its kind, on purpose.
+    for arguments in [
+        "coverage fast --baseline saved --save saved",
+        "losses --merge losses --save losses",
+        "opt coroutine.ll -o coroutine.ll",
+    ] {
+        assert_eq!(status(arguments), Some(0), "{arguments}");
+    }
+}

@@ -180,7 +180,7 @@ pub(crate) fn number(value: Value) -> Option<u64> {
     }
 }
 
-fn demangle(symbol: &[u8]) -> Option<String> {
+pub(crate) fn demangle(symbol: &[u8]) -> Option<String> {
     let mut name = ShortName::default();
     if let Ok(rust) = rustc_demangle::try_demangle(str::from_utf8(symbol).ok()?) {
         write!(name, "{rust:#}").ok()?;

@@ -22,7 +22,7 @@ pub fn load(path: &Path) -> anyhow::Result<Coverage> {
     let mut bytes = Vec::new();
     (file.by_ref().take(4).read_to_end(&mut bytes)).with_context(context)?;
     if bytes == b"\x7fELF" {
-        return Ok(super::measure(path)?.1);
+        return Ok(super::binary::measure(path)?.1);
     }
     file.read_to_end(&mut bytes).with_context(context)?;
     let not_ours = "it is neither an ELF file nor what `dbgkeep coverage --save` writes";

@@ -1,22 +1,22 @@
 //! `dbgkeep coverage`.
 
 mod baseline;
+mod binary;
 mod report;
 mod text;
 
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use dbgkeep_dwarf::coverage::{self, Coverage, FunctionCoverage};
-use dbgkeep_dwarf::{DebugInfo, is_standard_library};
+use dbgkeep_dwarf::is_standard_library;
 
 use self::report::Report;
-use super::Outcome;
 use super::html::{self, HtmlArgs};
 use super::output::{self, Format};
+use super::{Outcome, protect};
 
-/// Measure in how much of its scope each variable can be read
+/// Measure how many variables a debugger can read, and in how much of their scopes
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dbgkeep coverage target/release/app --exclude-std
@@ -68,7 +68,12 @@ struct Filter {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
-    let (info, mut measured) = measure(&args.binary)?;
+    // Saving over the baseline that was just read is how a gate is moved on.
+    let reports = [("--save", args.save.as_deref()), args.html.report()];
+    protect::reports(&reports, [&args.binary])?;
+    protect::reports(&reports[1..], &args.baseline)?;
+    let (info, mut measured) = binary::measure(&args.binary)?;
+    protect::reports(&reports, measured.files().into_iter().map(|(file, _)| file))?;
     args.filter.require_match(&measured)?;
     args.filter.apply(&mut measured);
     let mut report = Report::new(&measured, args.top, args.fail_under);
@@ -78,7 +83,10 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if let Some(path) = &args.baseline {
         let mut before = baseline::load(path)?;
         args.filter.apply(&mut before);
-        report.regressions = Some(measured.regressions_since(&before, args.tolerance));
+        let undescribed = coverage::undescribed_functions(&info);
+        report.regressions =
+            Some(measured.regressions_since(&before, &undescribed, args.tolerance));
+        report.readable_per_frame_before = Some(before.per_frame());
     }
     if let Some(path) = &args.save {
         baseline::save(path, &measured)?;
@@ -97,26 +105,6 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         true => Outcome::Done,
         false => Outcome::Findings,
     })
-}
-
-fn measure(path: &Path) -> anyhow::Result<(DebugInfo, Coverage)> {
-    let read = || {
-        let info = if path == Path::new("-") {
-            let mut bytes = Vec::new();
-            io::stdin().read_to_end(&mut bytes)?;
-            DebugInfo::from_bytes(bytes)?
-        } else {
-            DebugInfo::open(path)?
-        };
-        let measured = coverage::measure(&info)?;
-        ensure!(
-            measured.totals().all().scope_bytes > 0,
-            "the debug info describes no parameter or local variable; if it has only line \
-             tables, compile with -g (cargo: `debug = true` in the profile)"
-        );
-        Ok((info, measured))
-    };
-    read().with_context(|| path.display().to_string())
 }
 
 impl Filter {

@@ -3,11 +3,17 @@
 use std::cmp::Reverse;
 
 use dbgkeep_dwarf::DebugInfo;
-use dbgkeep_dwarf::coverage::{self, Bytes, Coverage, FunctionCoverage, LineCoverage, Regression};
+use dbgkeep_dwarf::coverage::{
+    self, Bytes, Coverage, FunctionCoverage, LineCoverage, PerFrame, Regression,
+};
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct Report<'a> {
+    pub readable_per_frame: PerFrame,
+    /// That of the baseline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub readable_per_frame_before: Option<PerFrame>,
     #[serde(flatten)]
     pub all: Bytes,
     pub parameters: Bytes,
@@ -63,6 +69,8 @@ impl<'a> Report<'a> {
         });
         let functions = coverage.functions.iter();
         Self {
+            readable_per_frame: coverage.per_frame(),
+            readable_per_frame_before: None,
             all: totals.all(),
             parameters: totals.parameters,
             locals: totals.locals,

@@ -15,6 +15,7 @@ const NEXT_STEP: &str = "`--function NAME` shows the lines where a variable is m
 
 pub fn print(report: &Report, top: usize) -> io::Result<()> {
     let mut out = output::stdout();
+    per_frame(&mut out, report)?;
     totals(&mut out, report)?;
     if let Some(regressions) = &report.regressions {
         worse(&mut out, regressions, top)?;
@@ -37,6 +38,33 @@ pub fn print(report: &Report, top: usize) -> io::Result<()> {
         )?;
     }
     out.flush()
+}
+
+fn per_frame(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let (now, before) = (report.readable_per_frame, report.readable_per_frame_before);
+    let rows = [
+        (
+            "at any instruction",
+            now.anywhere,
+            before.and_then(|it| it.anywhere),
+        ),
+        (
+            "at return addresses",
+            now.at_return_addresses,
+            before.and_then(|it| it.at_return_addresses),
+        ),
+    ];
+    writeln!(
+        out,
+        "{HEADING}Readable variables in a frame, on average{HEADING:#}"
+    )?;
+    for (label, now, before) in rows {
+        let before = before.map(|average| format!(" (baseline: {average:.2})"));
+        if let Some(now) = now {
+            writeln!(out, "{label:<20}{now:7.2}{}", before.unwrap_or_default())?;
+        }
+    }
+    writeln!(out)
 }
 
 fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {

@@ -96,6 +96,9 @@ fn fix_file(path: &Path, args: &Args) -> anyhow::Result<()> {
             source.name()
         );
     }
+    if let Some(output) = &args.output {
+        super::protect::bitcode(path, source.was_bitcode(), output)?;
+    }
     let mut module = source.read_module()?;
     let allowed = if args.allow_unsafe {
         Safety::Unsafe

@@ -64,7 +64,7 @@ pub fn render(binary: &Path, info: &DebugInfo, measured: &Coverage, gates: &Gate
 }
 
 fn totals(measured: &Coverage, gates: &Gates) -> Markup {
-    let totals = measured.kept();
+    let (totals, per_frame) = (measured.kept(), measured.per_frame());
     let discarded = measured.discarded.all().scope_bytes;
     let rows = [
         ("All variables", totals.all()),
@@ -76,6 +76,11 @@ fn totals(measured: &Coverage, gates: &Gates) -> Markup {
     };
     html! {
         p.lead {
+            @if let Some(anywhere) = per_frame.anywhere {
+                "A frame shows " (format!("{anywhere:.2}")) " variables on average"
+                @if let Some(in_calls) = per_frame.at_return_addresses { ", and a calling frame " (format!("{in_calls:.2}")) }
+                ". "
+            }
             "A debugger can read a variable in " (format!("{:.1}%", totals.all().readable_percent()))
             " of the machine code where it is in scope."
             @if discarded == 0 { (missed) }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::output::{self, Printable};
+use super::protect;
 
 /// Generated code can have lines of megabytes.
 const MAX_LINE_CHARS: usize = 400;
@@ -32,6 +33,10 @@ impl HtmlArgs {
             Some(path) => output::write_file(path, page().into_string().as_bytes()),
             None => Ok(()),
         }
+    }
+
+    pub fn report(&self) -> protect::Output<'_> {
+        ("--html", self.html.as_deref())
     }
 
     pub fn takes_stdout(&self) -> bool {

@@ -17,7 +17,7 @@ use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format, HEADING, Printable};
 use super::source::short_path;
-use super::{Outcome, stored};
+use super::{Outcome, protect, stored};
 
 /// Rank a compile's passes by the variables and scope bytes that they cost
 #[derive(clap::Args)]
@@ -46,13 +46,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    // Saving over a merged file loses nothing, and is how results are gathered.
+    let reports = [("--save", args.save.as_deref()), args.html.report()];
+    protect::reports(&reports, None::<&Path>)?;
+    protect::reports(&reports[1..], &args.merge)?;
     let mut files = Vec::new();
     for path in &args.merge {
         files.extend(read_saved(path).with_context(|| format!("cannot read {}", path.display()))?);
     }
     let mut outcome = Outcome::Done;
     if args.compile.is_given() {
-        let compiles = args.compile.compiles(None, &Cache::of_user())?;
+        let compiles = args.compile.compiles(None, &Cache::of_user(), &reports)?;
         outcome = measure(&compiles, &args.input, &mut files)?;
     }
     let ranking = Ranking::of(&files);

@@ -17,10 +17,18 @@ use indicatif::{ProgressBar, ProgressFinish};
 
 use self::report::Report;
 use super::Outcome;
+use anyhow::bail;
+use dbgkeep_driver::compile::{self, Compile};
+use dbgkeep_driver::paths::is_same_file;
+use std::fs;
+use std::path::Path;
+
 use super::compile_args::CompileArgs;
 use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format};
+
+const README: &str = "README.txt";
 
 /// Say why a debugger cannot show a variable or a line, and which pass is to blame
 #[derive(clap::Args)]
@@ -96,9 +104,12 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             .with_message("finding the compile command")
             .with_finish(ProgressFinish::AndClear);
         spinner.enable_steady_tick(Duration::from_millis(200));
-        let compiles = args
-            .compile
-            .compiles(Some(&question.file), &question.cache)?;
+        let compiles =
+            args.compile
+                .compiles(Some(&question.file), &question.cache, &[args.html.report()])?;
+        if let Some(folder) = &question.reproducer {
+            protect_from_reproducer(folder, &compiles)?;
+        }
         why::why(&question, &compiles, &|activity| {
             spinner.set_message(output::Printable(&sentences::activity(activity)).to_string())
         })?
@@ -106,7 +117,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     if let Some((folder, readme)) =
         (question.reproducer.as_ref()).zip(report::reproducer_readme(&answer))
     {
-        output::write_file(&folder.join("README.txt"), readme.as_bytes())?;
+        output::write_file(&folder.join(README), readme.as_bytes())?;
     }
     let report = Report::new(&answer, &question);
     args.html.write(|| html::why::render(&report, &question))?;
@@ -116,6 +127,23 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         Format::Text => text::print(&report, &question)?,
     }
     Ok(Outcome::Done)
+}
+
+/// A reproducer replaces an earlier one, but not the user's own README or a source of the compile.
+fn protect_from_reproducer(folder: &Path, compiles: &[Compile]) -> anyhow::Result<()> {
+    let readme = folder.join(README);
+    let is_foreign =
+        fs::read(&readme).is_ok_and(|text| !text.starts_with(report::README_START.as_bytes()));
+    let mut sources =
+        compile::sources_of(compiles).map(|(compile, source)| compile.directory.join(&source.path));
+    let source = sources.find(|source| is_same_file(source, &folder.join("before.ll")));
+    match source.or(is_foreign.then_some(readme)) {
+        Some(file) => bail!(
+            "--reproducer would overwrite {}\nhelp: name a new folder",
+            file.display()
+        ),
+        None => Ok(()),
+    }
 }
 
 fn launch(args: &Args) -> Launch {

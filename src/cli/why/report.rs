@@ -215,6 +215,8 @@ impl<'a> StepReport<'a> {
     }
 }
 
+pub const README_START: &str = "Run:\n";
+
 /// The text that goes beside a reproducer, if one was written.
 pub fn reproducer_readme(answer: &Answer) -> Option<String> {
     let of_line = match &answer.line {
@@ -228,7 +230,7 @@ pub fn reproducer_readme(answer: &Answer) -> Option<String> {
         |lines: &Vec<String>| String::from_iter(lines.iter().map(|line| format!("    {line}\n")));
     let [before, after] = blame.evidence.each_ref().map(indented);
     Some(format!(
-        "Run:\n    {}\n\nIn {}:\n{before}\nIn the output:\n{after}",
+        "{README_START}    {}\n\nIn {}:\n{before}\nIn the output:\n{after}",
         written.command, written.input
     ))
 }

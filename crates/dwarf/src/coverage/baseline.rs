@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Bytes, Coverage};
+use super::{Bytes, Coverage, FunctionCoverage};
+use crate::entry::demangle;
+use crate::{DebugInfo, is_standard_library};
 
-pub const BASELINE_VERSION: u32 = 1;
+/// Version 1 lacks the sizes of functions and the counts at return addresses, which are read as zero.
+pub const BASELINE_VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[non_exhaustive]
@@ -29,8 +33,20 @@ pub struct Regression {
     pub after: Bytes,
 }
 
-/// A file's name, a function and a variable. Folders and lines change between checkouts.
-type Key<'a> = (&'a str, &'a str, &'a str);
+/// The functions of one name in one file. Lines change between checkouts, so overloads count as one.
+#[derive(Default)]
+struct Function<'a> {
+    code_bytes: u64,
+    line: u32,
+    /// By name, each with its line.
+    variables: BTreeMap<&'a str, (Bytes, u32)>,
+}
+
+/// By the file's name and the function's, then by the file's path.
+type Functions<'a> = BTreeMap<(&'a str, &'a str), BTreeMap<&'a str, Function<'a>>>;
+
+/// Namesakes are paired by trying all, up to this many.
+const MOST_NAMESAKES: usize = 256;
 
 impl From<Coverage> for Baseline {
     fn from(coverage: Coverage) -> Self {
@@ -42,44 +58,134 @@ impl From<Coverage> for Baseline {
 }
 
 impl Coverage {
-    /// The variables whose readable share fell by more than `tolerance` percentage points,
-    /// the largest loss first. A function that is gone has lost nothing.
-    pub fn regressions_since(&self, baseline: &Self, tolerance: f64) -> Vec<Regression> {
-        let now = self.by_variable();
+    /// The variables whose readable share fell by more than `tolerance` percentage points, the largest loss first.
+    ///
+    /// A function that is gone has lost nothing, unless its name is in `undescribed`: then its code is still there.
+    pub fn regressions_since(
+        &self,
+        baseline: &Self,
+        undescribed: &HashSet<String>,
+        tolerance: f64,
+    ) -> Vec<Regression> {
+        let (now, nothing) = (self.by_name(), Function::default());
         let mut regressions = Vec::new();
-        for (key @ (file, function, variable), (before, ..)) in baseline.by_variable() {
-            let sibling = now.range((file, function, "")..).next();
-            let sibling = sibling.filter(|(other, _)| (other.0, other.1) == (file, function));
-            let gone = sibling.map(|(_, &(_, file, line))| (Bytes::default(), file, line));
-            if let Some((after, file, line)) = now.get(&key).copied().or(gone)
-                && before.readable_percent() - after.readable_percent() > tolerance
-            {
-                regressions.push(Regression {
-                    function: function.to_owned(),
-                    variable: variable.to_owned(),
-                    file: file.to_owned(),
-                    line,
-                    before,
-                    after,
-                });
+        for (key @ (_, name), namesakes) in &baseline.by_name() {
+            for (&old_file, old) in namesakes {
+                // A standard library has precompiled copies, without variables, of functions that are also inlined.
+                let is_undescribed = undescribed.contains(*name) && !is_standard_library(old_file);
+                let found = now
+                    .get(key)
+                    .and_then(|candidates| partner(old_file, namesakes, candidates));
+                let Some((file, new)) = found.or(is_undescribed.then_some((old_file, &nothing)))
+                else {
+                    continue;
+                };
+                for (&variable, &(before, old_line)) in &old.variables {
+                    let absent = (
+                        Bytes::default(),
+                        if found.is_some() { new.line } else { old_line },
+                    );
+                    let (mut after, line) = new.variables.get(variable).copied().unwrap_or(absent);
+                    // One of several copies has lost its debug info.
+                    if is_undescribed && after.scope_bytes > 0 {
+                        after.scope_bytes = after.scope_bytes.max(before.scope_bytes);
+                    }
+                    let (before, after) =
+                        on_equal_terms(before, after, old.code_bytes, new.code_bytes);
+                    if before.readable_percent() - after.readable_percent() > tolerance {
+                        let (function, variable, file) =
+                            ((*name).to_owned(), variable.to_owned(), file.to_owned());
+                        regressions.push(Regression {
+                            function,
+                            variable,
+                            file,
+                            line,
+                            before,
+                            after,
+                        });
+                    }
+                }
             }
         }
         regressions.sort_by(|a, b| b.lost_bytes().total_cmp(&a.lost_bytes()));
         regressions
     }
 
-    fn by_variable(&self) -> BTreeMap<Key<'_>, (Bytes, &str, u32)> {
-        let mut all = BTreeMap::new();
-        for function in &self.functions {
-            let file_name = function.file.rsplit('/').next().unwrap_or_default();
-            for variable in &function.variables {
-                let first = (Bytes::default(), &*function.file, variable.line);
-                let key = (file_name, &*function.name, &*variable.name);
-                all.entry(key).or_insert(first).0 += variable.bytes;
+    fn by_name(&self) -> Functions<'_> {
+        let mut all = Functions::new();
+        for FunctionCoverage {
+            name,
+            file,
+            line,
+            frames,
+            variables,
+        } in self.functions.iter().chain(&self.without_variables)
+        {
+            let file_name = file.rsplit('/').next().unwrap_or_default();
+            let function = all
+                .entry((file_name, name))
+                .or_default()
+                .entry(file)
+                .or_default();
+            function.code_bytes = function.code_bytes.saturating_add(frames.code_bytes);
+            function.line = *line;
+            for variable in variables {
+                let first = (Bytes::default(), variable.line);
+                function.variables.entry(&variable.name).or_insert(first).0 += variable.bytes;
             }
         }
         all
     }
+}
+
+/// Which of today's namesakes is the one that was in `file`. The checkout may have moved, so the paths are
+/// compared from their ends, and each must be the other's best match.
+fn partner<'a, 'b>(
+    file: &str,
+    before: &BTreeMap<&str, Function>,
+    now: &'b BTreeMap<&'a str, Function<'a>>,
+) -> Option<(&'a str, &'b Function<'a>)> {
+    if let Some((&same, function)) = now.get_key_value(file) {
+        return Some((same, function));
+    }
+    let shared = |a: &str, b: &str| {
+        a.rsplit('/')
+            .zip(b.rsplit('/'))
+            .take_while(|(a, b)| a == b)
+            .count()
+    };
+    let (&best, function) = now
+        .iter()
+        .take(MOST_NAMESAKES)
+        .max_by_key(|(other, _)| shared(file, other))?;
+    let is_mutual = before
+        .keys()
+        .take(MOST_NAMESAKES)
+        .all(|rival| shared(rival, best) <= shared(file, best));
+    is_mutual.then_some((best, function))
+}
+
+/// A copy of a function that has no entry for a variable adds nothing to its scope bytes. So a repair, which adds
+/// entries, can lower the share of a variable that it only improved. Where the code is the same, both shares are
+/// therefore taken of the larger scope.
+fn on_equal_terms(
+    mut before: Bytes,
+    mut after: Bytes,
+    old_code_bytes: u64,
+    new_code_bytes: u64,
+) -> (Bytes, Bytes) {
+    let is_same_code = match old_code_bytes {
+        // A baseline of version 1 does not say.
+        0 => {
+            after.scope_bytes > before.scope_bytes && after.readable_bytes >= before.readable_bytes
+        }
+        known => known == new_code_bytes,
+    };
+    if is_same_code && after.scope_bytes > 0 {
+        let larger = before.scope_bytes.max(after.scope_bytes);
+        (before.scope_bytes, after.scope_bytes) = (larger, larger);
+    }
+    (before, after)
 }
 
 impl Regression {
@@ -87,4 +193,20 @@ impl Regression {
         let points = self.before.readable_percent() - self.after.readable_percent();
         points * self.before.scope_bytes as f64 / 100.0
     }
+}
+
+/// The names of the functions that the symbol table has, but no unit with variables describes.
+pub fn undescribed_functions(info: &DebugInfo) -> HashSet<String> {
+    let is_described = |address: u64| {
+        let tree = info.unit_at(address).and_then(|unit| unit.tree().ok());
+        tree.is_some_and(|tree| !tree.variables.is_empty() && tree.function_at(address).is_some())
+    };
+    let symbols = info
+        .symbols()
+        .iter()
+        .filter(|symbol| !is_described(symbol.addresses.start));
+    // The optimiser's copies have a suffix, as in `parse.llvm.1234`.
+    let plain = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
+    let name = |name: &str| demangle(name.as_bytes()).unwrap_or_else(|| plain(name));
+    symbols.map(|symbol| name(&symbol.name)).collect()
 }

@@ -6,30 +6,41 @@ use hashbrown::HashMap;
 use hashbrown::hash_map::Entry as Slot;
 use rayon::prelude::*;
 
-use super::{Bytes, Coverage, FunctionCoverage, Totals, VariableCoverage};
+use super::calls::{Calls, survives_calls};
+use super::{Bytes, Coverage, Frames, FunctionCoverage, Totals, VariableCoverage};
 use crate::allowance::{Allowance, Meter};
 use crate::debug_info::Unit;
 use crate::entry::{Entry, EntryId};
 use crate::error::UnitError;
-use crate::source::{Form, FunctionKey, Locations, RegisterSet, Tree};
+use crate::source::{Form, FunctionKey, Locations, RegisterSet, ScopeKind, Tree};
 use crate::{DebugInfo, Error};
 
 /// A unit's variables are measured in runs of this many, so that one large unit uses all cores.
 const RUN_LENGTH: usize = 4096;
 
+const EVERYWHERE: Range<u64> = 0..u64::MAX;
+
 /// The result for a run of variables.
 #[derive(Default)]
 struct Measured {
     functions: Vec<FunctionCoverage>,
+    /// Where each function's abstract origin is in `functions`.
+    function_slots: HashMap<EntryId, usize>,
     discarded: Totals,
     conditional: Vec<Conditional>,
 }
 
-/// Bytes that are readable only if calls of a machine function supply some registers.
-struct Conditional {
-    callee: FunctionKey,
+/// Places where a variable is readable only if its function's callers supply some registers.
+#[derive(Clone, Copy)]
+struct EntryValues {
     registers: RegisterSet,
     bytes: u64,
+    return_addresses: u64,
+}
+
+struct Conditional {
+    callee: FunctionKey,
+    places: EntryValues,
     function: usize,
     variable: usize,
 }
@@ -54,9 +65,15 @@ pub fn measure(info: &DebugInfo) -> Result<Coverage, Error> {
     let mut coverage = Coverage::default();
     for mut run in runs {
         for entry in run.conditional {
-            if (supplied.get(&entry.callee)).is_some_and(|known| known.includes(entry.registers)) {
-                let bytes = &mut run.functions[entry.function].variables[entry.variable].bytes;
-                bytes.readable_bytes = bytes.readable_bytes.saturating_add(entry.bytes);
+            if (supplied.get(&entry.callee))
+                .is_some_and(|known| known.includes(entry.places.registers))
+            {
+                let bytes = Bytes {
+                    readable_bytes: entry.places.bytes,
+                    ..Bytes::default()
+                };
+                run.functions[entry.function].variables[entry.variable]
+                    .add(bytes, entry.places.return_addresses);
             }
         }
         coverage.functions.append(&mut run.functions);
@@ -64,6 +81,8 @@ pub fn measure(info: &DebugInfo) -> Result<Coverage, Error> {
         coverage.discarded.locals += run.discarded.locals;
     }
     merge_copies(&mut coverage.functions);
+    (coverage.without_variables, coverage.functions) =
+        (coverage.functions.into_iter()).partition(|function| function.variables.is_empty());
     // If it ran out, some paths are missing.
     info.allowance.spend(0)?;
     Ok(coverage)
@@ -72,28 +91,62 @@ pub fn measure(info: &DebugInfo) -> Result<Coverage, Error> {
 fn measure_unit(unit: Unit, allowance: &Allowance) -> Result<(Vec<Measured>, Supplied), UnitError> {
     // Not the cached tree: a large binary's would all stay in memory.
     let tree = Tree::read(unit, allowance)?;
+    let calls = Calls::of(unit, &tree, &mut allowance.meter())?;
     let starts = (0..tree.variables.len())
         .into_par_iter()
         .step_by(RUN_LENGTH);
     let run = |start: usize| {
         let end = tree.variables.len().min(start + RUN_LENGTH);
-        measure_run(unit, &tree, start..end, &mut allowance.meter())
+        measure_run(unit, &tree, &calls, start..end, &mut allowance.meter())
     };
-    let (runs, supplied): (Vec<_>, _) = rayon::join(
+    let frames = || measure_frames(unit, &tree, &calls, &mut allowance.meter());
+    let (runs, (frames, supplied)): (Vec<_>, _) = rayon::join(
         || starts.map(run).collect(),
-        || unit.supplied_arguments(&tree),
+        || (frames(), unit.supplied_arguments(&tree)),
     );
-    Ok((runs.into_iter().collect::<Result<_, _>>()?, supplied))
+    Ok((
+        runs.into_iter().chain([frames]).collect::<Result<_, _>>()?,
+        supplied,
+    ))
+}
+
+/// Every copy of every function, whether or not it describes variables.
+fn measure_frames(
+    unit: Unit,
+    tree: &Tree,
+    calls: &Calls,
+    meter: &mut Meter,
+) -> Result<Measured, UnitError> {
+    let mut measured = Measured::default();
+    for (index, scope) in (0..)
+        .zip(&tree.scopes)
+        .filter(|(_, scope)| scope.kind != ScopeKind::Block)
+    {
+        let ranges = tree.ranges(index);
+        if !ranges.is_empty() && is_kept(unit, tree, scope.function) {
+            let function = measured.function(unit.entry(scope.offset).abstract_origin(), meter)?;
+            measured.functions[function].frames += Frames {
+                code_bytes: overlap(ranges, EVERYWHERE),
+                return_addresses: calls.count(ranges, EVERYWHERE),
+            };
+        }
+    }
+    Ok(measured)
+}
+
+/// False for a function that the linker removed.
+fn is_kept(unit: Unit, tree: &Tree, function: u32) -> bool {
+    (tree.ranges(function).first()).is_some_and(|range| unit.info.is_code(range.start))
 }
 
 fn measure_run(
     unit: Unit,
     tree: &Tree,
+    calls: &Calls,
     variables: Range<usize>,
     meter: &mut Meter,
 ) -> Result<Measured, UnitError> {
     let mut measured = Measured::default();
-    let mut function_slots: HashMap<EntryId, usize> = HashMap::new();
     let mut variable_slots: HashMap<(usize, EntryId), usize> = HashMap::new();
     let mut entry_values = Vec::new();
     let scope_entry = |scope: u32| unit.entry(tree.scopes[scope as usize].offset);
@@ -104,21 +157,16 @@ fn measure_run(
         if scope_bytes == 0 {
             continue;
         }
-        let start = tree.ranges(scope.function).first();
-        let origin = start
-            .is_some_and(|at| unit.info.is_code(at.start))
-            .then(|| scope_entry(scope.frame).abstract_origin());
-        let function = match origin.map(|origin| (origin, function_slots.entry(origin.id()))) {
-            Some((_, Slot::Occupied(slot))) => Some(*slot.get()),
-            Some((origin, Slot::Vacant(slot))) => {
-                Some(*slot.insert(measured.add_function(origin, meter)?))
-            }
-            None => None,
-        };
+        let origin =
+            is_kept(unit, tree, scope.function).then(|| scope_entry(scope.frame).abstract_origin());
+        let function = origin
+            .map(|origin| measured.function(origin, meter))
+            .transpose()?;
         for node in siblings {
             let entry = unit.entry(node.offset);
             entry_values.clear();
-            let bytes = measure_variable(entry, ranges, scope_bytes, &mut entry_values, meter)?;
+            let (bytes, at_calls) =
+                measure_variable(entry, ranges, scope_bytes, calls, &mut entry_values, meter)?;
             let Some(function) = function else {
                 measured.discarded.add(node.is_parameter, bytes);
                 continue;
@@ -133,15 +181,14 @@ fn measure_run(
                     meter,
                 )?),
             };
-            measured.functions[function].variables[variable].bytes += bytes;
+            measured.functions[function].variables[variable].add(bytes, at_calls);
             let callee =
                 (!entry_values.is_empty()).then(|| FunctionKey::of(scope_entry(scope.function)));
             if let Some(callee) = callee.flatten() {
                 meter.spend(callee.name_bytes() + entry_values.len() * size_of::<Conditional>())?;
-                let conditional = entry_values.iter().map(|&(registers, bytes)| Conditional {
+                let conditional = entry_values.iter().map(|&places| Conditional {
                     callee: callee.clone(),
-                    registers,
-                    bytes,
+                    places,
                     function,
                     variable,
                 });
@@ -155,51 +202,74 @@ fn measure_run(
 /// Like LLVM, counts a scope without code at the size of the nearest one around it that has some.
 fn counted_size(tree: &Tree, scope: u32) -> u64 {
     std::iter::successors(Some(scope), |&scope| tree.scopes[scope as usize].parent)
-        .map(|scope| overlap(tree.ranges(scope), 0..u64::MAX))
+        .map(|scope| overlap(tree.ranges(scope), EVERYWHERE))
         .find(|&bytes| bytes > 0)
         .unwrap_or(0)
 }
 
-/// Bytes that need entry values go to `entry_values` instead of `readable_bytes`.
+/// A variable's bytes, and the return addresses at which it is readable. Places that need entry values go to
+/// `entry_values` instead of counting as readable.
 fn measure_variable(
     variable: Entry,
     scope: &[Range<u64>],
     scope_bytes: u64,
-    entry_values: &mut Vec<(RegisterSet, u64)>,
+    calls: &Calls,
+    entry_values: &mut Vec<EntryValues>,
     meter: &mut Meter,
-) -> Result<Bytes, UnitError> {
+) -> Result<(Bytes, u64), UnitError> {
     let mut bytes = Bytes {
         scope_bytes,
         ..Bytes::default()
     };
-    let mut count = |covered: u64, form| {
+    let mut at_calls = 0;
+    let mut count = |covered: u64, covered_calls: u64, form| {
         let unit = variable.unit;
         let location = crate::Location { unit, form };
         let registers = location.entry_registers();
+        let return_addresses = if covered_calls > 0 && survives_calls(location) {
+            covered_calls
+        } else {
+            0
+        };
         bytes.covered_bytes = bytes.covered_bytes.saturating_add(covered);
         match entry_values.last_mut() {
             // LLVM counts it as a location, but it is DWARF's way to say "optimised out".
             _ if location.is_empty() => {}
             _ if registers.is_empty() => {
                 bytes.readable_bytes = bytes.readable_bytes.saturating_add(covered);
+                at_calls += return_addresses;
             }
-            Some((same, sum)) if *same == registers => *sum = sum.saturating_add(covered),
-            _ => entry_values.push((registers, covered)),
+            Some(last) if last.registers == registers => {
+                last.bytes = last.bytes.saturating_add(covered);
+                last.return_addresses += return_addresses;
+            }
+            _ => entry_values.push(EntryValues {
+                registers,
+                bytes: covered,
+                return_addresses,
+            }),
         }
     };
     match Locations::of_variable(variable)? {
         Locations::None => {}
-        Locations::Everywhere(form) => count(scope_bytes, form),
+        Locations::Everywhere(form) => {
+            meter.spend(scope.len())?;
+            count(scope_bytes, calls.count(scope, EVERYWHERE), form);
+        }
         Locations::List(mut list) => {
             while let Some(entry) = list.next()? {
                 let range = entry.range.begin..entry.range.end;
                 let touched = touching(scope, &range);
                 meter.spend(size_of_val(&range) + entry.data.0.len() + touched.len())?;
-                count(overlap(touched, range), Form::Expression(entry.data));
+                count(
+                    overlap(touched, range.clone()),
+                    calls.count(touched, range),
+                    Form::Expression(entry.data),
+                );
             }
         }
     }
-    Ok(bytes)
+    Ok((bytes, at_calls))
 }
 
 /// The ranges of `sorted` that may overlap `range`.
@@ -218,13 +288,18 @@ fn overlap(ranges: &[Range<u64>], range: Range<u64>) -> u64 {
 }
 
 impl Measured {
-    fn add_function(&mut self, origin: Entry, meter: &mut Meter) -> Result<usize, UnitError> {
+    fn function(&mut self, origin: Entry, meter: &mut Meter) -> Result<usize, UnitError> {
+        match self.function_slots.entry(origin.id()) {
+            Slot::Occupied(slot) => return Ok(*slot.get()),
+            Slot::Vacant(slot) => slot.insert(self.functions.len()),
+        };
         let (name, file) = (origin.qualified_name(), origin.declared_file());
         meter.spend(name.len() + file.len())?;
         self.functions.push(FunctionCoverage {
             name: name.into_owned(),
             file: file.to_owned(),
             line: origin.declared_line(),
+            frames: Frames::default(),
             variables: Vec::new(),
         });
         Ok(self.functions.len() - 1)
@@ -245,6 +320,7 @@ impl Measured {
             line: origin.declared_line(),
             is_parameter,
             bytes: Bytes::default(),
+            readable_return_addresses: 0,
         });
         Ok(variables.len() - 1)
     }
@@ -262,6 +338,7 @@ fn merge_copies(functions: &mut Vec<FunctionCoverage>) {
     functions.dedup_by(|copy, kept| {
         let is_same = function_key(copy) == function_key(kept);
         if is_same {
+            kept.frames += copy.frames;
             kept.variables.append(&mut copy.variables);
         }
         is_same
@@ -272,7 +349,7 @@ fn merge_copies(functions: &mut Vec<FunctionCoverage>) {
         variables.dedup_by(|copy, kept| {
             let is_same = variable_key(copy) == variable_key(kept);
             if is_same {
-                kept.bytes += copy.bytes;
+                kept.add(copy.bytes, copy.readable_return_addresses);
             }
             is_same
         });

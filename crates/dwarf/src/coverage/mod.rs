@@ -3,6 +3,7 @@
 //! `scope_bytes` and `covered_bytes` are counted as `llvm-dwarfdump --statistics` counts them.
 
 mod baseline;
+mod calls;
 mod lines;
 mod measure;
 
@@ -10,7 +11,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-pub use baseline::{BASELINE_VERSION, Baseline, Regression};
+pub use baseline::{BASELINE_VERSION, Baseline, Regression, undescribed_functions};
 pub use lines::{LineCoverage, LineVariable, function_lines};
 pub use measure::measure;
 
@@ -31,6 +32,9 @@ pub struct Bytes {
 pub struct Coverage {
     /// Ordered by file, line and name.
     pub functions: Vec<FunctionCoverage>,
+    /// The functions that describe no variable, in the same order.
+    #[serde(default)]
+    pub without_variables: Vec<FunctionCoverage>,
     /// Functions that the linker removed but the debug info still describes.
     pub discarded: Totals,
 }
@@ -42,6 +46,8 @@ pub struct FunctionCoverage {
     pub name: String,
     pub file: String,
     pub line: u32,
+    #[serde(flatten)]
+    pub frames: Frames,
     /// Ordered by line and name.
     pub variables: Vec<VariableCoverage>,
 }
@@ -54,6 +60,28 @@ pub struct VariableCoverage {
     pub is_parameter: bool,
     #[serde(flatten)]
     pub bytes: Bytes,
+    /// At how many return addresses it is readable, in a place that lasts through the call.
+    #[serde(default)]
+    pub readable_return_addresses: u64,
+}
+
+/// The places at which a function has a frame in a debugger, inlined or not. They do not depend on its variables.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frames {
+    pub code_bytes: u64,
+    pub return_addresses: u64,
+}
+
+/// How many variables a debugger can read in one frame, on average.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct PerFrame {
+    /// Over all bytes of code. `None` for a baseline of version 1.
+    pub anywhere: Option<f64>,
+    /// `None` if no call was found, as in a file that holds only the debug info.
+    pub at_return_addresses: Option<f64>,
+    #[serde(flatten)]
+    pub frames: Frames,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -80,9 +108,29 @@ impl Coverage {
         totals
     }
 
+    pub fn per_frame(&self) -> PerFrame {
+        let mut frames = Frames::default();
+        (self.functions.iter().chain(&self.without_variables))
+            .for_each(|function| frames += function.frames);
+        let variables = self
+            .functions
+            .iter()
+            .flat_map(|function| &function.variables);
+        let at_calls = variables
+            .map(|it| it.readable_return_addresses)
+            .fold(0, u64::saturating_add);
+        let average = |sum: u64, count: u64| (count > 0).then(|| sum as f64 / count as f64);
+        PerFrame {
+            anywhere: average(self.kept().all().readable_bytes, frames.code_bytes),
+            at_return_addresses: average(at_calls, frames.return_addresses),
+            frames,
+        }
+    }
+
     /// Narrows the measurement to some functions. Discarded code is in none of them.
-    pub fn retain(&mut self, keep: impl FnMut(&FunctionCoverage) -> bool) {
-        self.functions.retain(keep);
+    pub fn retain(&mut self, keep: impl Fn(&FunctionCoverage) -> bool) {
+        self.functions.retain(&keep);
+        self.without_variables.retain(keep);
         self.discarded = Totals::default();
     }
 
@@ -136,6 +184,22 @@ impl AddAssign for Bytes {
         self.scope_bytes = self.scope_bytes.saturating_add(other.scope_bytes);
         self.covered_bytes = self.covered_bytes.saturating_add(other.covered_bytes);
         self.readable_bytes = self.readable_bytes.saturating_add(other.readable_bytes);
+    }
+}
+
+impl AddAssign for Frames {
+    fn add_assign(&mut self, other: Self) {
+        self.code_bytes = self.code_bytes.saturating_add(other.code_bytes);
+        self.return_addresses = self.return_addresses.saturating_add(other.return_addresses);
+    }
+}
+
+impl VariableCoverage {
+    fn add(&mut self, bytes: Bytes, readable_return_addresses: u64) {
+        self.bytes += bytes;
+        self.readable_return_addresses = self
+            .readable_return_addresses
+            .saturating_add(readable_return_addresses);
     }
 }
 

@@ -49,6 +49,8 @@ pub(crate) struct LoadedSection {
     pub name: String,
     pub addresses: Range<u64>,
     pub is_code: bool,
+    /// `None` if the file does not hold the contents, as a separate debug file does not.
+    file_offset: Option<u64>,
 }
 
 enum SectionData {
@@ -76,6 +78,7 @@ impl ElfFile {
                 loaded.push(LoadedSection {
                     index: section.index(),
                     is_code: is_code(&section),
+                    file_offset: section.file_range().map(|(offset, _)| offset),
                     addresses: start..start.saturating_add(section.size()),
                     name,
                 });
@@ -123,6 +126,17 @@ impl ElfFile {
         let after = (self.loaded).partition_point(|section| section.addresses.start <= address);
         let section = self.loaded[..after].last()?;
         section.addresses.contains(&address).then_some(section)
+    }
+
+    /// The machine code at some addresses, without relocations applied.
+    pub fn code(&self, addresses: Range<u64>) -> Option<&[u8]> {
+        let section = self.section_at(addresses.start);
+        let section = section.filter(|it| it.is_code && addresses.end <= it.addresses.end)?;
+        let start =
+            (section.file_offset?).checked_add(addresses.start - section.addresses.start)?;
+        self.bytes
+            .get(start as usize..)?
+            .get(..addresses.end.checked_sub(addresses.start)? as usize)
     }
 
     pub fn object(&self) -> object::File<'_> {

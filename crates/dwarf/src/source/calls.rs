@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use gimli::{Register, UnitOffset};
+use gimli::{AttributeValue, Register, UnitOffset};
 use hashbrown::{HashMap, HashSet};
 
 use super::{Location, Scope, Tree};
@@ -75,7 +75,15 @@ impl FunctionKey {
     pub fn of(function: Entry) -> Option<Self> {
         let declaration = function.origins().last()?;
         let mangled = function.linkage_name();
-        let is_public = mangled.is_some() || declaration.has(gimli::DW_AT_external);
+        // C++ mangles its static functions too. A Rust symbol is unique, and is called from other units even if not external.
+        let is_rust = || {
+            declaration.unit.root().attribute(gimli::DW_AT_language)
+                == Some(AttributeValue::Language(gimli::DW_LANG_Rust))
+        };
+        let is_public = function
+            .origins()
+            .any(|entry| entry.has(gimli::DW_AT_external))
+            || mangled.is_some() && is_rust();
         let name = mangled.or_else(|| declaration.string(gimli::DW_AT_name))?;
         Some(Self {
             name: name.into(),

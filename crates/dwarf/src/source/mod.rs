@@ -18,5 +18,5 @@ pub(crate) use paths::file_paths;
 pub use paths::{is_standard_library, normalize};
 pub use scope::{Frame, Scope};
 pub(crate) use tree::MAX_DEPTH;
-pub(crate) use tree::Tree;
+pub(crate) use tree::{ScopeKind, Tree};
 pub use variable::{Availability, Variable};
