@@ -33,7 +33,11 @@ fn check_cases(extension: &str) {
         let result = json(&finished);
         let findings = result["wrong"].as_array().unwrap();
         if shown.contains("optimized out") || shown.starts_with("No symbol") {
-            assert_eq!(finished.code, Some(0), "{file}: {result:#}");
+            // Some of these programs have garbage in a calling frame besides.
+            for finding in findings {
+                assert_eq!(finding["calling_frame"], true, "{file}: {result:#}");
+                confirm_in_gdb(&scratch, "fast", finding);
+            }
             assert!(result["missing"].as_u64() > Some(0), "{file}");
             continue;
         }

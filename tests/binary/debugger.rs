@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, MachineFrame};
-use dbgkeep_testkit::Scratch;
 use dbgkeep_trace::tracer::{Launch, Program, observe_line};
 
-use crate::{run, scratch_with};
+use crate::{marked_line, run, scratch_with};
 
 const PATHS: [(&str, &str); 3] = [
     (
@@ -17,12 +16,7 @@ const PATHS: [(&str, &str); 3] = [
     ("ENTRY", "gone kept"),
 ];
 
-fn marked_line(scratch: &Scratch, marker: &str) -> u32 {
-    let source = scratch.read("kinds.c");
-    source.lines().position(|at| at.ends_with(marker)).unwrap() as u32 + 1
-}
-
-fn print(machine: &MachineFrame, path: &str) -> String {
+pub fn print(machine: &MachineFrame, path: &str) -> String {
     let path: AccessPath = path.parse().unwrap();
     let variable = machine.frames()[0].variable(&path.variable).unwrap();
     let selection = path.select(variable.ty().unwrap()).unwrap();
@@ -52,7 +46,7 @@ fn values_are_those_of_gdb() {
         let program = Program::open(&scratch.path("kinds")).unwrap();
         let (mut ours, mut commands) = (Vec::new(), vec!["starti".to_owned()]);
         for (marker, paths) in PATHS {
-            let line = marked_line(&scratch, marker);
+            let line = marked_line(&scratch, "kinds.c", marker);
             let look = |machine: &MachineFrame| {
                 ours.extend(paths.split(' ').map(|path| print(machine, path)));
             };
@@ -109,8 +103,12 @@ fn frames_and_availability_in_relocatable_objects() {
             &format!("clang-22 --target={target} {flags} kinds.c"),
         );
         let info = DebugInfo::open(&scratch.path("kinds.o")).unwrap();
-        let stop =
-            |marker| info.breakpoints(Path::new("kinds.c"), marked_line(&scratch, marker))[0];
+        let stop = |marker| {
+            info.breakpoints(
+                Path::new("kinds.c"),
+                marked_line(&scratch, "kinds.c", marker),
+            )[0]
+        };
         let address = stop("INLINED");
         assert_eq!(info.section_offset(address).unwrap().0, ".text.mix");
         let frames = info.frames_at(address);
@@ -150,7 +148,10 @@ fn an_entry_value_needs_a_call_site() {
         scratch.write("variant.c", source);
         run(&scratch, "clang-22 -g -O2 -c variant.c");
         let info = DebugInfo::open(&scratch.path("variant.o")).unwrap();
-        let address = info.breakpoints(Path::new("variant.c"), marked_line(&scratch, "ENTRY"))[0];
+        let address = info.breakpoints(
+            Path::new("variant.c"),
+            marked_line(&scratch, "kinds.c", "ENTRY"),
+        )[0];
         let gone = info.frames_at(address)[0].variable("gone").unwrap();
         assert_eq!(gone.availability(address), expected);
 

@@ -4,7 +4,8 @@ use dbgkeep_testkit::Scratch;
 use serde_json::json;
 
 use crate::{
-    DBGKEEP, assert_refused, build_pair, confirm_in_gdb, dbgkeep, json, run, scratch_with, words,
+    DBGKEEP, assert_refused, build_pair, confirm_in_gdb, dbgkeep, finding, json, run, scratch_with,
+    validate, words,
 };
 
 const VALIDATE: &str = "validate fast --against slow --format json";
@@ -79,7 +80,9 @@ fn compares_rust_enums_and_tuples() {
     run(&scratch, "rustc -g shapes.rs -o slow");
     run(&scratch, "rustc -g -O shapes.rs -o fast");
     let result = json(&dbgkeep(&scratch, VALIDATE));
-    assert_eq!(result["wrong"], json!([]), "{result:#}");
+    for finding in result["wrong"].as_array().unwrap() {
+        confirm_in_gdb(&scratch, "fast", finding);
+    }
     assert!(result["compared"].as_u64() > Some(10), "{result:#}");
 
     // A build of other constants stands in for one whose debug info is wrong.
@@ -147,4 +150,31 @@ fn explains_unsuitable_programs() {
         swapped.stderr.contains("fast looks optimised"),
         "{swapped:?}"
     );
+}
+
+#[test]
+fn the_work_grows_linearly_with_the_number_of_variables() {
+    let scratch = Scratch::new();
+    let samples = |count: usize| {
+        for (name, plant) in [("slow", 0), ("fast", 1)] {
+            let line = |index| {
+                let offset = index + plant * usize::from(index == count / 2);
+                format!("long v{index} = seen + {offset};\n")
+            };
+            let lines: String = (0..count).map(line).collect();
+            scratch.write(
+                "many.c",
+                format!("volatile long seen;\nint main() {{\n{lines}}}"),
+            );
+            run(&scratch, &format!("clang-22 -g many.c -o {name}"));
+        }
+        let result = validate(&scratch, "");
+        // A variable is seen to be wrong on the next line, however many there are.
+        finding(&result, &format!("v{}", count / 2), count as u32 / 2 + 4);
+        assert!(result["left_out"]["crowded_stops"].as_u64() > Some(0));
+        let counts = [&result["compared"], &result["left_out"]["uninitialized"]];
+        counts.iter().map(|it| it.as_u64().unwrap()).sum::<u64>()
+    };
+    let (few, many) = (samples(250), samples(1000));
+    assert!(many < 6 * few, "{few} and {many}");
 }

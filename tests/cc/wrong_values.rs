@@ -83,7 +83,7 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
         .iter()
         .map(|it| ((it.address, it.hit, it.frame, &it.variable), it.verdict))
         .collect();
-    for sample in &ours.samples {
+    for sample in ours.samples.iter().filter(|it| !it.is_calling_frame) {
         // A sample that only we have is one that the stock build could not show.
         let was = before
             .get(&(sample.address, sample.hit, sample.frame, &sample.variable))

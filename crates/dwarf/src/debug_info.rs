@@ -70,6 +70,11 @@ impl DebugInfo {
         Self::new(Files::gather(ElfFile::open(path)?, path)?)
     }
 
+    /// Opens a file for unwinding through it. It has no functions, lines or variables.
+    pub fn open_without_dwarf(path: &Path) -> Result<Self, Error> {
+        Self::new(Files::alone(ElfFile::open(path)?.without_dwarf()))
+    }
+
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, Error> {
         let binary = ElfFile::parse(Bytes::Owned(bytes))?;
         Self::new(Files::gather(binary, Path::new(""))?)

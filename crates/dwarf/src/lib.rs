@@ -26,14 +26,15 @@ mod types;
 
 pub use debug_info::DebugInfo;
 pub use error::Error;
-pub use file::{Architecture, Symbol};
+pub use file::{Architecture, Export, Segments, Symbol, ThreadLocalSegment};
 pub use source::{
-    Availability, Frame, LineRow, Location, Scope, SourcePosition, Variable, is_standard_library,
-    normalize,
+    Availability, Frame, Global, LineRow, Location, Scope, SourcePosition, Variable,
+    is_standard_library, normalize,
 };
-pub use state::{Contents, Machine, MachineFrame, Reading};
+pub use state::{Contents, Debugger, Machine, MachineFrame, ReadError, Reading};
 pub use types::{
-    AccessPath, Enum, Layout, Part, PartKind, PathError, Selection, Shape, Type, Variant,
+    AccessPath, Enum, Layout, Part, PartKind, PathError, PointerKind, Selection, Shape, Type,
+    Variant,
 };
 
 type Reader<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;

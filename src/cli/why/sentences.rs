@@ -1,5 +1,6 @@
 //! The words for each cause, reason, note and piece of advice.
 
+use crate::cli::validate::warnings;
 use dbgkeep_blame::why::{Activity, Advice, Note};
 use dbgkeep_blame::{Cause, Loss, NoReproducer, Reason, RunRemark, Shown, Stage};
 use dbgkeep_ir::debug::availability::Unavailable;
@@ -95,9 +96,9 @@ pub fn advice(advice: Advice, path: &str) -> String {
 pub fn note(note: &Note, line: u32) -> String {
     match note {
         Note::NoStatement => format!("No instruction starts a statement of line {line}, so gdb moves a breakpoint there to a later line. The answer is for the first instruction of its code."),
-        Note::Run(RunRemark::LineNotReached(ending)) => format!("The program {ending} without reaching the line, so no value was checked."),
+        Note::Run(RunRemark::LineNotReached(ending)) => format!("The program {} without reaching the line, so no value was checked.", warnings::ending(*ending)),
         Note::Run(RunRemark::WrongInDuplicate { path, gdb }) => format!("The line's code was duplicated. `{path}` is wrong in a duplicate that stepping reaches and a breakpoint on the line misses; in gdb: {}", gdb.join("; ")),
-        Note::Run(RunRemark::OfValidation(warning)) => warning.to_string(),
+        Note::Run(RunRemark::OfValidation(warning)) => warnings::sentence(warning),
         Note::OtherCode => "The function was replayed apart from the rest of the file. That gave the same symptom, but not the same bytes of code.".into(),
         Note::OneCodegenUnit => "rustc may cut this crate into several codegen units. The passes were replayed with one, which gives the same symptom.".into(),
         Note::NoReproducer(NoReproducer::FrontEnd) => "No reproducer: the front end is to blame, and its input is the source itself.".into(),

@@ -2,11 +2,11 @@
 
 use dbgkeep_dwarf::{MachineFrame, Selection};
 use dbgkeep_trace::tracer::Ending;
-use dbgkeep_trace::validate::{self, Options, Validation, Verdict};
+use dbgkeep_trace::validate::{self, Finding, Kind, Options, Validation, Verdict, Warning};
 
 use super::observation::{Observation, Shown, Symptom, first_bit, parts, select};
 use super::values::{
-    MAX_HITS, MAX_REFERENCE_HITS, Seen, first_wrong, is_pointer, read, reference_values, until,
+    MAX_HITS, MAX_REFERENCE_HITS, Seen, is_pointer, read, reference_values, until,
 };
 use crate::error::Error;
 use crate::locate::statements_at;
@@ -25,7 +25,7 @@ pub enum RunRemark {
         path: String,
         gdb: Vec<String>,
     },
-    OfValidation(String),
+    OfValidation(Warning),
 }
 
 /// A scalar of a variable, and what each hit showed.
@@ -152,36 +152,32 @@ fn describe(observation: &mut Observation, watches: &[Watch], is_first_hit: bool
     }
 }
 
-/// A variable's own scalars are wrong only if `validate`, which knows the excuses, says so.
-fn find_wrong_part(observation: &mut Observation, watches: &[Watch], validation: &Validation) {
-    let (address, variable) = (observation.stop.address, &observation.variable);
-    let mut samples = (validation.samples.iter())
-        .filter(|sample| sample.address == address && *sample.variable == variable.name);
-    let confirmed = samples
-        .find(|sample| sample.verdict == Verdict::Wrong)
-        .map(|sample| sample.hit as usize - 1);
-    let by_validate = watches.iter().find_map(|watch| {
-        let mut findings = validation.wrong.iter();
-        let found =
-            findings.find(|it| it.variable == watch.path && it.line == variable.copy.line())?;
-        Some((
-            watch,
-            confirmed?,
-            Some(Shown::Value(found.expected.clone())),
-        ))
+/// A scalar is wrong only if `validate`, which knows the excuses, says so.
+fn find_wrong_part<'a>(
+    observation: &mut Observation<'a>,
+    watches: &[Watch<'a>],
+    validation: &Validation,
+) {
+    let (address, line) = (observation.stop.address, observation.variable.copy.line());
+    let findings = (validation.wrong.iter()).filter(|it| it.line == line);
+    let mut named = findings.filter_map(|it| Some((watch_for(it, observation, watches)?, it)));
+    // A finding stands for every copy of the line. The samples say where this copy is wrong.
+    let wrong = named.find_map(|(watch, finding)| {
+        let sample = validation.samples.iter().find(|sample| {
+            (sample.address, sample.frame, sample.verdict) == (address, 0, Verdict::Wrong)
+                && sample.subject == finding.subject
+                && sample.variable.trim_start_matches('*') == finding.root
+        })?;
+        Some((watch, finding, sample.hit))
     });
-    let by_values = || {
-        (watches.iter())
-            .filter(|watch| confirmed.is_some() || watch.selection.is_indirect())
-            .filter(|watch| !is_pointer(&watch.selection))
-            .find_map(|watch| {
-                let (hit, expected) = first_wrong(&watch.shown, &watch.expected)?;
-                Some((watch, hit, expected.map(|seen| watch.show(seen))))
-            })
-    };
-    if let Some((watch, hit, expected)) = by_validate.or_else(by_values) {
-        let shown = watch.shown.get(hit).map(|&seen| watch.show(seen));
-        let hit = Some(hit as u32 + 1);
+    if let Some((watch, finding, hit)) = wrong {
+        let seen = watch.shown.get(hit as usize - 1).copied();
+        let shown = match seen.filter(|_| (finding.address, finding.hit) != (address, hit)) {
+            _ if matches!(seen, Some(Seen::BadAddress(_))) => seen.map(|it| watch.show(it)),
+            Some(seen @ Seen::Value(_)) => Some(watch.show(seen)),
+            _ => Some(Shown::Value(finding.shown.clone())),
+        };
+        let (expected, hit) = (Some(Shown::Value(finding.expected.clone())), Some(hit));
         watch.mark(
             observation,
             Symptom::Wrong {
@@ -193,11 +189,26 @@ fn find_wrong_part(observation: &mut Observation, watches: &[Watch], validation:
     }
 }
 
-fn find_wrong_duplicate(
+/// The scalar that a finding is about. An error is about all of its variable.
+fn watch_for<'w, 'a>(
+    finding: &Finding,
+    observation: &Observation<'a>,
+    watches: &'w [Watch<'a>],
+) -> Option<&'w Watch<'a>> {
+    let (variable, _) = observation.dwarf.as_ref()?;
+    (finding.root == observation.variable.name).then_some(())?;
+    let named = select(*variable, &finding.variable)?;
+    watches.iter().find(|Watch { selection, .. }| {
+        selection.pointers == named.pointers
+            && (selection.offset_bits == named.offset_bits || finding.kind == Kind::Error)
+    })
+}
+
+fn find_wrong_duplicate<'a>(
     programs: &Programs,
     line: &SourceLine,
-    observation: &mut Observation,
-    watches: &[Watch],
+    observation: &mut Observation<'a>,
+    watches: &[Watch<'a>],
     validation: &Validation,
 ) -> Option<RunRemark> {
     let stops = statements_at(
@@ -205,11 +216,9 @@ fn find_wrong_duplicate(
         &line.path,
         &observation.variable.copy,
     );
-    let (watch, found) = watches.iter().find_map(|watch| {
-        let mut ours = (validation.wrong.iter()).filter(|found| found.variable == watch.path);
-        let found = ours.find(|found| stops.iter().any(|stop| stop.address == found.address))?;
-        Some((watch, found))
-    })?;
+    let (watch, found) = (validation.wrong.iter())
+        .filter(|it| !it.calling_frame && stops.iter().any(|stop| stop.address == it.address))
+        .find_map(|it| Some((watch_for(it, observation, watches)?, it)))?;
     let [shown, expected] =
         [&found.shown, &found.expected].map(|it| Some(Shown::Value(it.clone())));
     let hit = None;

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use dbgkeep_dwarf::{AccessPath, MachineFrame, PartKind, Reading, Selection, Variable};
+use dbgkeep_dwarf::{AccessPath, MachineFrame, Part, ReadError, Reading, Selection, Variable};
 use dbgkeep_trace::tracer::{Launch, Program};
 
 use super::observation::select;
@@ -24,11 +24,7 @@ pub(crate) enum Seen {
 }
 
 pub(crate) fn is_pointer(scalar: &Selection) -> bool {
-    scalar
-        .layout()
-        .parts
-        .first()
-        .is_some_and(|part| matches!(part.kind, PartKind::Pointer))
+    scalar.layout().parts.first().is_some_and(Part::is_pointer)
 }
 
 pub(super) fn read<'a>(
@@ -43,7 +39,7 @@ pub(super) fn read<'a>(
         (Reading::Value(contents), Some(part)) => contents
             .bits(part.offset_bits, part.size_bits)
             .map_or(Seen::Nothing, Seen::Value),
-        (Reading::BadAddress(address), _) => Seen::BadAddress(address),
+        (Reading::Error(ReadError::BadAddress(address)), _) => Seen::BadAddress(address),
         _ => Seen::Nothing,
     }
 }

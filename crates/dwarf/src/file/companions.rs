@@ -30,10 +30,8 @@ impl Files {
             .then(|| find_debug_file(&binary, &path))
             .transpose()?;
         let mut files = Self {
-            binary,
             separate,
-            package: None,
-            split: HashMap::new(),
+            ..Self::alone(binary)
         };
         check_abbreviations(files.debug())?;
         let skeletons = files.skeletons();
@@ -47,6 +45,16 @@ impl Files {
             files.split.insert(id, (recorded, found.flatten()));
         }
         Ok(files)
+    }
+
+    /// A file whose DWARF, if it has any, is not looked for.
+    pub fn alone(binary: ElfFile) -> Self {
+        Self {
+            binary,
+            separate: None,
+            package: None,
+            split: HashMap::new(),
+        }
     }
 
     /// The file that has the DWARF and the full symbol table.

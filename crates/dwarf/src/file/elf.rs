@@ -109,6 +109,12 @@ impl ElfFile {
         Reader::new(data, gimli::LittleEndian)
     }
 
+    /// Leaves the symbols and the call frame information.
+    pub fn without_dwarf(mut self) -> Self {
+        self.sections.retain(|name, _| name == ".eh_frame");
+        self
+    }
+
     /// As `.gnu_debuglink` gives it.
     pub fn checksum(&self) -> u32 {
         crc32fast::hash(&self.bytes)

@@ -4,7 +4,9 @@ mod companions;
 mod elf;
 mod proportions;
 mod relocate;
+mod segments;
 
 pub(crate) use companions::Files;
 pub use elf::{Architecture, Symbol};
 pub(crate) use elf::{Bytes, ElfFile};
+pub use segments::{Export, Segments, ThreadLocalSegment};

@@ -115,12 +115,19 @@ impl<'a> Location<'a> {
         }
     }
 
-    /// Whether this is a fixed address, as that of a `static` is.
+    /// Whether this is a fixed or a thread-local address, as that of a `static` is.
     pub fn is_static(self) -> bool {
-        matches!(
-            self.operations().next(),
-            Some(Operation::Address { .. } | Operation::AddressIndex { .. })
-        )
+        self.static_address().is_some() || self.operations().any(|it| it == Operation::TLS)
+    }
+
+    /// The address in the file with which the location, or its first piece that has one, starts.
+    pub fn static_address(self) -> Option<u64> {
+        let mut operations = self.operations();
+        match operations.find(|operation| !matches!(operation, Operation::Piece { .. }))? {
+            Operation::Address { address } => Some(address),
+            Operation::AddressIndex { index } => self.unit.gimli().address(index).ok(),
+            _ => None,
+        }
     }
 
     /// The register, for a location that is nothing but one.

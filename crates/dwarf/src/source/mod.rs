@@ -2,6 +2,7 @@
 
 mod breakpoints;
 mod calls;
+mod globals;
 mod lines;
 mod location;
 mod paths;
@@ -10,6 +11,7 @@ mod tree;
 mod variable;
 
 pub(crate) use calls::{CallGraph, CallSite, FunctionKey, RegisterSet};
+pub use globals::Global;
 pub(crate) use lines::LineTable;
 pub use lines::{LineRow, SourcePosition};
 pub use location::Location;

@@ -100,6 +100,11 @@ impl<'a> Scope<'a> {
         mangled.map_or_else(|| self.name(), String::from_utf8_lossy)
     }
 
+    /// The line on which the function is declared.
+    pub fn declared_line(self) -> u32 {
+        self.frame().entry().declared_line()
+    }
+
     pub fn is_inlined(self) -> bool {
         self.frame().node().kind == ScopeKind::Inlined
     }
@@ -168,7 +173,8 @@ impl<'a> Scope<'a> {
         self.at(self.node().frame)
     }
 
-    pub(crate) fn is_block(self) -> bool {
+    /// Whether it is a block, and not a function or an inlined call.
+    pub fn is_block(self) -> bool {
         self.node().kind == ScopeKind::Block
     }
 

@@ -1,12 +1,13 @@
 //! Runs a DWARF expression in a frame, to find where each piece of a value is.
 
-use gimli::{Expression, Operation, Reader as _, Register, UnitOffset};
+use gimli::{DwOp, Expression, Operation, Reader as _, Register, UnitOffset};
 
-use super::MachineFrame;
-use super::number::{Class, Number, NumberType};
+use super::debugger::{Debugger, Failure, ReadError, known};
+use super::frame::MachineFrame;
+use super::number::{Class, Number, NumberType, little_endian};
 use crate::debug_info::Unit;
 use crate::entry::Entry;
-use crate::source::Form;
+use crate::source::{Form, FunctionKey};
 use crate::{Location, Reader, Type};
 
 /// An expression can loop.
@@ -14,10 +15,17 @@ const MAX_STEPS: u32 = 10_000;
 /// Entry values lead from caller to caller, and a damaged frame base to itself.
 const MAX_NESTING: u32 = 64;
 
-pub(super) enum Failure {
-    Unavailable,
-    BadAddress(u64),
-}
+const UNKNOWN_TO_LLDB: [DwOp; 9] = [
+    gimli::DW_OP_regval_type,
+    gimli::DW_OP_const_type,
+    gimli::DW_OP_deref_type,
+    gimli::DW_OP_reinterpret,
+    gimli::DW_OP_bit_piece,
+    gimli::DW_OP_GNU_regval_type,
+    gimli::DW_OP_GNU_const_type,
+    gimli::DW_OP_GNU_deref_type,
+    gimli::DW_OP_GNU_reinterpret,
+];
 
 #[derive(Clone, Copy)]
 pub(super) enum Place<'a> {
@@ -30,6 +38,7 @@ pub(super) enum Place<'a> {
     Target(Entry<'a>, i64),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Piece<'a> {
     pub place: Place<'a>,
     pub size_bits: u64,
@@ -47,6 +56,7 @@ struct Evaluation<'a, 'e> {
     frame: &'e MachineFrame<'a>,
     effort: &'e mut Effort,
     unit: Unit<'a>,
+    is_lldb: bool,
     stack: Vec<Number>,
     /// Set by an operation that says the value is somewhere other than in memory.
     place: Option<Place<'a>>,
@@ -61,20 +71,17 @@ impl<'a> MachineFrame<'a> {
     ) -> Result<Vec<Piece<'a>>, Failure> {
         let place = match location.form {
             Form::Bytes(bytes) => Place::Bytes(bytes),
-            Form::Integer(value) => Place::Number(Number {
-                bits: value as u128,
-                ty: NumberType {
-                    size_bits: 128,
-                    class: Class::Signed,
-                },
-            }),
-            Form::Expression(_) if effort.nesting == MAX_NESTING => Place::Nowhere,
+            Form::Integer(value) => Place::Number(Number::constant(value, self.debugger)),
+            Form::Expression(_) if effort.nesting == MAX_NESTING => {
+                return Err(Failure::Unavailable);
+            }
             Form::Expression(expression) => {
                 effort.nesting += 1;
                 let evaluation = Evaluation {
                     frame: self,
                     effort,
                     unit: location.unit,
+                    is_lldb: self.debugger == Some(Debugger::Lldb),
                     stack: Vec::new(),
                     place: None,
                     pieces: Vec::new(),
@@ -88,11 +95,7 @@ impl<'a> MachineFrame<'a> {
     }
 
     /// The result of an expression that stands for a number: a frame base or an argument.
-    pub(super) fn number(
-        &self,
-        location: Location<'a>,
-        effort: &mut Effort,
-    ) -> Result<Number, Failure> {
+    fn number(&self, location: Location<'a>, effort: &mut Effort) -> Result<Number, Failure> {
         match self.pieces(location, effort)?.first().map(|at| at.place) {
             Some(Place::Number(number)) => Ok(number),
             Some(Place::Memory(address)) => Ok(Number::generic(address)),
@@ -100,6 +103,45 @@ impl<'a> MachineFrame<'a> {
                 Ok(NumberType::GENERIC.with_bits(known(self.register(register))?))
             }
             _ => Err(Failure::Unavailable),
+        }
+    }
+
+    fn base(&self, effort: &mut Effort) -> Result<u64, Failure> {
+        if let Some(&base) = self.base.get() {
+            return Ok(base);
+        }
+        let function = known(self.info.function_at(self.address))?.entry();
+        let location = known(function.location(gimli::DW_AT_frame_base, self.address))?;
+        let base = self.number(location, effort)?.bits as u64;
+        Ok(*self.base.get_or_init(|| base))
+    }
+
+    /// What a register held on entry, according to the call site in the caller.
+    fn entry_value(&self, register: Register, effort: &mut Effort) -> Result<Number, Failure> {
+        let function = known(self.info.function_at(self.address))?;
+        let caller = known(self.caller())?;
+        let call = known(caller.info.call_site(caller.address.wrapping_add(1)))?;
+        let (_, value) = known(call.arguments().find(|&(held_in, _)| held_in == register))?;
+        let calls_this = match call.callee() {
+            Some(callee) => FunctionKey::of(callee) == FunctionKey::of(function.entry()),
+            None => {
+                let target = caller.number(known(call.target())?, effort)?.bits as u64;
+                function.entry_address() == Some(target.wrapping_sub(self.load_bias))
+            }
+        };
+        // lldb does not ask whether the call site may be that of an earlier activation.
+        let is_ambiguous =
+            || self.debugger != Some(Debugger::Lldb) && function.may_tail_call_itself();
+        known((calls_this && !is_ambiguous()).then_some(()))?;
+        caller.number(value, effort)
+    }
+}
+
+impl Place<'_> {
+    pub fn address(self) -> Option<u64> {
+        match self {
+            Self::Memory(address) => Some(address),
+            _ => None,
         }
     }
 }
@@ -112,16 +154,24 @@ impl<'a> Piece<'a> {
             skip_bits: 0,
         }
     }
+
+    /// Whether it comes from an expression without `DW_OP_piece`.
+    pub fn is_whole(self) -> bool {
+        self.size_bits == u64::MAX
+    }
 }
 
 impl<'a> Evaluation<'a, '_> {
     fn run(mut self, expression: Expression<Reader<'a>>) -> Result<Vec<Piece<'a>>, Failure> {
         let mut rest = expression.0;
-        while !rest.is_empty() {
+        while let Some(opcode) = rest.first().copied().map(DwOp) {
             self.effort.steps += 1;
             known((self.effort.steps < MAX_STEPS).then_some(()))?;
             let operation = Operation::parse(&mut rest, self.unit.gimli().encoding());
-            let distance = match known(operation.ok())? {
+            // gdb reads a few operators that gimli does not, so this is not known to be an error.
+            let operation = known(operation.ok())?;
+            self.check(opcode, &operation)?;
+            let distance = match operation {
                 Operation::Skip { target } => target,
                 Operation::Bra { target } if self.pop()?.bits != 0 => target,
                 Operation::Bra { .. } => continue,
@@ -135,9 +185,41 @@ impl<'a> Evaluation<'a, '_> {
             known(rest.skip(known(target)?).ok())?;
         }
         if self.pieces.is_empty() {
-            return Ok(vec![Piece::whole(self.take_place())]);
+            return match self.take_place() {
+                Place::Nowhere => Err(Failure::Unavailable),
+                place => Ok(vec![Piece::whole(place)]),
+            };
         }
         Ok(self.pieces)
+    }
+
+    /// Refuses what the debugger refuses.
+    fn check(&mut self, opcode: DwOp, operation: &Operation<Reader<'a>>) -> Result<(), Failure> {
+        // lldb gives the whole variable up at these, where there is no value to show anyway.
+        let is_empty = self.place.is_none() && self.stack.is_empty();
+        let is_valueless = matches!(operation, Operation::ImplicitPointer { .. })
+            || opcode == gimli::DW_OP_bit_piece && is_empty;
+        if self.is_lldb && is_valueless {
+            return Err(Failure::Unavailable);
+        }
+        if self.is_lldb && UNKNOWN_TO_LLDB.contains(&opcode) {
+            return Err(ReadError::Unsupported(opcode).into());
+        }
+        match self.place {
+            None => {}
+            Some(_) if matches!(operation, Operation::Piece { .. }) => {}
+            Some(Place::Register(register)) if self.is_lldb => {
+                let value = known(self.frame.register(register))?;
+                self.stack.push(self.word_type().with_bits(value));
+                self.place = None;
+            }
+            Some(Place::Number(number)) if self.is_lldb => {
+                self.stack.push(number);
+                self.place = None;
+            }
+            Some(_) => return Err(ReadError::Malformed.into()),
+        }
+        Ok(())
     }
 
     /// Operations that name a place or rearrange the stack.
@@ -175,14 +257,24 @@ impl<'a> Evaluation<'a, '_> {
 
     /// Operations that push one number.
     fn compute(&mut self, operation: &Operation<Reader<'a>>) -> Result<Number, Failure> {
-        let frame = self.frame;
-        let loaded = |address: u64| Number::generic(address.wrapping_add(frame.load_bias()));
+        let (frame, word_type) = (self.frame, self.word_type());
+        let word = |value: u64| word_type.with_bits(value.into());
+        let indexed = |index| known(self.unit.gimli().address(index).ok());
         Ok(match *operation {
-            Operation::UnsignedConstant { value } => Number::generic(value),
+            // `DW_OP_lit0` to `DW_OP_lit31`, which lldb takes for signed too.
+            Operation::UnsignedConstant {
+                value: value @ ..32,
+            } => Number::generic(value),
+            Operation::UnsignedConstant { value } => word(value),
             Operation::SignedConstant { value } => Number::generic(value as u64),
-            Operation::Address { address } => loaded(address),
+            Operation::Address { address } => word(address.wrapping_add(frame.load_bias)),
             Operation::AddressIndex { index } => {
-                loaded(known(self.unit.gimli().address(index).ok())?)
+                word(indexed(index)?.wrapping_add(frame.load_bias))
+            }
+            Operation::ConstantIndex { index } => word(indexed(index)?),
+            Operation::TLS => {
+                let block = known(frame.machine.thread_local_block(frame.load_bias))?;
+                word(block.wrapping_add(self.pop()?.bits as u64))
             }
             Operation::TypedLiteral { base_type, value } => self
                 .number_type(base_type)?
@@ -197,45 +289,75 @@ impl<'a> Evaluation<'a, '_> {
                 (self.number_type(base_type)?).with_bits(value.wrapping_add_signed(offset.into()))
             }
             Operation::FrameOffset { offset } => {
-                Number::generic(frame.base(self.effort)?.wrapping_add_signed(offset))
+                word(frame.base(self.effort)?.wrapping_add_signed(offset))
             }
-            Operation::CallFrameCFA => Number::generic(known(frame.canonical_address())?),
+            Operation::CallFrameCFA => word(known(frame.canonical_address())?),
             // Our targets have one address space, and gdb refuses to name another.
-            Operation::Deref { space: true, .. } => return Err(Failure::Unavailable),
+            Operation::Deref { space: true, .. } => {
+                return Err(ReadError::Unsupported(gimli::DW_OP_xderef).into());
+            }
             Operation::Deref {
                 base_type, size, ..
             } => {
                 let ty = self.number_type(base_type)?;
-                // clang 16 loads 16 bytes for a spilled float, and gdb refuses that.
-                known((u32::from(size) * 8 <= ty.size_bits).then_some(()))?;
-                let bytes = frame.memory(self.pop()?.bits as u64, size.into())?;
-                ty.with_bits(little_endian(&bytes))
+                // clang 16 loads 16 bytes for a spilled float.
+                if u32::from(size) * 8 > ty.size_bits {
+                    return Err(ReadError::WideLoad.into());
+                }
+                let mut bytes = [0; 16];
+                frame.memory(self.pop()?.bits as u64, &mut bytes[..size.into()])?;
+                ty.with_bits(u128::from_le_bytes(bytes))
             }
             Operation::EntryValue { expression } => {
                 let inner = Location {
                     unit: self.unit,
                     form: Form::Expression(Expression(expression)),
                 };
-                frame.entry_value(known(inner.register())?, self.effort)?
+                let value = frame.entry_value(known(inner.register())?, self.effort)?;
+                match value.ty == NumberType::GENERIC {
+                    true => word(value.bits as u64),
+                    false => value,
+                }
             }
-            Operation::Convert { base_type } => self.pop()?.convert(self.number_type(base_type)?),
+            Operation::Convert { base_type } => {
+                let (number, ty) = (self.pop()?, self.number_type(base_type)?);
+                match self.is_lldb {
+                    true => number.convert_as_lldb(ty),
+                    false => number.convert(ty),
+                }
+            }
             Operation::Reinterpret { base_type } => {
                 let (number, ty) = (self.pop()?, self.number_type(base_type)?);
-                known((ty.size_bits == number.ty.size_bits).then(|| ty.with_bits(number.bits)))?
+                if ty.size_bits != number.ty.size_bits {
+                    return Err(ReadError::MixedTypes.into());
+                }
+                ty.with_bits(number.bits)
             }
             Operation::Neg | Operation::Abs | Operation::Not | Operation::PlusConstant { .. } => {
-                known(self.pop()?.unary(operation))?
+                self.pop()?.unary(operation)?
             }
-            _ => {
-                let right = self.pop()?;
-                known(self.pop()?.binary(operation, right))?
+            _ if Number::is_binary(operation) => {
+                let (right, left) = (self.pop()?, self.pop()?);
+                match self.is_lldb {
+                    true => left.binary_as_lldb(operation, right)?,
+                    false => left.binary(operation, right)?,
+                }
             }
+            _ => return Err(Failure::Unavailable),
         })
+    }
+
+    /// The type of an address, a register or a word of memory. In lldb these are unsigned.
+    fn word_type(&self) -> NumberType {
+        match self.is_lldb {
+            true => NumberType::UNSIGNED_WORD,
+            false => NumberType::GENERIC,
+        }
     }
 
     fn number_type(&self, offset: UnitOffset) -> Result<NumberType, Failure> {
         if offset.0 == 0 {
-            return Ok(NumberType::GENERIC);
+            return Ok(self.word_type());
         }
         let ty = Type::at(self.unit.entry(offset));
         let size_bytes = known(ty.size_bytes().filter(|size| (1..=16).contains(size)))?;
@@ -258,20 +380,12 @@ impl<'a> Evaluation<'a, '_> {
         place.unwrap_or(Place::Nowhere)
     }
 
-    fn pop(&mut self) -> Result<Number, Failure> {
-        known(self.stack.pop())
+    fn pop(&mut self) -> Result<Number, ReadError> {
+        self.stack.pop().ok_or(ReadError::StackUnderflow)
     }
 
-    fn top(&mut self, count: usize) -> Result<&mut [Number], Failure> {
-        let start = known(self.stack.len().checked_sub(count))?;
-        Ok(&mut self.stack[start..])
+    fn top(&mut self, count: usize) -> Result<&mut [Number], ReadError> {
+        let start = self.stack.len().checked_sub(count);
+        Ok(&mut self.stack[start.ok_or(ReadError::StackUnderflow)?..])
     }
-}
-
-pub(super) fn known<T>(value: Option<T>) -> Result<T, Failure> {
-    value.ok_or(Failure::Unavailable)
-}
-
-pub(crate) fn little_endian(bytes: &[u8]) -> u128 {
-    (bytes.iter().rev()).fold(0, |value, &byte| value << 8 | u128::from(byte))
 }

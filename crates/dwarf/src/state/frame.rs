@@ -1,50 +1,79 @@
-//! A frame of a stopped program's stack, and reading values in it.
+//! A frame of a stopped program's stack: its code, its registers and its memory.
 
 use std::cell::OnceCell;
-use std::ops::Range;
 
 use gimli::Register;
 
-use super::contents::{Assembly, Reading};
-use super::expression::{Effort, Failure, Piece, Place, known, little_endian};
-use super::number::Number;
-use super::unwind::SAVED_REGISTERS;
-use crate::source::FunctionKey;
-use crate::{DebugInfo, Frame, Location, Selection, Variable};
+use super::debugger::{Debugger, Failure, ReadError};
+use crate::{Architecture, DebugInfo, Frame};
 
-const POINTER_BYTES: usize = 8;
+/// The general registers have numbers below this.
+pub(super) const SAVED_REGISTERS: usize = 32;
 
-/// A stopped program.
+/// A stopped thread.
 pub trait Machine {
-    /// The address, in the file, of the next instruction.
+    /// The address, in its file, of the next instruction.
     fn address(&self) -> u64;
-    /// What was added to the file's addresses when it was loaded.
+    /// What was added to that file's addresses when it was loaded.
     fn load_bias(&self) -> u64;
     /// A register by its DWARF number.
     fn register(&self, number: u16) -> Option<u128>;
     /// Fills all of `into`, or returns false.
     fn read_memory(&self, address: u64, into: &mut [u8]) -> bool;
+    /// The executable or library that is loaded at an address, and its load bias.
+    fn file_at(&self, _address: u64) -> Option<(&DebugInfo, u64)> {
+        None
+    }
+    /// Where this thread has the thread-local variables of the file with this load bias.
+    fn thread_local_block(&self, _load_bias: u64) -> Option<u64> {
+        None
+    }
 }
 
 /// The activation of one machine function. The frames inlined into it share it.
 #[derive(Clone)]
 pub struct MachineFrame<'a> {
     pub(super) info: &'a DebugInfo,
+    pub(super) load_bias: u64,
     pub(super) machine: &'a dyn Machine,
     pub(super) address: u64,
+    /// `None` reads only what the debug info really describes.
+    pub(super) debugger: Option<Debugger>,
+    /// Whether the frame is in a call, and not stopped by a breakpoint or a signal.
+    pub(super) is_calling: bool,
     /// In a caller, the registers that differ from the machine's.
     pub(super) restored: [Option<u64>; SAVED_REGISTERS],
     pub(super) base: OnceCell<u64>,
 }
 
 impl<'a> MachineFrame<'a> {
+    /// `info` describes the file that the machine is stopped in. Values are those that gdb prints.
     pub fn innermost(info: &'a DebugInfo, machine: &'a dyn Machine) -> Self {
         Self {
             info,
+            load_bias: machine.load_bias(),
             machine,
             address: machine.address(),
+            debugger: Some(Debugger::Gdb),
+            is_calling: false,
             restored: [None; SAVED_REGISTERS],
             base: OnceCell::new(),
+        }
+    }
+
+    /// Takes a debugger's view in this frame and its callers, with all that it makes up.
+    pub fn shown_by(self, debugger: Debugger) -> Self {
+        Self {
+            debugger: Some(debugger),
+            ..self
+        }
+    }
+
+    /// Makes nothing up: a hole, or a register that a call may have changed, has no value.
+    pub fn strict(self) -> Self {
+        Self {
+            debugger: None,
+            ..self
         }
     }
 
@@ -53,162 +82,77 @@ impl<'a> MachineFrame<'a> {
         self.address
     }
 
+    /// That of the file which [`Self::address`] is in.
+    pub fn load_bias(&self) -> u64 {
+        self.load_bias
+    }
+
+    /// False for the innermost frame, and for one that a signal interrupted.
+    pub fn is_calling(&self) -> bool {
+        self.is_calling
+    }
+
     /// The source-level frames, innermost first.
     pub fn frames(&self) -> Vec<Frame<'a>> {
         self.info.frames_at(self.address)
     }
 
-    /// The first `size_bytes` of the value at a location.
-    pub fn read(&self, location: Location<'a>, size_bytes: usize) -> Reading {
-        let pieces = self.pieces(location, &mut Effort::default());
-        reading(pieces.and_then(|pieces| self.gather(&pieces, 0, size_bytes)))
-    }
-
-    /// A part of a variable. [`Selection::layout`] describes the result.
-    pub fn read_selection(&self, variable: Variable<'a>, selection: &Selection) -> Reading {
-        reading(self.follow(variable, selection))
-    }
-
-    fn follow(&self, variable: Variable<'a>, selection: &Selection) -> Result<Reading, Failure> {
-        let locate = |variable: Variable<'a>| {
-            let location = known(variable.location_at(self.address))?;
-            self.pieces(location, &mut Effort::default())
-        };
-        let mut pieces = locate(variable)?;
-        let mut base_bytes = 0u64;
-        for &offset in &selection.pointers {
-            let offset = base_bytes.wrapping_add(offset);
-            if let Some(Place::Target(entry, bytes)) = place_at(&pieces, offset.saturating_mul(8)) {
-                pieces = locate(Variable { entry, ..variable })?;
-                base_bytes = bytes as u64;
-            } else {
-                let pointer = self.gather(&pieces, offset, POINTER_BYTES)?;
-                let address = known(pointer.contents().and_then(|value| value.bits(0, 64)))?;
-                pieces = vec![Piece::whole(Place::Memory(address as u64))];
-                base_bytes = 0;
-            }
-        }
-        let offset = base_bytes.wrapping_add(selection.offset_bits / 8);
-        self.gather(&pieces, offset, selection.layout().size_bytes())
-    }
-
-    fn gather(
-        &self,
-        pieces: &[Piece],
-        offset_bytes: u64,
-        size_bytes: usize,
-    ) -> Result<Reading, Failure> {
-        let first = offset_bytes.saturating_mul(8);
-        let wanted = first..first.saturating_add(size_bytes as u64 * 8);
-        let mut assembly = Assembly::new(size_bytes);
-        for (bits, piece) in with_positions(pieces) {
-            let (start, end) = (bits.start.max(wanted.start), bits.end.min(wanted.end));
-            if start >= end {
-                continue;
-            }
-            let into = start - first..end - first;
-            let skip_bits = piece.skip_bits.saturating_add(start - bits.start);
-            match piece.place {
-                Place::Nowhere | Place::Target(..) => {}
-                Place::Bytes(bytes) => assembly.fill(into, bytes, skip_bits),
-                Place::Number(number) => {
-                    let size_bytes = number.ty.size_bits as usize / 8;
-                    assembly.fill(into, &number.bits.to_le_bytes()[..size_bytes], skip_bits);
-                }
-                Place::Register(register) => {
-                    if let Some(value) = self.register(register) {
-                        let size_bytes = self.info.architecture().register_bytes(register);
-                        assembly.fill(into, &value.to_le_bytes()[..size_bytes], skip_bits);
-                    }
-                }
-                Place::Memory(address) => {
-                    let size_bytes = (skip_bits % 8 + end - start).div_ceil(8) as usize;
-                    let bytes = self.memory(address.wrapping_add(skip_bits / 8), size_bytes)?;
-                    assembly.fill(into, &bytes, skip_bits % 8);
-                    assembly.is_in_memory = true;
-                }
-            }
-        }
-        Ok(assembly.finish())
-    }
-
-    pub(super) fn load_bias(&self) -> u64 {
-        self.machine.load_bias()
-    }
-
+    /// gdb takes a register that no callee saved to be unchanged, and so prints garbage.
     pub(super) fn register(&self, register: Register) -> Option<u128> {
-        let restored = self
-            .restored
-            .get(usize::from(register.0))
-            .copied()
-            .flatten();
-        (restored.map(u128::from)).or_else(|| self.machine.register(register.0))
+        let is_lost = self.is_calling
+            && self.debugger != Some(Debugger::Gdb)
+            && !self.info.architecture().is_callee_saved(register);
+        self.raw_register(register).filter(|_| !is_lost)
     }
 
-    pub(super) fn memory(&self, address: u64, size_bytes: usize) -> Result<Vec<u8>, Failure> {
-        let mut bytes = vec![0; size_bytes];
-        match self.machine.read_memory(address, &mut bytes) {
-            true => Ok(bytes),
-            false => Err(Failure::BadAddress(address)),
+    pub(super) fn raw_register(&self, register: Register) -> Option<u128> {
+        let restored = self.restored.get(usize::from(register.0)).copied();
+        (restored.flatten().map(u128::from)).or_else(|| self.machine.register(register.0))
+    }
+
+    pub(super) fn memory(&self, address: u64, into: &mut [u8]) -> Result<(), Failure> {
+        match self.machine.read_memory(address, into) {
+            true => Ok(()),
+            false => Err(ReadError::BadAddress(address).into()),
         }
     }
 
     pub(super) fn word(&self, address: u64) -> Option<u64> {
-        let mut bytes = [0; POINTER_BYTES];
+        let mut bytes = [0; 8];
         let is_mapped = self.machine.read_memory(address, &mut bytes);
-        is_mapped.then(|| little_endian(&bytes) as u64)
+        is_mapped.then_some(u64::from_le_bytes(bytes))
     }
+}
 
-    pub(super) fn base(&self, effort: &mut Effort) -> Result<u64, Failure> {
-        if let Some(&base) = self.base.get() {
-            return Ok(base);
+impl Architecture {
+    pub(super) fn stack_pointer(self) -> Register {
+        match self {
+            Self::AArch64 => gimli::AArch64::SP,
+            _ => gimli::X86_64::RSP,
         }
-        let function = known(self.info.function_at(self.address))?.entry();
-        let location = known(function.location(gimli::DW_AT_frame_base, self.address))?;
-        let base = self.number(location, effort)?.bits as u64;
-        Ok(*self.base.get_or_init(|| base))
     }
 
-    /// What a register held on entry, according to the call site in the caller.
-    pub(super) fn entry_value(
-        &self,
-        register: Register,
-        effort: &mut Effort,
-    ) -> Result<Number, Failure> {
-        let function = known(self.info.function_at(self.address))?;
-        let caller = known(self.caller())?;
-        let call = known(self.info.call_site(caller.address.wrapping_add(1)))?;
-        let (_, value) = known(call.arguments().find(|&(held_in, _)| held_in == register))?;
-        let calls_this = match call.callee() {
-            Some(callee) => FunctionKey::of(callee) == FunctionKey::of(function.entry()),
-            None => {
-                let target = caller.number(known(call.target())?, effort)?.bits as u64;
-                function.entry_address() == Some(target.wrapping_sub(self.load_bias()))
-            }
+    pub(super) fn register_bytes(self, register: Register) -> usize {
+        let first_vector = match self {
+            Self::AArch64 => gimli::AArch64::V0,
+            _ => gimli::X86_64::XMM0,
         };
-        known((calls_this && !function.may_tail_call_itself()).then_some(()))?;
-        caller.number(value, effort)
+        if register.0 < first_vector.0 { 8 } else { 16 }
     }
-}
 
-fn reading(result: Result<Reading, Failure>) -> Reading {
-    result.unwrap_or_else(|failure| match failure {
-        Failure::Unavailable => Reading::OptimizedOut,
-        Failure::BadAddress(address) => Reading::BadAddress(address),
-    })
-}
+    /// Under the system's usual calling convention.
+    pub(super) fn is_callee_saved(self, register: Register) -> bool {
+        match self {
+            Self::AArch64 => matches!(register.0, 19..=29 | 31 | 72..=79),
+            _ => matches!(register.0, 3 | 6 | 7 | 12..=16),
+        }
+    }
 
-fn with_positions<'p, 'a>(
-    pieces: &'p [Piece<'a>],
-) -> impl Iterator<Item = (Range<u64>, &'p Piece<'a>)> {
-    pieces.iter().scan(0u64, |start, piece| {
-        let bits = *start..start.saturating_add(piece.size_bits);
-        *start = bits.end;
-        Some((bits, piece))
-    })
-}
-
-fn place_at<'a>(pieces: &[Piece<'a>], offset_bits: u64) -> Option<Place<'a>> {
-    let (_, piece) = with_positions(pieces).find(|(bits, _)| bits.contains(&offset_bits))?;
-    Some(piece.place)
+    /// The register with which gdb goes on, where a value is wider than the one that it is in.
+    pub(super) fn next_in_gdb(self, register: Register) -> Option<Register> {
+        const X86_64_ORDER: [u16; 17] = [0, 3, 2, 1, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16];
+        let position = X86_64_ORDER.iter().position(|&it| it == register.0)?;
+        let next = X86_64_ORDER.get(position + 1).copied().map(Register);
+        next.filter(|_| self == Self::X86_64)
+    }
 }

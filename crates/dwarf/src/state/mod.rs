@@ -1,13 +1,15 @@
-//! Reads variables from a stopped program, as gdb does.
+//! Reads variables from a stopped program, as gdb or lldb does.
 
 mod contents;
+mod debugger;
 mod expression;
 mod frame;
 mod number;
+mod read;
 mod unwind;
 
 pub use contents::{Contents, Reading};
-pub(crate) use expression::little_endian;
+pub use debugger::{Debugger, ReadError};
 pub use frame::{Machine, MachineFrame};
-pub(crate) use number::{low_bits, sign_extend};
+pub(crate) use number::{little_endian, low_bits, sign_extend};
 pub(crate) use unwind::Unwinder;

@@ -1,10 +1,12 @@
-//! The typed values on a DWARF expression's stack, with gdb's arithmetic.
+//! The typed values on a DWARF expression's stack, with the debuggers' arithmetic.
 //!
 //! gimli's evaluator keeps the generic type apart from `long` and has no 128-bit types.
 //! gdb takes the generic type for a signed 64-bit integer, and LLVM's expressions rely on that.
+//! lldb has no generic type: it promotes operands as C does, and takes a register for unsigned.
 
 use gimli::Operation;
 
+use super::debugger::{Debugger, ReadError};
 use crate::Reader;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +37,15 @@ pub(crate) fn sign_extend(value: u128, size_bits: u32) -> i128 {
     (value.unbounded_shl(128 - size_bits) as i128).unbounded_shr(128 - size_bits)
 }
 
+pub(crate) fn little_endian(bytes: &[u8]) -> u128 {
+    (bytes.iter().rev()).fold(0, |value, &byte| value << 8 | u128::from(byte))
+}
+
 impl NumberType {
+    pub const UNSIGNED_WORD: Self = Self {
+        size_bits: 64,
+        class: Class::Unsigned,
+    };
     pub const GENERIC: Self = Self {
         size_bits: 64,
         class: Class::Generic,
@@ -69,6 +79,25 @@ impl Number {
         NumberType::GENERIC.with_bits(value.into())
     }
 
+    /// A `DW_AT_const_value`. Both debuggers hold it in 64 bits; gdb extends their sign.
+    pub fn constant(value: i128, debugger: Option<Debugger>) -> Self {
+        let (value, size_bits) = match debugger {
+            Some(Debugger::Gdb) if u64::try_from(value).is_ok() => ((value as i64).into(), 128),
+            Some(Debugger::Lldb) if (value >> 64).abs() <= 1 => (value, 64),
+            _ => (value, 128),
+        };
+        let class = Class::Signed;
+        NumberType { size_bits, class }.with_bits(value as u128)
+    }
+
+    /// lldb extends an integer by the sign of its new type.
+    pub fn convert_as_lldb(mut self, to: NumberType) -> Self {
+        if ![self.ty.class, to.class].contains(&Class::Float) {
+            self.ty.class = to.class;
+        }
+        self.convert(to)
+    }
+
     pub fn convert(self, to: NumberType) -> Self {
         match (self.float(), to.class) {
             (Some(value), Class::Float) => to.with_float(value),
@@ -81,24 +110,54 @@ impl Number {
         }
     }
 
-    pub fn unary(self, operation: &Operation<Reader>) -> Option<Self> {
+    pub fn unary(self, operation: &Operation<Reader>) -> Result<Self, ReadError> {
         let integer = self.integer();
         let result = match (operation, self.float()) {
-            (Operation::Neg, Some(value)) => return Some(self.ty.with_float(-value)),
-            (Operation::Abs, Some(value)) => return Some(self.ty.with_float(value.abs())),
+            (Operation::Neg, Some(value)) => return Ok(self.ty.with_float(-value)),
+            (Operation::Abs, Some(value)) => return Ok(self.ty.with_float(value.abs())),
             (Operation::Neg, None) => integer.wrapping_neg(),
             (Operation::Abs, None) => integer.wrapping_abs(),
             (Operation::Not, None) => !integer,
             (Operation::PlusConstant { value }, None) => integer.wrapping_add((*value).into()),
-            _ => return None,
+            _ => return Err(ReadError::MixedTypes),
         };
-        Some(self.ty.with_bits(result as u128))
+        Ok(self.ty.with_bits(result as u128))
     }
 
-    /// `None` where gdb reports an error: mixed types, or a division by zero.
-    pub fn binary(self, operation: &Operation<Reader>, right: Self) -> Option<Self> {
+    pub fn is_binary(operation: &Operation<Reader>) -> bool {
+        use Operation::*;
+        matches!(operation, Eq | Ne | Lt | Le | Gt | Ge)
+            || matches!(operation, Plus | Minus | Mul | Div | Mod)
+            || matches!(operation, And | Or | Xor | Shl | Shr | Shra)
+    }
+
+    pub fn binary_as_lldb(
+        self,
+        operation: &Operation<Reader>,
+        right: Self,
+    ) -> Result<Self, ReadError> {
+        let rank = |ty: &NumberType| {
+            let [is_float, is_unsigned] = [Class::Float, Class::Unsigned].map(|it| ty.class == it);
+            (is_float, ty.size_bits, is_unsigned)
+        };
+        let mut ty = match operation {
+            Operation::Shl | Operation::Shr | Operation::Shra => self.ty,
+            _ => std::cmp::max_by_key(self.ty, right.ty, rank),
+        };
+        let is_signed = ty.class == Class::Generic || matches!(operation, Operation::Div);
+        if is_signed && ty.class != Class::Float {
+            ty.class = Class::Signed;
+        }
+        let operation = match operation {
+            Operation::Shra if ty.class == Class::Unsigned => &Operation::Shr,
+            other => other,
+        };
+        self.convert(ty).binary(operation, right.convert(ty))
+    }
+
+    pub fn binary(self, operation: &Operation<Reader>, right: Self) -> Result<Self, ReadError> {
         if !self.ty.is_compatible(right.ty) {
-            return None;
+            return Err(ReadError::MixedTypes);
         }
         let floats = self.float().zip(right.float());
         let order = match floats {
@@ -114,15 +173,17 @@ impl Number {
             Operation::Gt => order.is_some_and(|order| order.is_gt()),
             Operation::Ge => order.is_some_and(|order| order.is_ge()),
             _ => {
-                return Some(match floats {
-                    Some((left, right)) => {
-                        self.ty.with_float(float_result(operation, left, right)?)
-                    }
-                    None => self.ty.with_bits(self.integer_result(operation, right)?),
-                });
+                return match floats {
+                    Some((left, right)) => (float_result(operation, left, right))
+                        .map(|result| self.ty.with_float(result))
+                        .ok_or(ReadError::MixedTypes),
+                    None => (self.integer_result(operation, right))
+                        .map(|result| self.ty.with_bits(result))
+                        .ok_or(ReadError::DivisionByZero),
+                };
             }
         };
-        Some(Self::generic(holds.into()))
+        Ok(Self::generic(holds.into()))
     }
 
     fn integer_result(self, operation: &Operation<Reader>, other: Self) -> Option<u128> {

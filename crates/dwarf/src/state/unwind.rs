@@ -5,16 +5,14 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gimli::{
-    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, Register, RegisterRule, UnwindSection,
+    BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, Operation, Register, RegisterRule,
+    UnwindExpression, UnwindSection,
 };
 use hashbrown::HashMap;
 
-use super::MachineFrame;
+use super::frame::{MachineFrame, SAVED_REGISTERS};
 use crate::debug_info::{find_range, sorted_by_start};
-use crate::{Architecture, DebugInfo, Reader};
-
-/// The general registers have numbers below this.
-pub(super) const SAVED_REGISTERS: usize = 32;
+use crate::{DebugInfo, Location, Reader, Variable};
 
 #[derive(Default)]
 pub(crate) struct Unwinder {
@@ -28,12 +26,23 @@ type Descriptions = Vec<(Range<u64>, usize)>;
 
 /// How to leave the frame at one address.
 struct Rule {
-    base: Register,
-    offset: i64,
+    canonical: Slot,
+    /// Whether `canonical` holds the canonical frame address, and is not that address itself.
+    is_indirect: bool,
     return_address: Register,
-    /// Registers on the stack, with their offsets from the canonical frame address. `None` if one
-    /// is kept in another way, or is lost, as the return address of the outermost frame is.
-    saved: Option<Vec<(Register, i64)>>,
+    /// Registers on the stack. `None` if one is kept in another way, or is lost, as the return
+    /// address of the outermost frame is.
+    saved: Option<Vec<(Register, Slot)>>,
+    /// The kernel made this frame for a signal handler to return through.
+    is_signal_frame: bool,
+}
+
+/// An address on the stack.
+#[derive(Clone, Copy)]
+struct Slot {
+    /// `None` for the canonical frame address.
+    base: Option<Register>,
+    offset: i64,
 }
 
 impl MachineFrame<'_> {
@@ -42,29 +51,65 @@ impl MachineFrame<'_> {
         self.canonical_address_by(&*self.info.unwind_rule(self.address)?)
     }
 
-    /// `None` when this frame's code is outside the file.
+    /// `None` for the outermost frame, and for code that no known file describes.
     pub fn caller(&self) -> Option<Self> {
         let rule = self.info.unwind_rule(self.address)?;
         let canonical = self.canonical_address_by(&rule)?;
         let mut caller = Self {
             base: OnceCell::new(),
+            is_calling: !rule.is_signal_frame,
             ..*self
         };
-        for &(register, offset) in rule.saved.as_ref()? {
-            if let Some(slot) = caller.restored.get_mut(usize::from(register.0)) {
-                *slot = Some(self.word(canonical.wrapping_add_signed(offset))?);
+        for &(register, slot) in rule.saved.as_ref()? {
+            if let Some(restored) = caller.restored.get_mut(usize::from(register.0)) {
+                *restored = Some(self.word(self.slot_address(slot, canonical)?)?);
             }
         }
         caller.restored[usize::from(self.info.architecture().stack_pointer().0)] = Some(canonical);
-        let return_address = caller.register(rule.return_address)? as u64;
-        caller.address = return_address
-            .wrapping_sub(self.load_bias())
-            .wrapping_sub(1);
+        let return_address = caller.raw_register(rule.return_address)? as u64;
+        let loaded = return_address.wrapping_sub(caller.is_calling.into());
+        if let Some(file) = self.machine.file_at(loaded) {
+            (caller.info, caller.load_bias) = file;
+        }
+        caller.address = loaded.wrapping_sub(caller.load_bias);
         Some(caller)
     }
 
     fn canonical_address_by(&self, rule: &Rule) -> Option<u64> {
-        Some((self.register(rule.base)? as u64).wrapping_add_signed(rule.offset))
+        let address = self.slot_address(rule.canonical, 0)?;
+        match rule.is_indirect {
+            true => self.word(address),
+            false => Some(address),
+        }
+    }
+
+    fn slot_address(&self, slot: Slot, canonical: u64) -> Option<u64> {
+        let base = match slot.base {
+            Some(register) => self.raw_register(register)? as u64,
+            None => canonical,
+        };
+        Some(base.wrapping_add_signed(slot.offset))
+    }
+}
+
+impl Variable<'_> {
+    /// For a variable in a slot of a frame that has a frame pointer: its offset from that pointer.
+    pub fn frame_pointer_offset(self, address: u64) -> Option<i64> {
+        fn sole(location: Location<'_>) -> Option<Operation<Reader<'_>>> {
+            let mut operations = location.operations();
+            operations.next().filter(|_| operations.next().is_none())
+        }
+        let Operation::FrameOffset { offset } = sole(self.location_at(address)?)? else {
+            return None;
+        };
+        let function = self.scope().machine_function().entry();
+        let canonical = function.unit.info.unwind_rule(address)?.canonical;
+        match sole(function.location(gimli::DW_AT_frame_base, address)?)? {
+            _ if canonical.base != Some(gimli::X86_64::RBP) => None,
+            Operation::Register { register } => (register == gimli::X86_64::RBP).then_some(offset),
+            Operation::CallFrameCFA => offset.checked_add(canonical.offset),
+            _ => None,
+        }
     }
 }
 
@@ -72,7 +117,9 @@ impl DebugInfo {
     /// The size of the frame at an address, where the code keeps no frame pointer.
     pub fn frame_size_bytes(&self, address: u64) -> Option<u64> {
         let rule = self.unwind_rule(address)?;
-        (rule.base == self.architecture().stack_pointer()).then_some(rule.offset.unsigned_abs())
+        let Slot { base, offset } = rule.canonical;
+        (base == Some(self.architecture().stack_pointer()) && !rule.is_indirect)
+            .then_some(offset.unsigned_abs())
     }
 
     fn unwind_rule(&self, address: u64) -> Option<Arc<Rule>> {
@@ -114,37 +161,49 @@ fn find_rule<'a, S: UnwindSection<Reader<'a>>>(
     let fde = (section.fde_from_offset(bases, offset, S::cie_from_offset)).ok()?;
     let mut context = gimli::UnwindContext::new();
     let row = (fde.unwind_info_for_address(section, bases, &mut context, address)).ok()?;
-    let CfaRule::RegisterAndOffset { register, offset } = *row.cfa() else {
-        return None;
+    // Signal frames and realigned stacks have expressions, all of these two forms.
+    let simple = |expression: &UnwindExpression<usize>| {
+        let operations = expression
+            .get(section)
+            .ok()?
+            .operations(fde.cie().encoding());
+        let operations: Vec<_> = operations.map_while(Result::ok).take(3).collect();
+        let (
+            &Operation::RegisterOffset {
+                register, offset, ..
+            },
+            rest,
+        ) = operations.split_first()?
+        else {
+            return None;
+        };
+        let base = Some(register);
+        let is_loaded = matches!(rest, [Operation::Deref { .. }]);
+        (rest.is_empty() || is_loaded).then_some((Slot { base, offset }, is_loaded))
+    };
+    let (canonical, is_indirect) = match row.cfa() {
+        &CfaRule::RegisterAndOffset { register, offset } => {
+            let base = Some(register);
+            (Slot { base, offset }, false)
+        }
+        CfaRule::Expression(expression) => simple(expression)?,
     };
     let on_stack = |(register, rule): &(Register, RegisterRule<usize>)| match rule {
-        RegisterRule::Offset(offset) => Some((*register, *offset)),
+        &RegisterRule::Offset(offset) => Some((*register, Slot { base: None, offset })),
+        RegisterRule::Expression(expression) => {
+            let (slot, is_loaded) = simple(expression)?;
+            (!is_loaded).then_some((*register, slot))
+        }
         _ => None,
     };
     let changed = row.registers().filter(|(register, rule)| {
         usize::from(register.0) < SAVED_REGISTERS && *rule != RegisterRule::SameValue
     });
     Some(Rule {
-        base: register,
-        offset,
+        canonical,
+        is_indirect,
         return_address: fde.cie().return_address_register(),
         saved: changed.map(on_stack).collect(),
+        is_signal_frame: fde.is_signal_trampoline(),
     })
-}
-
-impl Architecture {
-    fn stack_pointer(self) -> Register {
-        match self {
-            Self::AArch64 => gimli::AArch64::SP,
-            _ => gimli::X86_64::RSP,
-        }
-    }
-
-    pub(super) fn register_bytes(self, register: Register) -> usize {
-        let first_vector = match self {
-            Self::AArch64 => gimli::AArch64::V0,
-            _ => gimli::X86_64::XMM0,
-        };
-        if register.0 < first_vector.0 { 8 } else { 16 }
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::part::{Names, Part, PartKind};
+use super::part::{Names, Part, PartKind, Variants};
 use super::{MAX_DEPTH, Member, Type};
 use crate::Contents;
 use crate::entry::{Entry, EntryId};
@@ -19,6 +19,8 @@ const MAX_OFFSET_BITS: u64 = 8 << 16;
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub parts: Vec<Part>,
+    size_bytes: usize,
+    type_bytes: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -53,15 +55,34 @@ impl Layout {
             depth: 0,
         };
         builder.add(ty, place);
+        Self::new(builder.parts, ty.size_bytes())
+    }
+
+    /// The first scalars, as many as there are within both limits.
+    pub fn truncated(mut self, most_parts: usize, most_bytes: u64) -> Self {
+        let fitting = (self.parts.iter().take(most_parts))
+            .take_while(|part| part.bits().end <= most_bytes * 8);
+        self.parts.truncate(fitting.count());
+        Self::new(self.parts, self.type_bytes)
+    }
+
+    fn new(parts: Vec<Part>, type_bytes: Option<u64>) -> Self {
+        let end = parts.iter().map(|part| part.bits().end).max();
         Self {
-            parts: builder.parts,
+            size_bytes: end.unwrap_or(0).div_ceil(8) as usize,
+            parts,
+            type_bytes,
         }
     }
 
     /// How many bytes hold all the parts.
     pub fn size_bytes(&self) -> usize {
-        let end = self.parts.iter().map(|part| part.bits().end).max();
-        end.unwrap_or(0).div_ceil(8) as usize
+        self.size_bytes
+    }
+
+    /// The size of the whole type, with its padding.
+    pub(crate) fn type_bytes(&self) -> Option<u64> {
+        self.type_bytes
     }
 
     /// False for a field of an enum's variant, unless the value is known to be of that variant.
@@ -79,7 +100,10 @@ impl Builder {
         }
         let ty = ty.underlying()?;
         match ty.entry.tag() {
-            _ if ty.is_pointer() => self.add_scalar(ty, PartKind::Pointer, place),
+            _ if ty.is_pointer() => match ty.pointee().and_then(Type::size_bytes) {
+                Some(0) => self.add_scalar(ty, PartKind::PointerToNothing, place),
+                _ => self.add_scalar(ty, PartKind::Pointer, place),
+            },
             gimli::DW_TAG_base_type => self.add_scalar(ty, base_kind(ty)?, place),
             gimli::DW_TAG_enumeration_type => {
                 let known = self.enumerations.entry(ty.entry.id());
@@ -156,7 +180,8 @@ impl Builder {
         };
         let shared_bits = Member::all_of(ty.entry).map(size_bits).min().unwrap_or(0);
         let mut members = self.parts.split_off(first);
-        let is_plain = |part: &Part| !matches!(part.kind, PartKind::Pointer | PartKind::Variant(_));
+        let is_plain =
+            |part: &Part| !part.is_pointer() && !matches!(part.kind, PartKind::Variant(_));
         if members.iter().all(is_plain) {
             members.retain(|part| part.bits().end - place.offset_bits <= shared_bits);
             self.parts.append(&mut members);
@@ -173,6 +198,8 @@ impl Builder {
                 Some((tag, Member::all_of(variant).next()?))
             })
             .collect();
+        let fields = |(_, member): &(_, Member)| Member::all_of(member.ty.entry).count();
+        let first_fields = fields(variants.first()?);
         variants.sort_by_key(|&(tag, _)| tag);
         let tag_index = self.parts.len();
         let tag = variant_part.reference(gimli::DW_AT_discr);
@@ -180,7 +207,10 @@ impl Builder {
             let tag = Member::at(tag)?;
             let names = (variants.iter())
                 .map(|(value, member)| (*value, member.name().unwrap_or_default()));
-            let kind = PartKind::Variant(Arc::new(Names(names.collect())));
+            let kind = PartKind::Variant(Arc::new(Variants {
+                names: Names(names.collect()),
+                outgrows_first: (variants.iter().map(|it| fields(it) > first_fields)).collect(),
+            }));
             self.add_scalar(tag.ty, kind, place.inner("", tag.offset_bits))?;
         }
         for (index, (_, member)) in variants.iter().enumerate() {

@@ -24,6 +24,15 @@ pub struct Type<'a> {
     indexed: usize,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PointerKind {
+    /// It may be null, dangle, or point past the end of an array.
+    Raw,
+    /// A debugger prints its target under the reference's own name.
+    CppReference,
+    RustReference,
+}
+
 /// A field of a structure, or a base class.
 #[derive(Clone, Copy)]
 struct Member<'a> {
@@ -87,6 +96,30 @@ impl<'a> Type<'a> {
             ty = Self::of(ty.entry)?;
         }
         None
+    }
+
+    /// `None` for a type that is no pointer.
+    pub fn pointer_kind(self) -> Option<PointerKind> {
+        let ty = self.underlying().filter(|ty| ty.is_pointer())?;
+        Some(match ty.entry.name() {
+            _ if ty.is_reference() => PointerKind::CppReference,
+            Some(name) if name.starts_with('&') => PointerKind::RustReference,
+            _ => PointerKind::Raw,
+        })
+    }
+
+    /// What a pointer points to, without typedefs and qualifiers.
+    pub fn pointee(self) -> Option<Self> {
+        Self::of(self.underlying().filter(|ty| ty.is_pointer())?.entry)?.underlying()
+    }
+
+    /// Whether it is a structure or a class.
+    pub fn is_record(self) -> bool {
+        let tag = self.underlying().map(|ty| ty.entry.tag());
+        matches!(
+            tag,
+            Some(gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type)
+        )
     }
 
     /// Tells apart the types that variables have.

@@ -29,12 +29,22 @@ pub enum PartKind {
     /// The x87's 80-bit number.
     Extended,
     Pointer,
+    /// A pointer to a type without a size. Any number will do for it.
+    PointerToNothing,
     Enumeration {
         is_signed: bool,
         names: Arc<Names>,
     },
     /// Which variant a Rust enum holds.
-    Variant(Arc<Names>),
+    Variant(Arc<Variants>),
+}
+
+#[derive(Debug)]
+pub struct Variants {
+    /// In order of their tags, so that an index means the same in every build.
+    pub(super) names: Names,
+    /// For each, whether it has more fields than the one that the debug info lists first.
+    pub(super) outgrows_first: Vec<bool>,
 }
 
 /// Names by value. The one without a value stands for all others.
@@ -46,13 +56,33 @@ impl Part {
         self.offset_bits..self.offset_bits + u64::from(self.size_bits)
     }
 
+    pub fn is_pointer(&self) -> bool {
+        matches!(self.kind, PartKind::Pointer | PartKind::PointerToNothing)
+    }
+
     /// The part's bits, or for a Rust enum the index of its variant. `None` if optimised out.
     pub fn value(&self, contents: &Contents) -> Option<u128> {
-        let bits = contents.bits(self.offset_bits, self.size_bits)?;
-        match &self.kind {
-            PartKind::Variant(names) => names.position(bits, self.size_bits).map(|at| at as u128),
-            _ => Some(bits),
-        }
+        let PartKind::Variant(variants) = &self.kind else {
+            return contents.bits(self.offset_bits, self.size_bits);
+        };
+        let tag = contents.tag_bits(self.offset_bits, self.size_bits)?;
+        (variants.names.position(tag, self.size_bits)).map(|at| at as u128)
+    }
+
+    /// Whether this is the tag of a Rust enum, and its value that of no variant.
+    pub fn is_invalid_tag(&self, contents: &Contents) -> bool {
+        contents.bits(self.offset_bits, self.size_bits).is_some() && self.value(contents).is_none()
+    }
+
+    /// gdb 13 looks for the fields of a Rust enum that has no address in its first variant, and
+    /// dies of a failed assertion if that has too few.
+    pub fn aborts_gdb_13(&self, contents: &Contents) -> bool {
+        let (PartKind::Variant(variants), Some(index)) = (&self.kind, self.value(contents)) else {
+            return false;
+        };
+        contents.is_shown_by_gdb()
+            && !contents.has_address()
+            && variants.outgrows_first[index as usize]
     }
 
     /// The number that a floating-point part's value stands for.
@@ -82,7 +112,7 @@ impl Part {
             PartKind::Character => format!("{value} '{}'", character(value)),
             PartKind::Boolean if value <= 1 => (value == 1).to_string(),
             PartKind::Unsigned | PartKind::Boolean => value.to_string(),
-            PartKind::Pointer => format!("{value:#x}"),
+            PartKind::Pointer | PartKind::PointerToNothing => format!("{value:#x}"),
             PartKind::Float | PartKind::Extended => {
                 let digits = if self.size_bits == 32 { 9 } else { 17 };
                 general_notation(self.as_float(value).unwrap_or_default(), digits)
@@ -94,8 +124,8 @@ impl Part {
                     None => value.to_string(),
                 }
             }
-            PartKind::Variant(names) => {
-                let name = names.0.get(value as usize);
+            PartKind::Variant(variants) => {
+                let name = variants.names.0.get(value as usize);
                 name.map_or_else(|| value.to_string(), |(_, name)| name.clone())
             }
         }

@@ -1,4 +1,4 @@
-//! Paths into a variable, as in `task.retries`, `slots[5]`, `node->next` and `*counter`.
+//! Paths into a variable, as in `task.retries`, `slots[5]`, `node->next`, `*counter` and `(*pair).0`.
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -53,8 +53,15 @@ impl FromStr for AccessPath {
 
 fn parse(text: &str) -> Option<AccessPath> {
     let unstarred = text.trim_start_matches('*');
-    let (variable, mut rest) = identifier(unstarred)?;
     let mut steps = Vec::new();
+    let (variable, mut rest) = match unstarred.strip_prefix("(*") {
+        Some(inner) => {
+            steps.push(Step::Dereference);
+            let (variable, rest) = identifier(inner)?;
+            (variable, rest.strip_prefix(')')?)
+        }
+        None => identifier(unstarred)?,
+    };
     while !rest.is_empty() {
         let step;
         (step, rest) = match rest.strip_prefix('.') {

@@ -1,144 +1,167 @@
-//! Breakpoints, and the program's state while it is stopped at one.
+//! A thread's state while it is stopped, or as a core file has it.
 
 use std::cell::{OnceCell, RefCell};
-use std::io;
+use std::ops::Deref;
 
-use dbgkeep_dwarf::Machine;
+use dbgkeep_dwarf::{DebugInfo, Machine, MachineFrame};
 use hashbrown::HashMap;
+use libc::pid_t;
 
-use super::Event;
-use super::process::Process;
+use super::address_space::{AddressSpace, Loaded};
+use super::breakpoints::Breakpoints;
+use super::memory::Memory;
+use super::program::{CodeAddress, Module};
+use super::ptrace;
+use super::registers::{Register, Registers, VectorArea, vector_by_dwarf_number};
+use super::tasks::ThreadId;
 
-const INT3: u8 = 0xcc;
-const STACK_POINTER: usize = 7;
-const INSTRUCTION_POINTER: usize = 16;
-const FIRST_VECTOR_REGISTER: usize = 17;
 /// Memory is fetched in aligned blocks, since a system call costs more than the copy.
-const BLOCK_BYTES: usize = 1024;
+const BLOCK_BYTES: usize = 2048;
 
-pub(super) struct Breakpoints<'a> {
-    process: &'a Process,
-    load_bias: u64,
-    /// The byte that each breakpoint replaced, by address in the file.
-    originals: RefCell<HashMap<u64, u8>>,
-}
-
-/// A program stopped at a breakpoint.
-pub struct Stop<'a> {
-    breakpoints: &'a Breakpoints<'a>,
-    registers: [u64; 17],
-    vector_registers: OnceCell<Option<[u128; 16]>>,
+pub struct ThreadState<'a, 'p> {
+    thread: ThreadId,
+    memory: &'a dyn Memory,
+    space: &'a AddressSpace<'p>,
+    /// The module of the next instruction; the executable if it is in none.
+    current: &'a Loaded<'p>,
+    registers: Registers,
+    vectors: Vectors<'a>,
     blocks: RefCell<HashMap<u64, Box<[u8; BLOCK_BYTES]>>>,
 }
 
-impl<'a> Breakpoints<'a> {
-    pub fn insert(
-        process: &'a Process,
-        load_bias: u64,
-        addresses: impl IntoIterator<Item = u64>,
-    ) -> io::Result<Self> {
-        let mut originals = HashMap::new();
-        for address in addresses {
-            if let hashbrown::hash_map::Entry::Vacant(entry) = originals.entry(address) {
-                let mut original = [0];
-                process.read(address.wrapping_add(load_bias), &mut original)?;
-                process.write(address.wrapping_add(load_bias), &[INT3])?;
-                entry.insert(original[0]);
-            }
-        }
-        Ok(Self {
-            process,
-            load_bias,
-            originals: RefCell::new(originals),
-        })
-    }
-
-    /// After a trap: `None` if it was the program's own.
-    pub fn stop(&self) -> io::Result<Option<Stop<'_>>> {
-        let mut registers = self.process.registers()?;
-        registers[INSTRUCTION_POINTER] = registers[INSTRUCTION_POINTER].wrapping_sub(1);
-        let stop = Stop {
-            breakpoints: self,
-            registers,
-            vector_registers: OnceCell::new(),
-            blocks: RefCell::default(),
-        };
-        let is_ours = self.originals.borrow().contains_key(&stop.address());
-        Ok(is_ours.then_some(stop))
-    }
+pub(super) enum Vectors<'a> {
+    /// They are fetched from the task if they are needed.
+    Live(pid_t, OnceCell<Option<Box<VectorArea>>>),
+    Saved(Option<&'a VectorArea>),
 }
 
-impl Stop<'_> {
-    /// The program will not stop at this address again.
-    pub fn remove_breakpoint(&self, address: u64) {
-        let removed = self.breakpoints.originals.borrow_mut().remove(&address);
-        if let Some(original) = removed {
-            // This fails only if the program is dead, which resuming it reports.
-            self.write_memory(address.wrapping_add(self.load_bias()), &[original]);
+/// A thread of a running program, stopped at a breakpoint or by a signal. The others run on.
+pub struct Stop<'a, 'p> {
+    pub(super) state: ThreadState<'a, 'p>,
+    pub breakpoints: &'a Breakpoints,
+}
+
+impl<'a, 'p> ThreadState<'a, 'p> {
+    pub(super) fn new(
+        thread: ThreadId,
+        memory: &'a dyn Memory,
+        space: &'a AddressSpace<'p>,
+        registers: Registers,
+        vectors: Vectors<'a>,
+    ) -> Self {
+        Self {
+            thread,
+            memory,
+            space,
+            current: (space.at(registers[Register::Rip])).unwrap_or(space.executable()),
+            registers,
+            vectors,
+            blocks: RefCell::default(),
         }
+    }
+
+    pub fn thread(&self) -> ThreadId {
+        self.thread
+    }
+
+    pub fn code(&self) -> CodeAddress {
+        self.current.module.at(self.address())
     }
 
     pub fn stack_pointer(&self) -> u64 {
-        self.registers[STACK_POINTER]
+        self.registers[Register::Rsp]
     }
 
-    pub fn write_memory(&self, address: u64, bytes: &[u8]) -> bool {
-        self.blocks.borrow_mut().clear();
-        self.breakpoints.process.write(address, bytes).is_ok()
+    /// The innermost frame, from which [`MachineFrame::caller`] leads through every library.
+    pub fn frame(&self) -> MachineFrame<'_> {
+        MachineFrame::innermost(self.current.module.info, self)
     }
 
-    pub(super) fn resume(self) -> io::Result<Event> {
-        let process = self.breakpoints.process;
-        let loaded = self.registers[INSTRUCTION_POINTER];
-        process.jump_to(loaded)?;
-        if let Some(&original) = self.breakpoints.originals.borrow().get(&self.address()) {
-            process.write(loaded, &[original])?;
-            let event = process.step()?;
-            if !matches!(event, Event::Ended(_)) {
-                process.write(loaded, &[INT3])?;
-            }
-            if !matches!(event, Event::Trap) {
-                return Ok(event);
-            }
-        }
-        process.resume(0)
+    /// The module that a frame of this thread is in.
+    pub fn module_of(&self, frame: &MachineFrame) -> Module<'p> {
+        let loaded = self.space.with_bias(frame.load_bias());
+        loaded.unwrap_or(self.current).module
+    }
+
+    /// Whether an address of the running program is in the code or the static data of a module.
+    pub fn is_in_module(&self, address: u64) -> bool {
+        self.space.at(address).is_some()
+    }
+
+    /// Where the running program has an address of the executable.
+    pub fn in_executable(&self, address: u64) -> u64 {
+        address.wrapping_add(self.space.executable().load_bias)
     }
 }
 
-impl Machine for Stop<'_> {
+impl Machine for ThreadState<'_, '_> {
     fn address(&self) -> u64 {
-        self.registers[INSTRUCTION_POINTER].wrapping_sub(self.load_bias())
+        self.registers[Register::Rip].wrapping_sub(self.load_bias())
     }
 
     fn load_bias(&self) -> u64 {
-        self.breakpoints.load_bias
+        self.current.load_bias
     }
 
     fn register(&self, number: u16) -> Option<u128> {
-        let Some(index) = usize::from(number).checked_sub(FIRST_VECTOR_REGISTER) else {
-            return Some(self.registers[usize::from(number)].into());
+        if let Some(general) = self.registers.by_dwarf_number(number) {
+            return Some(general.into());
+        }
+        let area = match &self.vectors {
+            Vectors::Live(task, area) => {
+                (area.get_or_init(|| ptrace::vector_area(*task).ok().map(Box::new))).as_deref()
+            }
+            Vectors::Saved(area) => *area,
         };
-        let fetch = || self.breakpoints.process.vector_registers().ok();
-        let vectors = self.vector_registers.get_or_init(fetch).as_ref()?;
-        vectors.get(index).copied()
+        vector_by_dwarf_number(area?, number)
     }
 
     fn read_memory(&self, address: u64, into: &mut [u8]) -> bool {
-        let process = self.breakpoints.process;
         let offset = address as usize % BLOCK_BYTES;
         if offset + into.len() > BLOCK_BYTES {
-            return process.read(address, into).is_ok();
+            return self.memory.read(address, into);
         }
         let start = address - offset as u64;
         let mut blocks = self.blocks.borrow_mut();
-        if !blocks.contains_key(&start) {
-            let mut block = Box::new([0; BLOCK_BYTES]);
-            if process.read(start, &mut *block).is_err() {
-                return false;
+        let block = match blocks.entry(start) {
+            hashbrown::hash_map::Entry::Occupied(known) => known.into_mut(),
+            hashbrown::hash_map::Entry::Vacant(entry) => {
+                let mut block = Box::new([0; BLOCK_BYTES]);
+                if !self.memory.read(start, &mut *block) {
+                    return false;
+                }
+                entry.insert(block)
             }
-            blocks.insert(start, block);
-        }
-        into.copy_from_slice(&blocks[&start][offset..][..into.len()]);
+        };
+        into.copy_from_slice(&block[offset..][..into.len()]);
         true
+    }
+
+    fn file_at(&self, address: u64) -> Option<(&DebugInfo, u64)> {
+        let loaded = self.space.at(address)?;
+        Some((loaded.module.info, loaded.load_bias))
+    }
+
+    fn thread_local_block(&self, load_bias: u64) -> Option<u64> {
+        let (loaded, pointer) = (
+            self.space.with_bias(load_bias)?,
+            self.registers[Register::FsBase],
+        );
+        self.space.thread_local_block(loaded, pointer, self.memory)
+    }
+}
+
+impl Stop<'_, '_> {
+    pub fn write_memory(&self, address: u64, bytes: &[u8]) -> bool {
+        self.state.blocks.borrow_mut().clear();
+        self.breakpoints.memory.write(address, bytes)
+    }
+}
+
+impl<'a, 'p> Deref for Stop<'a, 'p> {
+    type Target = ThreadState<'a, 'p>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.state
     }
 }

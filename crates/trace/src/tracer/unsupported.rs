@@ -1,52 +1,38 @@
-//! Takes the place of `process.rs` on hosts where we cannot trace. No `Process` ever exists.
+//! Takes the place of `ptrace.rs` on hosts where we cannot trace. No task ever exists.
 
 use std::io;
-use std::path::Path;
+use std::process::Command;
 
-use super::{Event, Launch};
+use libc::{c_int, pid_t};
+
+use super::registers::{Registers, VectorArea};
 
 pub const IS_SUPPORTED: bool = false;
 
-pub enum Process {}
-
-impl Process {
-    pub fn start(_: &Path, _: &Launch) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn entry_point(&self) -> io::Result<u64> {
-        match *self {}
-    }
-
-    pub fn killer(&self) -> fn() {
-        match *self {}
-    }
-
-    pub fn read(&self, _: u64, _: &mut [u8]) -> io::Result<()> {
-        match *self {}
-    }
-
-    pub fn write(&self, _: u64, _: &[u8]) -> io::Result<()> {
-        match *self {}
-    }
-
-    pub fn registers(&self) -> io::Result<[u64; 17]> {
-        match *self {}
-    }
-
-    pub fn vector_registers(&self) -> io::Result<[u128; 16]> {
-        match *self {}
-    }
-
-    pub fn jump_to(&self, _: u64) -> io::Result<()> {
-        match *self {}
-    }
-
-    pub fn resume(&self, _: i32) -> io::Result<Event> {
-        match *self {}
-    }
-
-    pub fn step(&self) -> io::Result<Event> {
-        match *self {}
-    }
+macro_rules! unsupported {
+    ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {$(
+        pub fn $name($(_: $parameter),*) -> io::Result<$result> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+    )*};
 }
+
+unsupported! {
+    spawn(&mut Command, bool) -> pid_t;
+    follow(pid_t) -> ();
+    wait(bool) -> Option<(pid_t, c_int)>;
+    resume(pid_t, c_int) -> ();
+    resume_to_system_call(pid_t, c_int) -> ();
+    step(pid_t) -> ();
+    registers(pid_t) -> Registers;
+    set_registers(pid_t, Registers) -> ();
+    vector_area(pid_t) -> VectorArea;
+    event_task(pid_t) -> pid_t;
+    is_fault(pid_t) -> bool;
+    block_signals(pid_t, u64) -> u64;
+    set_signal_mask(pid_t, u64) -> ();
+}
+
+pub fn kill(_: pid_t) {}
+
+pub fn interrupt(_: pid_t, _: pid_t) {}

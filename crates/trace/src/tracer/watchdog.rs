@@ -1,49 +1,73 @@
-//! Ends a program that has run too long without a stop.
+//! Ends a program that has run too long without a stop, and interrupts a thread that keeps the
+//! others waiting.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-/// How many times in one timeout the watchdog looks for progress.
-const CHECKS: u32 = 20;
+use libc::pid_t;
+
+use super::ptrace;
+
+/// A thread that others wait for is interrupted after one or two of these without an event.
+const TICK: Duration = Duration::from_millis(50);
 
 pub struct Watchdog {
-    has_progressed: Arc<AtomicBool>,
+    signs: Arc<Signs>,
     /// Dropping it ends the thread.
     alive: Sender<()>,
     thread: JoinHandle<bool>,
 }
 
+#[derive(Default)]
+struct Signs {
+    has_stopped: AtomicBool,
+    /// 0 if nobody is kept waiting.
+    awaited: AtomicI32,
+    is_newly_awaited: AtomicBool,
+}
+
 impl Watchdog {
-    pub fn start(kill: impl FnOnce() + Send + 'static, timeout: Duration) -> Self {
-        let has_progressed = Arc::new(AtomicBool::new(false));
-        let progress = Arc::clone(&has_progressed);
+    pub fn start(process: pid_t, timeout: Duration) -> Self {
+        let signs = Arc::new(Signs::default());
         let (alive, dropped) = mpsc::channel();
+        let seen = Arc::clone(&signs);
         let thread = thread::spawn(move || {
-            let mut idle_checks = 0;
-            while dropped.recv_timeout(timeout / CHECKS) == Err(RecvTimeoutError::Timeout) {
-                idle_checks = match progress.swap(false, Ordering::Relaxed) {
-                    true => 0,
-                    false => idle_checks + 1,
+            let mut idle = Duration::ZERO;
+            while dropped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                idle = match seen.has_stopped.swap(false, Relaxed) {
+                    true => Duration::ZERO,
+                    false => idle + TICK,
                 };
-                if idle_checks == CHECKS {
-                    kill();
+                if idle >= timeout {
+                    ptrace::kill(process);
                     return true;
+                }
+                if !seen.is_newly_awaited.swap(false, Relaxed)
+                    && let task @ 1.. = seen.awaited.swap(0, Relaxed)
+                {
+                    ptrace::interrupt(process, task);
                 }
             }
             false
         });
         Self {
-            has_progressed,
+            signs,
             alive,
             thread,
         }
     }
 
-    pub fn note_progress(&self) {
-        self.has_progressed.store(true, Ordering::Relaxed);
+    pub fn note_stop(&self) {
+        self.signs.has_stopped.store(true, Relaxed);
+    }
+
+    /// Names the thread that others wait for, from now on.
+    pub fn note_awaited(&self, task: Option<pid_t>) {
+        self.signs.is_newly_awaited.store(true, Relaxed);
+        self.signs.awaited.store(task.unwrap_or(0), Relaxed);
     }
 
     /// Whether it ended the program.

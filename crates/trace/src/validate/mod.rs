@@ -1,55 +1,79 @@
-//! Compares what a debugger shows in an optimised build with what it shows in an unoptimised one.
+//! Compares what a debugger shows in an optimised build with what an unoptimised one has.
 //!
-//! Each build is run with a breakpoint on every statement (`plan`, `record`), the reference twice.
-//! Stops are paired by their lines and their order (`align`). A value that differs at a pair is
-//! reported only if nothing else accounts for it (`judge`, `history`, `order`).
+//! Each build is run with a breakpoint on every statement and every function (`plan`, `record`):
+//! first the tested one, then the reference twice. The reference's runs differ in all that the
+//! source leaves open: uninitialised memory, addresses, and the order of threads. A value that is
+//! the same in both, and another in the tested build, is reported unless something else accounts
+//! for it (`judge`).
+//!
+//! A program with threads, or one that takes another course each time, can still differ by chance.
+//! Its tested build runs a second time, and only what is wrong in the same way in both is reported.
 
-mod align;
-mod caller;
-mod history;
+mod commands;
 mod judge;
-mod order;
+mod options;
 mod plan;
 mod record;
 mod report;
+mod result;
+mod warnings;
 
-use std::num::NonZeroU32;
+use std::path::PathBuf;
 
-use self::plan::{Places, Plan};
-use self::record::{Recording, Role};
-pub use self::report::{CALLER, Finding, LeftOut, Sample, Validation, Verdict};
-use crate::tracer::{Launch, Program};
+use hashbrown::HashSet;
 
-#[derive(Clone)]
-pub struct Options {
-    pub launch: Launch,
-    /// After this many stops on a line, a program runs through it.
-    pub stops_per_line: NonZeroU32,
-}
+use self::judge::{Runs, Stability};
+pub use self::options::Options;
+use self::plan::{Names, Plan};
+use self::record::{Chains, Recorder, Recording, Reference, Role};
+use self::report::{Faults, Report};
+pub use self::result::{
+    CALLER, Finding, Kind, LINE, LeftOut, Sample, Subject, Unfollowed, Validation, Verdict, Warning,
+};
+use crate::tracer::{self, Ending, Launch, Origin, Program, Schedule};
 
 /// How far the work has come.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Progress {
-    /// Counted from 0, and below [`RUNS`].
+    /// Counted from 0. It reaches [`RUNS`] only for a run that confirms the findings.
     pub run: u32,
     /// The stops of this run so far.
     pub stops: usize,
 }
 
-/// The reference twice, then the binary under test.
+/// The binary under test, then the reference twice.
 pub const RUNS: u32 = 3;
 
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
-    Trace(#[from] crate::tracer::Error),
+    Trace(#[from] tracer::Error),
+    #[error("{}: {cause}", path.display())]
+    NoDebugInfo { path: PathBuf, cause: String },
     #[error("the two programs have no line in common; build both from the same source, with -g")]
     Unrelated,
     #[error(
         "{}: the debug info describes no variables; compile with -g, not only with line tables",
         .0.display()
     )]
-    NoVariables(std::path::PathBuf),
+    NoVariables(PathBuf),
+}
+
+/// The two sets of conditions under which programs run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Conditions {
+    First,
+    Second,
+}
+
+struct Runner<'o> {
+    options: &'o Options,
+    launch: Launch,
+    chains: Chains,
+    runs: u32,
+    progress: &'o mut dyn FnMut(Progress),
 }
 
 pub fn validate(
@@ -58,43 +82,126 @@ pub fn validate(
     options: &Options,
     mut progress: impl FnMut(Progress),
 ) -> Result<Validation, Error> {
-    let places = Places::default();
-    let tested_plan = Plan::new(binary, &places);
-    let reference_plan = Plan::new(reference, &places);
-    for plan in [&tested_plan, &reference_plan] {
-        if !plan.has_variables() {
-            return Err(Error::NoVariables(plan.program.path.clone()));
-        }
-    }
-    if !tested_plan.shares_a_line_with(&reference_plan) {
-        return Err(Error::Unrelated);
-    }
-    let mut options = options.clone();
-    (options.launch.name).get_or_insert_with(|| binary.path.clone().into());
-    let mut record = |run, plan, role| {
-        Recording::make(plan, role, &options, |stops| {
-            progress(Progress { run, stops })
-        })
+    let names = Names::default();
+    let mut runner = Runner::new(binary, options, &mut progress);
+    let (mut tested_plan, role) = (Plan::new(binary, &names), Role::Tested(options.debugger));
+    let tested = runner.run(&mut tested_plan, role, Conditions::First)?;
+    check_described(&tested_plan)?;
+    let mut reference_plan = Plan::new(reference, &names);
+    let [first, second] = runner.run_reference(&mut reference_plan, &tested_plan, &tested)?;
+
+    let stability = Stability::new(&first, &second);
+    let judge = |plan, confirmed: Option<&Faults>| {
+        let mut report = Report::new(options, confirmed);
+        let runs = Runs::new((plan, &tested), &reference_plan, &stability);
+        runs.judge(options.debugger, &mut report);
+        report.finish()
     };
-    // The fillers differ in every bit, so that nothing uninitialised is the same in both runs.
-    let role = |filler, until_hit| Role::Reference {
-        tested: &tested_plan,
-        filler,
-        until_hit,
-    };
-    let first = record(0, &reference_plan, role(0xa5, None))?;
-    let until_hit =
-        matches!(first.ending, crate::tracer::Ending::TimedOut(_)).then_some(first.hits.len());
-    let second = record(1, &reference_plan, role(0x5a, until_hit))?;
-    let tested = record(2, &tested_plan, Role::Tested)?;
-    Ok(judge::judge(&tested, &first, &second, &options.launch))
+    let (mut validation, _) = judge(&tested_plan, None);
+    let is_repeatable = tested.threads.len() == 1 && stability.has_one_course();
+    if !is_repeatable && !validation.wrong.is_empty() {
+        drop(validation);
+        let mut plan = Plan::new(binary, &names);
+        let again = runner.run(&mut plan, role, Conditions::Second)?;
+        let (swapped, mut report) = (stability.swapped(), Report::for_faults(options));
+        Runs::new((&plan, &again), &reference_plan, &swapped).judge(options.debugger, &mut report);
+        (validation, _) = judge(&tested_plan, Some(&report.finish().1));
+    }
+    let builds = [(&tested_plan, &tested), (&reference_plan, &first)];
+    warnings::add(builds, &mut validation);
+    Ok(validation)
 }
 
-impl Default for Options {
-    fn default() -> Self {
+impl<'o> Runner<'o> {
+    fn new(binary: &Program, options: &'o Options, progress: &'o mut dyn FnMut(Progress)) -> Self {
+        let mut launch = options.launch.clone();
+        (launch.name).get_or_insert_with(|| binary.path.clone().into());
+        // glibc's per-thread cache hands out blocks without filling them.
+        let mut tunables = std::env::var_os("GLIBC_TUNABLES").unwrap_or_default();
+        tunables.push(if tunables.is_empty() { "" } else { ":" });
+        tunables.push("glibc.malloc.tcache_count=0");
+        (launch.environment).push(("GLIBC_TUNABLES".into(), tunables));
         Self {
-            launch: Launch::default(),
-            stops_per_line: NonZeroU32::new(64).expect("64 is not zero"),
+            options,
+            launch,
+            chains: Chains::default(),
+            runs: 0,
+            progress,
         }
+    }
+
+    fn run_reference<'a>(
+        &mut self,
+        plan: &mut Plan<'a>,
+        tested_plan: &Plan<'a>,
+        tested: &Recording,
+    ) -> Result<[Recording<'a>; 2], Error> {
+        let mut reference = Reference {
+            tested: tested_plan,
+            filler: Conditions::First.filler(),
+            last_hit: None,
+            probes: &HashSet::new(),
+        };
+        let first = self.run(plan, Role::Reference(reference), Conditions::First)?;
+        check_described(plan)?;
+        if !(tested_plan.inline_depths.keys()).any(|&place| plan.has_line(place)) {
+            return Err(Error::Unrelated);
+        }
+        let unseen = &tested.lines - &first.lines;
+        let hits = first.threads.iter().map(|thread| thread.hits.len()).sum();
+        reference.filler = Conditions::Second.filler();
+        reference.last_hit = matches!(first.run.ending, Ending::TimedOut(_)).then_some(hits);
+        reference.probes = &unseen;
+        let second = self.run(plan, Role::Reference(reference), Conditions::Second)?;
+        Ok([first, second])
+    }
+
+    fn run<'a>(
+        &mut self,
+        plan: &mut Plan<'a>,
+        role: Role<'_, 'a>,
+        conditions: Conditions,
+    ) -> Result<Recording<'a>, Error> {
+        let mut launch = self.launch.clone();
+        // glibc fills new heap blocks with the complement of this byte.
+        let perturb = format!("{:#x}", conditions.filler());
+        (launch.environment).push(("MALLOC_PERTURB_".into(), perturb.into()));
+        launch.schedule = match conditions {
+            Conditions::First => Schedule::ParentFirst,
+            Conditions::Second => Schedule::ChildFirst,
+        };
+        // Without it, garbage that is an address is the same in each run and in a debugger.
+        launch.randomizes_addresses =
+            matches!(role, Role::Reference(_)) && conditions == Conditions::First;
+        let (program, run) = (plan.program, self.runs);
+        self.runs += 1;
+        let mut progress = |stops| (self.progress)(Progress { run, stops });
+        let budget = self.options.stops_per_line.get();
+        let mut recorder = Recorder::new(plan, &mut self.chains, role, budget, &mut progress);
+        let run = program.run(&launch, &mut recorder)?;
+        Ok(recorder.finish(run))
+    }
+}
+
+impl Conditions {
+    /// The fillers differ in every bit, so that nothing uninitialised is the same in both runs.
+    fn filler(self) -> u8 {
+        match self {
+            Self::First => 0xa5,
+            Self::Second => 0x5a,
+        }
+    }
+}
+
+/// Only a run shows which libraries a program has.
+fn check_described(plan: &Plan) -> Result<(), Error> {
+    let path = plan.program.path.clone();
+    match plan.program.executable().origin {
+        _ if plan.modules.values().any(|module| module.has_variables()) => Ok(()),
+        Origin::Undescribed(cause) => Err(Error::NoDebugInfo {
+            path,
+            cause: cause.to_string(),
+        }),
+        _ => Err(Error::NoVariables(path)),
     }
 }

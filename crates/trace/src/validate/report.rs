@@ -1,272 +1,390 @@
-//! The result of a validation. Its serialised fields are the command's JSON.
+//! Adds the verdicts up, and makes one finding of all that concern one variable on one line.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dbgkeep_dwarf::{DebugInfo, Scope};
-use serde::Serialize;
+use dbgkeep_dwarf::{Part, PointerKind, ReadError};
+use hashbrown::{HashMap, HashSet};
 
-use super::record::Recording;
-use crate::tracer::{Ending, Launch};
-
-/// The `variable` of a finding about the calling frame.
-pub const CALLER: &str = "@caller";
-
-#[derive(Debug, Default, Serialize)]
-pub struct Validation {
-    /// Samples in which both builds show a value.
-    pub compared: usize,
-    /// Samples in which only the reference does.
-    pub missing: usize,
-    /// One for each variable and line, in the order of the source.
-    pub wrong: Vec<Finding>,
-    /// Stops that were paired with one of the reference's.
-    pub matched_stops: usize,
-    pub left_out: LeftOut,
-    /// Whether a run was cut short.
-    pub partial: bool,
-    pub warnings: Vec<String>,
-    /// Every sample that is compared or missing, ordered by address, hit, frame and name.
-    /// Builds with the same code have the same keys.
-    #[serde(skip)]
-    pub samples: Vec<Sample>,
-}
-
-/// One variable at one stop.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Sample {
-    pub address: u64,
-    /// Which hit of the address, counted from 1.
-    pub hit: u32,
-    /// 0 for the innermost frame, 1 for the one that it is inlined into, and so on.
-    pub frame: usize,
-    pub variable: Arc<str>,
-    pub verdict: Verdict,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Wrong,
-    Missing,
-    /// Some fields or elements are right, and the rest missing.
-    Partial,
-    Right,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    /// A name, a path such as `task.retries`, or [`CALLER`].
-    pub variable: String,
-    pub function: String,
-    pub file: String,
-    pub line: u32,
-    pub shown: String,
-    pub expected: String,
-    /// At how many stops on the line it is wrong. The other fields describe the first.
-    pub stops: usize,
-    pub address: u64,
-    pub hit: u32,
-    /// gdb commands that show it.
-    pub gdb: Vec<String>,
-}
-
-/// Counts of samples, except for the stops.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct LeftOut {
-    pub uninitialized: usize,
-    pub addresses: usize,
-    /// The two runs of the reference disagree.
-    pub unstable: usize,
-    /// The line itself, or code that was moved across it, assigns the variable.
-    pub unsettled: usize,
-    pub unmatched_stops: usize,
-}
+use super::commands::Sight;
+use super::options::Options;
+use super::plan::{FunctionId, NameId, Source, View};
+use super::record::ANY_ADDRESS;
+use super::result::{
+    CALLER, Finding, Kind, LINE, Sample, Subject, Unfollowed, Validation, Verdict, Warning,
+};
+use crate::tracer::{CodeAddress, ThreadId};
 
 /// Why a sample is left out.
 #[derive(Clone, Copy)]
-pub(super) enum Excuse {
+pub enum Excuse {
     Uninitialized,
     Address,
     Unstable,
     Unsettled,
+    FaultyReference,
 }
 
-pub(super) struct Report<'r, 'p, 'a> {
-    tested: &'r Recording<'p, 'a>,
-    launch: &'r Launch,
+/// What a debugger prints for a scalar.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    Value(u128),
+    Error(ReadError),
+}
+
+/// One thing that is wrong in one frame.
+#[derive(Clone, Copy)]
+pub enum Fault<'r, 'a> {
+    Value {
+        source: &'r Source,
+        part: &'r Part,
+        shown: Shown,
+        expected: u128,
+    },
+    Abort(&'r Source),
+    /// `up` leads from the frame to the caller that is `shown`. The true ones come innermost first.
+    Caller {
+        up: usize,
+        shown: &'r View<'a>,
+        expected: [&'r View<'a>; 2],
+    },
+    Line,
+}
+
+/// The faults of one run, in terms that another run of the same build shares.
+#[derive(Default)]
+pub struct Faults(HashSet<(CodeAddress, Option<(NameId, u64)>, u128)>);
+
+pub struct Report<'r, 'a> {
+    options: &'r Options,
+    /// If there is one, only these are reported.
+    confirmed: Option<&'r Faults>,
+    /// `Some` if nothing else is wanted.
+    faults: Option<Faults>,
     result: Validation,
-    /// By file, line, function and variable; with the index of the first hit.
-    findings: BTreeMap<(&'a str, u32, u32, String), (usize, Finding)>,
+    findings: BTreeMap<Key<'r>, Entry<'r, 'a>>,
+    aborts: BTreeMap<Key<'r>, Entry<'r, 'a>>,
+    stale_parameters: BTreeMap<(FunctionId, NameId), Warning>,
+    /// For each thread that had stops, whether one of them was paired.
+    threads: HashMap<ThreadId, bool>,
+    pointee_names: HashMap<NameId, Arc<str>>,
 }
 
-/// What is shown, and what is expected.
-type Values = (String, String);
+/// The file, the line, the function, the variable and the part.
+type Key<'r> = (&'r str, u32, FunctionId, (&'r str, Subject), &'r str);
 
-impl<'r, 'p, 'a> Report<'r, 'p, 'a> {
-    pub fn new(
-        tested: &'r Recording<'p, 'a>,
-        reference: &Recording<'p, 'a>,
-        launch: &'r Launch,
-    ) -> Self {
-        let is_cut_short = |run: &Recording| !matches!(run.ending, Ending::Exited(_));
-        let path = |run: &Recording| run.plan.program.path.display().to_string();
-        let mut warnings = Vec::new();
-        for run in [reference, tested]
-            .into_iter()
-            .filter(|run| is_cut_short(run))
-        {
-            let (path, ending) = (path(run), run.ending);
-            warnings.push(format!("{path} {ending}, so the result is partial"));
-        }
-        let partial = !warnings.is_empty();
-        if !partial && tested.ending != reference.ending {
-            warnings.push(format!(
-                "the builds behave differently: {} {}, and {} {}",
-                path(tested),
-                tested.ending,
-                path(reference),
-                reference.ending
-            ));
-        }
-        if reference.plan.looks_optimized() {
-            let path = path(reference);
-            warnings.push(format!(
-                "{path} looks optimised; the reference should be built at -O0"
-            ));
-        }
+struct Entry<'r, 'a> {
+    /// The first.
+    sight: Sight<'r, 'a>,
+    fault: Fault<'r, 'a>,
+    stops: usize,
+}
+
+impl<'r, 'a> Report<'r, 'a> {
+    pub fn new(options: &'r Options, confirmed: Option<&'r Faults>) -> Self {
         Self {
-            tested,
-            launch,
-            result: Validation {
-                partial,
-                warnings,
-                ..Validation::default()
-            },
+            options,
+            confirmed,
+            faults: None,
+            result: Validation::default(),
             findings: BTreeMap::new(),
+            aborts: BTreeMap::new(),
+            stale_parameters: BTreeMap::new(),
+            threads: HashMap::new(),
+            pointee_names: HashMap::new(),
         }
     }
 
-    pub fn add_stops(&mut self, matched: usize, unmatched: usize) {
-        self.result.matched_stops += matched;
-        self.result.left_out.unmatched_stops += unmatched;
+    /// A report of which only the [`Faults`] are wanted.
+    pub fn for_faults(options: &'r Options) -> Self {
+        Self {
+            faults: Some(Faults::default()),
+            ..Self::new(options, None)
+        }
+    }
+
+    pub fn add_stop(&mut self, thread: ThreadId, is_matched: bool, is_crowded: bool) {
+        *self.threads.entry(thread).or_default() |= is_matched;
+        self.result.matched_stops += usize::from(is_matched);
+        self.result.left_out.unmatched_stops += usize::from(!is_matched);
+        self.result.left_out.crowded_stops += usize::from(is_matched && is_crowded);
+    }
+
+    /// Returns whether the fault is reported.
+    pub fn add_fault(&mut self, sight: Sight<'r, 'a>, fault: Fault<'r, 'a>) -> bool {
+        let view = sight.view();
+        let (what, shown) = match fault {
+            Fault::Value {
+                source,
+                part,
+                shown,
+                ..
+            } => {
+                // Stacks and heaps lie elsewhere when threads start in another order.
+                let is_address = |bits: u128| bits >> 40 == 0x7f || bits >> 40 == 0x55;
+                let bits = match shown {
+                    Shown::Value(bits) if !is_address(bits) => bits,
+                    _ => ANY_ADDRESS,
+                };
+                (Some((source.key, part.offset_bits)), bits)
+            }
+            Fault::Caller { shown, .. } => (None, shown.address.into()),
+            Fault::Line | Fault::Abort(_) => (None, 0),
+        };
+        let identity = (view.code_address(), what, shown);
+        if let Some(faults) = &mut self.faults {
+            faults.0.insert(identity);
+            return true;
+        }
+        let (file, function) = (view.frame.position.file, view.place.function);
+        let (list, line, variable, part) = match fault {
+            Fault::Abort(source) => (&mut self.aborts, source.line, named(source), ""),
+            _ if self.confirmed.is_some_and(|it| !it.0.contains(&identity)) => return false,
+            Fault::Value {
+                source,
+                part,
+                shown,
+                ..
+            } => {
+                let path = if matches!(shown, Shown::Error(_)) {
+                    ""
+                } else {
+                    &*part.path
+                };
+                (&mut self.findings, view.place.line, named(source), path)
+            }
+            Fault::Caller { .. } => (
+                &mut self.findings,
+                view.place.line,
+                (CALLER, Subject::Variable),
+                "",
+            ),
+            Fault::Line => (
+                &mut self.findings,
+                view.place.line,
+                (LINE, Subject::Variable),
+                "",
+            ),
+        };
+        let entry = list.entry((file, line, function, variable, part));
+        let entry = entry.or_insert(Entry {
+            sight,
+            fault,
+            stops: 0,
+        });
+        entry.stops += 1;
+        let order = |it: Sight| (it.is_calling(), it.thread, it.backtrace.time);
+        if order(sight) < order(entry.sight) {
+            (entry.sight, entry.fault) = (sight, fault);
+        }
+        true
     }
 
     pub fn add_sample(
         &mut self,
-        hit: usize,
-        frame: usize,
-        variable: &Arc<str>,
+        sight: Sight,
+        source: &Source,
         verdict: Result<Verdict, Excuse>,
+        aborts_gdb_13: bool,
     ) {
-        let (result, hit) = (&mut self.result, &self.tested.hits[hit]);
+        let result = &mut self.result;
         *match verdict {
             Ok(Verdict::Missing) => &mut result.missing,
-            Ok(_) => &mut result.compared,
+            Ok(_) => {
+                result.compared_in_calling_frames += usize::from(sight.is_calling());
+                &mut result.compared
+            }
             Err(Excuse::Uninitialized) => &mut result.left_out.uninitialized,
             Err(Excuse::Address) => &mut result.left_out.addresses,
             Err(Excuse::Unstable) => &mut result.left_out.unstable,
             Err(Excuse::Unsettled) => &mut result.left_out.unsettled,
+            Err(Excuse::FaultyReference) => &mut result.left_out.faulty_reference,
         } += 1;
-        result.samples.extend(verdict.map(|verdict| Sample {
-            address: hit.address,
-            hit: hit.number,
-            frame,
-            variable: Arc::clone(variable),
-            verdict,
-        }));
-    }
-
-    pub fn add_value(&mut self, hit: usize, frame: usize, variable: String, values: Values) {
-        let up = (frame > 0).then(|| format!("up {frame}"));
-        let commands = up.into_iter().chain([format!("print {variable}")]);
-        self.add_finding(hit, frame, variable, values, commands.collect());
-    }
-
-    pub fn add_caller(&mut self, hit: usize, values: Values) {
-        let up = format!("up {}", self.tested.hits[hit].inline_depth + 1);
-        self.add_finding(hit, 0, CALLER.to_owned(), values, vec![up]);
-    }
-
-    fn add_finding(
-        &mut self,
-        index: usize,
-        frame: usize,
-        variable: String,
-        (shown, expected): Values,
-        commands: Vec<String>,
-    ) {
-        let hit = &self.tested.hits[index];
-        let view = &hit.stack[frame];
-        let (file, line) = (view.frame.position.file, view.place.line);
-        let finding = Finding {
-            variable: variable.clone(),
-            function: view.frame.function.qualified_name().into_owned(),
-            file: file.to_owned(),
-            line,
-            shown,
-            expected,
-            stops: 0,
-            address: hit.address,
-            hit: hit.number,
-            gdb: commands,
+        let verdict = match verdict {
+            Ok(verdict) => verdict,
+            Err(Excuse::Address) => Verdict::Right,
+            Err(Excuse::FaultyReference) => return self.add_stale_parameter(sight.view(), source),
+            Err(_) => return,
         };
-        let key = (file, line, view.place.function, variable);
-        let (first, kept) = self.findings.entry(key).or_insert((index, finding.clone()));
-        let stops = kept.stops + 1;
-        if index < *first {
-            (*first, *kept) = (index, finding);
+        if self.options.keeps_samples && self.faults.is_none() {
+            let variable = match source.subject() {
+                Subject::Pointee => (self.pointee_names.entry(source.key))
+                    .or_insert_with(|| format!("*{}", source.name).into()),
+                _ => &source.name,
+            };
+            result.samples.push(Sample {
+                module: sight.module().id,
+                address: sight.address(),
+                thread: sight.thread,
+                hit: sight.backtrace.stop.hit(),
+                frame: sight.depth,
+                variable: Arc::clone(variable),
+                subject: source.subject(),
+                is_calling_frame: sight.is_calling(),
+                verdict,
+                aborts_gdb_13,
+            });
         }
-        kept.stops = stops;
     }
 
-    pub fn finish(mut self) -> Validation {
-        let info = &self.tested.plan.program.info;
-        for (_, mut finding) in self.findings.into_values() {
-            let skip = (finding.hit > 1).then(|| format!("ignore 1 {}", finding.hit - 1));
-            let stop = break_at(info, finding.address);
-            let approach = [stop].into_iter().chain(skip).chain([run(self.launch)]);
-            finding.gdb.splice(..0, approach);
-            self.result.wrong.push(finding);
+    fn add_stale_parameter(&mut self, view: &View, source: &Source) {
+        if source.subject() == Subject::Variable {
+            let entry = self
+                .stale_parameters
+                .entry((view.place.function, source.key));
+            entry.or_insert_with(|| Warning::StaleParameter {
+                function: view.frame.function.qualified_name().into_owned(),
+                variable: source.name.to_string(),
+            });
         }
-        self.result.samples.sort_unstable();
-        self.result
+    }
+
+    pub fn finish(mut self) -> (Validation, Faults) {
+        self.result.wrong = self.findings.values().map(|it| self.finding(it)).collect();
+        self.result.aborts_gdb_13 = self.aborts.values().map(|it| self.finding(it)).collect();
+        let mut result = self.result;
+        result.threads = self
+            .threads
+            .values()
+            .filter(|&&is_matched| is_matched)
+            .count();
+        result.warnings.extend(self.stale_parameters.into_values());
+        let unmatched = self.threads.len() - result.threads;
+        if unmatched > 0 && self.threads.len() > 1 {
+            (result.warnings).push(Warning::NotFollowed(Unfollowed::Threads(unmatched)));
+        }
+        result.samples.sort_unstable();
+        (result, self.faults.unwrap_or_default())
+    }
+
+    fn finding(
+        &self,
+        &Entry {
+            sight,
+            fault,
+            stops,
+        }: &Entry,
+    ) -> Finding {
+        let (view, launch) = (sight.view(), &self.options.launch);
+        let has_threads = self.threads.len() > 1;
+        let mut finding = Finding {
+            kind: Kind::Line,
+            variable: LINE.to_owned(),
+            root: LINE.to_owned(),
+            part: String::new(),
+            subject: Subject::Variable,
+            function: view.frame.function.qualified_name().into_owned(),
+            file: view.frame.position.file.to_owned(),
+            line: view.place.line,
+            shown: place_name(view),
+            expected: "no stop".to_owned(),
+            stops,
+            calling_frame: sight.is_calling(),
+            module: sight.module().path.to_owned(),
+            address: sight.address(),
+            thread: sight.thread.index() + 1,
+            hit: sight.backtrace.stop.hit(),
+            gdb: sight.gdb(launch, has_threads),
+            lldb: sight.lldb(launch, has_threads),
+        };
+        match fault {
+            Fault::Line => finding.end_with("frame".into(), "frame info".into()),
+            Fault::Caller {
+                up,
+                shown,
+                expected: [inner, outer],
+            } => {
+                finding.kind = Kind::Caller;
+                (finding.variable, finding.root) = (CALLER.to_owned(), CALLER.to_owned());
+                (finding.shown, finding.expected) = (place_name(shown), place_name(inner));
+                if !std::ptr::eq(inner, outer) {
+                    finding.expected += &format!(", called from {}", place_name(outer));
+                }
+                finding.end_with(format!("up {up}"), format!("up {up}"));
+            }
+            Fault::Abort(source) => {
+                finding.name(source, "");
+                finding.kind = Kind::Abort;
+                (finding.shown, finding.expected) = ("internal-error".into(), "a value".into());
+            }
+            Fault::Value {
+                source,
+                part,
+                shown,
+                expected,
+            } => {
+                finding.expected = match expected {
+                    ANY_ADDRESS if part.is_pointer() => "a valid address".to_owned(),
+                    _ => part.format(expected),
+                };
+                match shown {
+                    Shown::Value(bits) => {
+                        finding.name(source, &part.path);
+                        finding.kind = if part.is_pointer() {
+                            Kind::Pointer
+                        } else {
+                            Kind::Value
+                        };
+                        finding.shown = part.format(bits);
+                    }
+                    Shown::Error(error) => {
+                        finding.name(source, "");
+                        finding.kind = Kind::Error;
+                        finding.shown = error.as_printed_by(self.options.debugger);
+                        if !part.path.is_empty() {
+                            finding.expected =
+                                format!("{{{} = {}, ...}}", part.path, finding.expected);
+                        }
+                    }
+                }
+            }
+        }
+        finding
     }
 }
 
 impl Finding {
-    /// One shell command that runs [`Self::gdb`] on the binary.
-    pub fn shell_command(&self, binary: &str) -> String {
-        let commands = self.gdb.iter().flat_map(|command| ["-ex", command]);
-        let words = ["gdb", "-batch"].into_iter().chain(commands);
-        shlex::try_join(words.chain([binary])).unwrap_or_default()
+    fn name(&mut self, source: &Source, part: &str) {
+        self.variable = source.expression(part);
+        (self.root, self.part) = (source.name.to_string(), part.to_owned());
+        self.subject = source.subject();
+        // lldb knows Rust as C: it has no tuples, and follows a reference as a pointer.
+        let is_rust =
+            |it: &super::plan::Pointee| it.is_rust && it.kind != PointerKind::CppReference;
+        let in_c = match (
+            source.pointee.as_ref().filter(|it| is_rust(it)),
+            part.strip_prefix('.'),
+        ) {
+            (Some(_), Some(field)) => format!("{}->{field}", source.name),
+            (Some(_), None) if !part.is_empty() => format!("{}[0]{part}", source.name),
+            _ => self.variable.clone(),
+        };
+        let in_c = (0..10).fold(in_c, |path, digit| {
+            (path.replace(&format!(".{digit}"), &format!(".__{digit}")))
+                .replace(&format!(">{digit}"), &format!(">__{digit}"))
+        });
+        let command = if self.subject == Subject::Global {
+            "target"
+        } else {
+            "frame"
+        };
+        self.end_with(
+            format!("print {}", self.variable),
+            format!("{command} variable {in_c}"),
+        );
+    }
+
+    fn end_with(&mut self, gdb: String, lldb: String) {
+        self.gdb.push(gdb);
+        self.lldb.push(lldb);
     }
 }
 
-/// gdb hands the arguments of `run` to a shell.
-fn run(launch: &Launch) -> String {
-    let arguments = launch.arguments.iter().map(|at| at.to_string_lossy());
-    let arguments: Vec<_> = arguments.collect();
-    let words = ["run"].into_iter().chain(arguments.iter().map(|at| &**at));
-    shlex::try_join(words).unwrap_or_default()
+fn named(source: &Source) -> (&str, Subject) {
+    (&source.name, source.subject())
 }
 
-/// Names the address by a symbol, so that it holds wherever the program is loaded.
-fn break_at(info: &DebugInfo, address: u64) -> String {
-    let symbols = info.symbols();
-    let is_usable = |name: &str| {
-        name.chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c))
-            && symbols.iter().filter(|other| other.name == name).count() == 1
-    };
-    let before = &symbols[..symbols.partition_point(|at| at.addresses.start <= address)];
-    let Some(symbol) = before.iter().rfind(|symbol| is_usable(&symbol.name)) else {
-        return format!("break *{address:#x}");
-    };
-    let (name, offset) = (&symbol.name, address - symbol.addresses.start);
-    let is_rust = info.function_at(address).is_some_and(Scope::is_rust);
-    match is_rust || name.contains(['.', '$']) {
-        // gdb's Rust parser knows neither linkage names nor quoted ones.
-        true => format!("with language c -- break *'{name}'+{offset}"),
-        false => format!("break *{name}+{offset}"),
-    }
+fn place_name(view: &View) -> String {
+    let function = view.frame.function.qualified_name();
+    format!("{function} line {}", view.place.line)
 }

@@ -1,109 +1,241 @@
-//! Compares one variable at one pair of stops, scalar by scalar.
+//! Compares the variables of one frame in the two builds, scalar by scalar.
 
-use dbgkeep_dwarf::{Part, Reading};
+use dbgkeep_dwarf::{Part, ReadError, Reading};
 
-use crate::validate::history::{Moment, Scalar};
-use crate::validate::plan::{Source, is_data};
-use crate::validate::report::Excuse;
+use super::stability::Stability;
+use crate::validate::commands::Sight;
+use crate::validate::plan::{Source, View, Watched};
+use crate::validate::record::{Past, Scalar, Snapshot, Value};
+use crate::validate::report::{Excuse, Fault, Report, Shown};
+use crate::validate::result::{Subject, Verdict};
 
 /// Fusing a multiplication with an addition changes the last digits of a result.
 const ROUNDING_UNITS: f64 = 16.0;
+const LOWEST_FIXED_ADDRESS: u128 = 0x20_0000;
 
-pub struct Comparison<'r, 'a> {
-    /// The reference's variable.
-    pub source: &'r Source,
-    pub tested: Moment<'r, 'a>,
-    pub reference: Moment<'r, 'a>,
-    shown: &'r Reading,
-    pub is_in_memory: bool,
-    pub has_agreeing: bool,
-    pub has_missing: bool,
-    pub differences: Vec<Difference<'r>>,
-    /// Why the first scalar that was left out was.
-    pub excuse: Option<Excuse>,
+/// One frame in each of the three runs.
+#[derive(Clone, Copy)]
+pub struct Frames<'r, 'a> {
+    pub tested: &'r Snapshot<'a>,
+    pub reference: Past<'r, 'a>,
+    pub again: &'r Snapshot<'a>,
 }
 
+pub struct Comparison<'r> {
+    /// The reference's variable.
+    pub source: &'r Source,
+    expected: &'r Value,
+    /// The tested build's, and its value, if it has the variable.
+    pub shown: Option<(&'r Source, &'r Value)>,
+    has_agreeing: bool,
+    has_missing: bool,
+    pub differences: Vec<Difference<'r>>,
+    /// Why the first scalar that was left out was.
+    excuse: Option<Excuse>,
+}
+
+#[derive(Clone, Copy)]
 pub struct Difference<'r> {
     pub scalar: Scalar<'r>,
+    /// As [`Scalar::of`] gives it.
     pub shown: Shown,
     pub expected: u128,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shown {
-    Value(u128),
-    BadAddress(u64),
-}
-
-/// `again` is the same stop in the reference's second run. `None` if there is nothing to compare.
-pub fn compare<'r, 'a>(
-    source: &'r Source,
-    tested: Moment<'r, 'a>,
-    reference: Moment<'r, 'a>,
-    again: Moment,
-) -> Option<Comparison<'r, 'a>> {
-    let expected = reference.step().reading(source)?;
-    let repeated = again.step().reading(source)?;
-    let mut named = tested.step().view.watched().iter();
-    let shown = match named.find(|watched| watched.source.name == source.name) {
-        Some(same) if same.source.corresponds_to(source) => tested.step().reading(&same.source)?,
-        // The two stops lie in different blocks of the line, and the name means another variable.
-        Some(_) => return None,
-        None => &Reading::OptimizedOut,
-    };
-    let mut comparison = Comparison {
-        source,
-        tested,
-        reference,
-        shown,
-        is_in_memory: shown.contents().is_some_and(|value| value.is_in_memory()),
-        has_agreeing: false,
-        has_missing: false,
-        differences: Vec::new(),
-        excuse: None,
-    };
-    if source.size_bytes > 0 && !reference.is_past_declaration(source) {
-        comparison.excuse = Some(Excuse::Uninitialized);
-        return Some(comparison);
+impl<'r, 'a> Frames<'r, 'a> {
+    /// Leaves the differences that nothing in the frame itself accounts for.
+    pub fn compare(self, stability: &Stability) -> impl Iterator<Item = Comparison<'r>> {
+        let now = self.reference.now;
+        (now.view.watched().iter().zip(&now.values)).filter_map(move |(watched, expected)| {
+            let mut comparison = self.compare_one(watched, expected)?;
+            comparison.excuse_differences(|_, difference| self.excuse(stability, difference));
+            Some(comparison)
+        })
     }
-    for scalar in scalars(source) {
-        let first = scalar.of(expected);
-        match first.filter(|_| first == scalar.of(repeated)) {
-            Some(value) => comparison.add(scalar, value),
-            None if first.is_none() || comparison.excuse.is_some() => {}
-            None if reference.is_initialized(scalar) => comparison.excuse = Some(Excuse::Unstable),
-            None => comparison.excuse = Some(Excuse::Uninitialized),
+
+    /// `None` if there is nothing to compare.
+    fn compare_one(self, watched: &'r Watched, expected: &'r Value) -> Option<Comparison<'r>> {
+        let source = &*watched.source;
+        expected.reading.contents()?;
+        let repeated = self.again.value(source)?;
+        let shown = match self.tested.view.position(source.key) {
+            Some(index) => {
+                let own = &*self.tested.view.watched()[index].source;
+                // Otherwise the stops lie in different blocks, and the name means another variable.
+                own.corresponds_to(source).then_some(())?;
+                Some((own, &*self.tested.values[index]))
+            }
+            None if source.subject() == Subject::Variable && !self.tested.view.is_crowded() => None,
+            None => return None,
+        };
+        let reading = shown.map(|(_, value)| &value.reading);
+        // A pointer that is missing or wild is the pointer's own fault.
+        if source.subject() == Subject::Pointee {
+            reading?.contents()?;
+        }
+        let mut comparison = Comparison {
+            source,
+            expected,
+            shown,
+            has_agreeing: false,
+            has_missing: false,
+            differences: Vec::new(),
+            excuse: None,
+        };
+        if !self.reference.is_past_declaration(source) {
+            comparison.excuse = Some(Excuse::Uninitialized);
+        } else if let Some(&Reading::Error(error)) = reading {
+            comparison.add_error(error);
+        } else if watched.is_stale_copy {
+            comparison.excuse = Some(Excuse::FaultyReference);
+        } else if !comparison.agrees_wholly(repeated) {
+            Scalar::all_of(source).for_each(|it| comparison.add(it, repeated, self.reference));
+        }
+        Some(comparison)
+    }
+
+    fn excuse(self, stability: &Stability, difference: Difference) -> Option<Excuse> {
+        let scalar = difference.scalar;
+        let is_initialized = match scalar.source.subject() {
+            Subject::Pointee => (self.reference)
+                .is_pointee_initialized(scalar, || stability.was_ever_uninitialized(scalar)),
+            _ => self.reference.is_initialized(scalar),
+        };
+        // Randomisation gives away other addresses, but not those of a program at a fixed one.
+        let is_in = |view: &View, value: u128| {
+            let section = || view.module.info.section_offset(value as u64);
+            scalar.part.size_bits == 64 && value >= LOWEST_FIXED_ADDRESS && section().is_some()
+        };
+        match difference.shown {
+            _ if !is_initialized => Some(Excuse::Uninitialized),
+            Shown::Error(ReadError::NoVariant) | Shown::Value(_)
+                if stability.is_unstable(scalar) =>
+            {
+                Some(Excuse::Unstable)
+            }
+            Shown::Value(shown) => (is_in(&self.tested.view, shown)
+                && is_in(&self.reference.now.view, difference.expected))
+            .then_some(Excuse::Address),
+            Shown::Error(_) => None,
         }
     }
-    (!source.layout.parts.is_empty()).then_some(comparison)
 }
 
-impl<'r> Comparison<'r, '_> {
-    pub fn frame(&self) -> usize {
-        self.tested.step().depth
+impl<'r> Comparison<'r> {
+    /// Drops the differences that are no fault of the debug info.
+    pub fn excuse_differences(
+        &mut self,
+        mut excuse: impl FnMut(&Self, Difference) -> Option<Excuse>,
+    ) {
+        let mut differences = std::mem::take(&mut self.differences);
+        differences.retain(|&difference| {
+            let excuse = excuse(self, difference);
+            self.excuse = self.excuse.or(excuse);
+            excuse.is_none()
+        });
+        self.differences = differences;
     }
 
     /// The scalars that show the expected value, with that value.
     pub fn agreeing(&self) -> impl Iterator<Item = (Scalar<'r>, u128)> {
-        let candidates = scalars(self.source).filter(|_| self.has_agreeing);
-        candidates.filter_map(|scalar| {
-            let shown = scalar.of(self.shown)?;
-            (scalar.at(self.reference.step()) == Some(shown)).then_some((scalar, shown))
+        let shown = self.shown.filter(|_| self.has_agreeing);
+        shown.into_iter().flat_map(move |(_, value)| {
+            Scalar::all_of(self.source).filter_map(move |scalar| {
+                let shown = scalar.of(value)?;
+                (scalar.of(self.expected) == Some(shown)).then_some((scalar, shown))
+            })
         })
     }
 
-    fn add(&mut self, scalar: Scalar<'r>, expected: u128) {
-        let shown = match (self.shown, scalar.of(self.shown)) {
-            (_, Some(shown)) if is_same(scalar.part, shown, expected) => {
-                self.has_agreeing = true;
+    pub fn is_in_memory(&self) -> bool {
+        let contents = self.shown.and_then(|(_, value)| value.reading.contents());
+        contents.is_some_and(|contents| contents.is_in_memory())
+    }
+
+    pub fn report<'a>(&self, sight: Sight<'r, 'a>, report: &mut Report<'r, 'a>) {
+        let mut is_wrong = false;
+        for difference in &self.differences {
+            let bits = self.shown.and_then(|(_, it)| difference.scalar.bits_of(it));
+            let fault = Fault::Value {
+                source: self.source,
+                part: difference.scalar.part,
+                shown: bits.map_or(difference.shown, Shown::Value),
+                expected: difference.expected,
+            };
+            is_wrong |= report.add_fault(sight, fault);
+            // An error is about the whole variable.
+            if bits.is_none() {
+                break;
+            }
+        }
+        let verdict = match (self.has_agreeing, self.has_missing) {
+            _ if is_wrong => Ok(Verdict::Wrong),
+            _ if !self.differences.is_empty() => Err(Excuse::Unstable),
+            (true, false) => Ok(Verdict::Right),
+            (true, true) => Ok(Verdict::Partial),
+            (false, true) => Ok(Verdict::Missing),
+            (false, false) => Err(self.excuse.unwrap_or(Excuse::Address)),
+        };
+        let aborts = (self.shown).is_some_and(|(own, value)| own.aborts_gdb_13(&value.reading));
+        if aborts {
+            report.add_fault(sight, Fault::Abort(self.source));
+        }
+        report.add_sample(sight, self.source, verdict, aborts);
+    }
+
+    /// The common case, which needs no look at each scalar.
+    fn agrees_wholly(&mut self, repeated: &Value) -> bool {
+        let is_same = |other: &Value| {
+            let contents = self
+                .expected
+                .reading
+                .contents()
+                .zip(other.reading.contents());
+            contents.is_some_and(|(expected, other)| expected.is_identical_to(other))
+        };
+        self.has_agreeing = self.source.is_plain()
+            && is_same(repeated)
+            && self.shown.is_some_and(|(_, shown)| is_same(shown));
+        self.has_agreeing
+    }
+
+    fn add_error(&mut self, error: ReadError) {
+        for scalar in Scalar::all_of(self.source) {
+            self.differences
+                .extend(scalar.of(self.expected).map(|expected| Difference {
+                    scalar,
+                    shown: Shown::Error(error),
+                    expected,
+                }));
+        }
+    }
+
+    fn add(&mut self, scalar: Scalar<'r>, repeated: &Value, reference: Past) {
+        let Some(expected) = scalar.of(self.expected) else {
+            return;
+        };
+        let again = scalar.of(repeated);
+        if again != Some(expected) {
+            let is_filler = again.is_some_and(|again| scalar.is_filler(expected, again));
+            self.excuse.get_or_insert_with(|| {
+                match is_filler || !reference.is_initialized(scalar) {
+                    true => Excuse::Uninitialized,
+                    false => Excuse::Unstable,
+                }
+            });
+            return;
+        }
+        let value = self.shown.map(|(_, value)| value);
+        let shown = match value.and_then(|value| scalar.of(value)) {
+            Some(shown) if is_same(scalar.part, shown, expected) => {
+                self.has_agreeing |= !scalar.is_address(shown);
                 return;
             }
-            (_, Some(shown)) => Shown::Value(shown),
-            (Reading::BadAddress(address), _) => Shown::BadAddress(*address),
-            _ => {
-                self.has_missing = true;
-                return;
+            Some(shown) => Shown::Value(shown),
+            None if value.is_some_and(|it| scalar.is_invalid_tag(it)) => {
+                Shown::Error(ReadError::NoVariant)
             }
+            None => return self.has_missing = true,
         };
         self.differences.push(Difference {
             scalar,
@@ -111,12 +243,6 @@ impl<'r> Comparison<'r, '_> {
             expected,
         });
     }
-}
-
-fn scalars(source: &Source) -> impl Iterator<Item = Scalar<'_>> {
-    (source.layout.parts.iter())
-        .filter(|part| is_data(part))
-        .map(move |part| Scalar { source, part })
 }
 
 fn is_same(part: &Part, shown: u128, expected: u128) -> bool {

@@ -1,15 +1,17 @@
 //! The stops of one activation of a function, and what they tell about a variable over time.
 
-use std::ops::Range;
-use std::rc::Rc;
+use std::ops::{Deref, Range};
 
-use dbgkeep_dwarf::{Part, Reading};
+use dbgkeep_dwarf::PointerKind;
 use hashbrown::HashMap;
 
-use super::plan::{Place, Source, View};
+use super::snapshot::{Region, Scalar, Snapshot};
+use crate::validate::plan::{Place, Source};
 
 /// How far back the assignment that initialised a variable is looked for.
 const MAX_LOOK_BACK: usize = 2048;
+/// How far ahead more code of a line is.
+const MAX_VISIT_STEPS: usize = 256;
 
 /// One call of a function, or the passes through one inlined copy of it.
 pub struct Activation<'a> {
@@ -20,14 +22,12 @@ pub struct Activation<'a> {
     open_visits: HashMap<Place, usize>,
 }
 
-/// A stop, as seen from one frame.
+/// A stop on a line, as seen from one frame.
 pub struct Step<'a> {
-    pub view: Rc<View<'a>>,
+    pub snapshot: Snapshot<'a>,
     pub hit: usize,
     /// 0 if the stop is in this frame's own code.
     pub depth: usize,
-    /// By variable: the view's, in order, then any that have just left scope.
-    pub values: Vec<(u64, Rc<Reading>)>,
     /// Whether some of the function's lines no longer stopped by then.
     pub has_gaps_before: bool,
     /// The index of the step that began this visit to the line. A line's code may come in
@@ -41,11 +41,11 @@ pub struct Moment<'r, 'a> {
     pub index: usize,
 }
 
-/// One scalar of one variable.
+/// A frame, and the steps that are known to have led to it.
 #[derive(Clone, Copy)]
-pub struct Scalar<'r> {
-    pub source: &'r Source,
-    pub part: &'r Part,
+pub struct Past<'r, 'a> {
+    pub now: &'r Snapshot<'a>,
+    pub earlier: &'r [Step<'a>],
 }
 
 impl<'a> Activation<'a> {
@@ -69,6 +69,17 @@ impl<'a> Activation<'a> {
         index
     }
 
+    /// No more steps will come.
+    pub fn close(&mut self) {
+        self.open_visits = HashMap::new();
+        self.steps.shrink_to_fit();
+    }
+
+    /// The first steps, if they are known to be of one call.
+    pub fn first_steps(&self, count: usize) -> &[Step<'a>] {
+        &self.steps[..if self.is_seen_from_start { count } else { 0 }]
+    }
+
     /// A `for` line that comes again just before the jump back is the loop's step,
     /// not more of its start.
     fn separate_latch(&mut self) {
@@ -81,37 +92,35 @@ impl<'a> Activation<'a> {
 }
 
 impl Step<'_> {
-    pub fn reading(&self, source: &Source) -> Option<&Reading> {
-        let (_, reading) = self.values.iter().find(|(id, _)| *id == source.id)?;
-        Some(reading)
-    }
-
     /// A caller stays at one address throughout its call.
     pub fn loops_from(&self, last: &Self) -> bool {
         let (now, before) = (self.view.address, last.view.address);
         now < before || (now == before && self.depth == 0)
     }
-
-    fn has_in_scope(&self, source: &Source) -> bool {
-        (self.view.watched().iter()).any(|watched| watched.source.id == source.id)
-    }
 }
 
-impl Scalar<'_> {
-    pub fn of(self, reading: &Reading) -> Option<u128> {
-        let contents = reading.contents()?;
-        let is_present = self.source.layout.is_present(self.part, contents);
-        self.part.value(contents).filter(|_| is_present)
-    }
+impl<'a> Deref for Step<'a> {
+    type Target = Snapshot<'a>;
 
-    pub fn at(self, step: &Step) -> Option<u128> {
-        self.of(step.reading(self.source)?)
+    fn deref(&self) -> &Snapshot<'a> {
+        &self.snapshot
     }
 }
 
 impl<'r, 'a> Moment<'r, 'a> {
     pub fn step(self) -> &'r Step<'a> {
         &self.activation.steps[self.index]
+    }
+
+    pub fn past(self) -> Past<'r, 'a> {
+        Past {
+            now: self.step(),
+            earlier: self.activation.first_steps(self.index),
+        }
+    }
+
+    pub fn later(self) -> &'r [Step<'a>] {
+        &self.activation.steps[self.index + 1..]
     }
 
     pub fn starts_visit(self) -> bool {
@@ -121,7 +130,7 @@ impl<'r, 'a> Moment<'r, 'a> {
     /// The steps from the start of this visit to the line to its last stretch.
     pub fn visit(self) -> Range<usize> {
         let (steps, start) = (&self.activation.steps, self.step().visit);
-        let straight = (self.index + 1..steps.len())
+        let straight = (self.index + 1..steps.len().min(self.index + MAX_VISIT_STEPS))
             .take_while(|&next| !steps[next].loops_from(&steps[next - 1]));
         let last = straight.filter(|&next| steps[next].visit == start).last();
         start..last.unwrap_or(self.index) + 1
@@ -140,36 +149,63 @@ impl<'r, 'a> Moment<'r, 'a> {
     fn differs_within(self, scalar: Scalar, first: usize, count: usize) -> bool {
         let now = scalar.at(self.step());
         (self.activation.steps[first..].iter().take(count))
-            .filter_map(|step| step.reading(scalar.source))
-            .any(|reading| scalar.of(reading) != now)
+            .filter_map(|step| step.value(scalar.source))
+            .any(|value| scalar.of(value) != now)
     }
+}
 
+impl Past<'_, '_> {
     /// C puts a variable in scope for its whole block, even above its declaration.
     pub fn is_past_declaration(self, source: &Source) -> bool {
-        source.starts_initialized || self.step().view.place.line > source.line
+        source.starts_initialized || self.now.view.place.line > source.line
     }
 
-    /// Whether the scalar was seen to be assigned since its variable came to life.
+    /// Whether a scalar of a variable is known to have been assigned since that came to life.
     ///
-    /// In a loop's second round an uninitialised variable still holds its old value, which is
-    /// the same in every run. Only a change shows that it has been given a new one.
+    /// In a loop's second iteration an uninitialised variable still holds its old value, which is
+    /// the same in every run. Only a store or a change shows that it has been given a new one.
     pub fn is_initialized(self, scalar: Scalar) -> bool {
-        if scalar.source.starts_initialized {
-            return true;
-        }
-        if !self.activation.is_seen_from_start || !self.is_past_declaration(scalar.source) {
+        scalar.source.starts_initialized
+            || self.is_past_declaration(scalar.source)
+                && (self.has_changed(scalar)
+                    || self.now.view.has_stored(scalar.source, scalar.part))
+    }
+
+    /// The same for a scalar behind a pointer. The pointer may dangle, or point past an array or to
+    /// a buffer that is yet to be filled, and what lies there differs between builds.
+    pub fn is_pointee_initialized(self, scalar: Scalar, was_ever_not: impl Fn() -> bool) -> bool {
+        let source = scalar.source;
+        let (Some(pointee), Some(watched), Some((_, region))) = (
+            &source.pointee,
+            self.now.view.find(source),
+            self.now.value(source).and_then(|value| value.target),
+        ) else {
             return false;
-        }
-        let now = scalar.at(self.step());
-        let earlier = self.activation.steps[..self.index].iter().rev();
-        for step in earlier.take(MAX_LOOK_BACK) {
-            if !step.has_in_scope(scalar.source) {
+        };
+        let is_object = match region {
+            Region::DeadStack => return false,
+            Region::Heap => source.is_parameter,
+            Region::Static | Region::FilledStack => watched.is_surely_live,
+            Region::Stack => false,
+        };
+        let is_valid_by_type = watched.is_surely_live && pointee.kind == PointerKind::RustReference;
+        Scalar::all_of(&pointee.pointer).all(|pointer| self.is_initialized(pointer))
+            && (is_valid_by_type || is_object && !was_ever_not() || self.has_changed(scalar))
+    }
+
+    /// Whether the scalar was seen to change, while its variable lived or its pointer stood still.
+    fn has_changed(self, scalar: Scalar) -> bool {
+        let source = scalar.source;
+        let target = |frame: &Snapshot| Some(frame.value(source)?.target?.0);
+        let now = scalar.at(self.now);
+        for step in self.earlier.iter().rev().take(MAX_LOOK_BACK) {
+            if step.view.find(source).is_none() || target(step) != target(self.now) {
                 return false;
             }
             if scalar.at(step) != now {
                 return true;
             }
-            if step.view.place.line < scalar.source.line {
+            if step.view.place.line < source.line && !source.starts_initialized {
                 return false;
             }
         }

@@ -2,17 +2,24 @@
 
 use std::ops::Range;
 
-use dbgkeep_dwarf::LineRow;
+use hashbrown::HashMap;
 
-use super::history::{Moment, Scalar, Step};
-use super::plan::{Place, View};
+use crate::tracer::ModuleId;
+use crate::validate::plan::{Place, View};
+use crate::validate::record::{Moment, Scalar, Step};
 
 /// How many steps either side of a stop are looked at.
 const REACH: usize = 64;
 /// How many rows of the line table either side of a stop are.
 const NEARBY_ROWS: usize = 6;
 
-/// The steps around a stop, as far as the loop's previous and next round.
+#[derive(Default)]
+pub struct Order {
+    /// The addresses of the rows of each function and inlined copy that has been looked at.
+    rows: HashMap<(ModuleId, u64), Vec<u64>>,
+}
+
+/// The steps around a stop, as far as the loop's previous and next iteration.
 struct Surroundings<'r, 'a> {
     before: &'r [Step<'a>],
     after: &'r [Step<'a>],
@@ -32,43 +39,64 @@ struct Pair<'r, 'a> {
     reference: Surroundings<'r, 'a>,
 }
 
-/// Whether `shown` is a past or future value of the scalar, and the assignment in between has
-/// really moved across the stop.
-///
-/// Memory may also hold what was there before a delayed store, or half of a merged one.
-pub fn is_reordered<'r, 'a>(
-    tested: Moment<'r, 'a>,
-    reference: Moment<'r, 'a>,
-    scalar: Scalar,
-    shown: u128,
-    is_in_memory: bool,
-) -> bool {
-    let intruders = Intruders::around(&tested.step().view);
-    // Where lines went unrecorded, we cannot tell what the code that moved assigns.
-    if has_gaps(tested, reference) && !(intruders.early.is_empty() && intruders.late.is_empty()) {
-        return true;
+impl Order {
+    /// Whether `shown` is a past or future value of the scalar, and the assignment in between has
+    /// really moved across the stop.
+    ///
+    /// Memory may also hold what was there before a delayed store, or half of a merged one.
+    pub fn is_reordered<'r, 'a>(
+        &mut self,
+        tested: Moment<'r, 'a>,
+        reference: Moment<'r, 'a>,
+        scalar: Scalar,
+        shown: u128,
+        is_in_memory: bool,
+    ) -> bool {
+        let intruders = self.intruders_around(&tested.step().view);
+        // Where lines went unrecorded, we cannot tell what the code that moved assigns.
+        if has_gaps(tested, reference) && !(intruders.early.is_empty() && intruders.late.is_empty())
+        {
+            return true;
+        }
+        let pair = Pair {
+            intruders,
+            tested: Surroundings::of(tested),
+            reference: Surroundings::of(reference),
+        };
+        let (steps, visit) = (&reference.activation.steps, reference.visit());
+        let expected = scalar.at(reference.step());
+        let past = visit.start.saturating_sub(REACH)..visit.start;
+        let future = visit.end..steps.len().min(visit.end + REACH);
+        let could_show = |range: &Range<usize>| {
+            is_in_memory || (steps[range.clone()].iter()).any(|step| scalar.at(step) == Some(shown))
+        };
+        let last_assignment = past.clone().rfind(|&at| scalar.at(&steps[at]) != expected);
+        let is_changed = |&at: &usize| {
+            scalar
+                .at(&steps[at])
+                .is_some_and(|now| Some(now) != expected)
+        };
+        let next_assignment = future.clone().find(is_changed).map(|after| after - 1);
+        last_assignment.is_some_and(|at| could_show(&past) && pair.may_be_late(&steps[at]))
+            || next_assignment
+                .is_some_and(|at| could_show(&future) && pair.may_be_early(&steps[at]))
     }
-    let pair = Pair {
-        intruders,
-        tested: Surroundings::of(tested),
-        reference: Surroundings::of(reference),
-    };
-    let (steps, visit) = (&reference.activation.steps, reference.visit());
-    let expected = scalar.at(reference.step());
-    let past = visit.start.saturating_sub(REACH)..visit.start;
-    let future = visit.end..steps.len().min(visit.end + REACH);
-    let could_show = |range: &Range<usize>| {
-        is_in_memory || (steps[range.clone()].iter()).any(|step| scalar.at(step) == Some(shown))
-    };
-    let last_assignment = past.clone().rfind(|&at| scalar.at(&steps[at]) != expected);
-    let is_changed = |&at: &usize| {
-        scalar
-            .at(&steps[at])
-            .is_some_and(|now| Some(now) != expected)
-    };
-    let next_assignment = future.clone().find(is_changed).map(|after| after - 1);
-    last_assignment.is_some_and(|at| could_show(&past) && pair.may_be_late(&steps[at]))
-        || next_assignment.is_some_and(|at| could_show(&future) && pair.may_be_early(&steps[at]))
+
+    fn intruders_around(&mut self, view: &View) -> Intruders {
+        let (function, line) = (view.frame.function, view.place.line);
+        let rows = (self.rows.entry((view.module.id, function.id()))).or_insert_with(|| {
+            let rows = function.rows().filter(|row| row.position.line != 0);
+            rows.map(|row| row.address).collect()
+        });
+        let (before, after) = rows.split_at(rows.partition_point(|&at| at < view.address));
+        let line_at = |&address: &u64| Some(function.frame_at(address)?.position.line);
+        let before = before.iter().rev().take(NEARBY_ROWS).filter_map(line_at);
+        let after = after.iter().take(NEARBY_ROWS).filter_map(line_at);
+        Intruders {
+            early: before.filter(|&other| other > line).collect(),
+            late: after.filter(|&other| other < line).collect(),
+        }
+    }
 }
 
 /// Whether the line that the tested build came from also leads to the reference's stop.
@@ -83,21 +111,6 @@ pub fn has_same_approach(tested: Moment, reference: Moment) -> bool {
 
 fn has_gaps(tested: Moment, reference: Moment) -> bool {
     tested.step().has_gaps_before || reference.step().has_gaps_before
-}
-
-impl Intruders {
-    fn around(view: &View) -> Self {
-        let (function, line) = (view.frame.function, view.place.line);
-        let rows: Vec<_> = function.rows().filter(|at| at.position.line != 0).collect();
-        let (before, after) = rows.split_at(rows.partition_point(|at| at.address < view.address));
-        let line_at = |row: &LineRow| Some(function.frame_at(row.address)?.position.line);
-        let before = before.iter().rev().take(NEARBY_ROWS).filter_map(line_at);
-        let after = after.iter().take(NEARBY_ROWS).filter_map(line_at);
-        Self {
-            early: before.filter(|&other| other > line).collect(),
-            late: after.filter(|&other| other < line).collect(),
-        }
-    }
 }
 
 impl<'r, 'a> Surroundings<'r, 'a> {

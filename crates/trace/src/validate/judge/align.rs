@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::order::has_same_approach;
-use super::plan::Place;
-use super::record::{Hit, Recording};
+use crate::validate::plan::{Place, Plan};
+use crate::validate::record::{Hit, Thread};
 
 /// Visits to one line that pair off in order, as indices of hits.
 #[derive(Default)]
@@ -34,14 +34,14 @@ pub enum Certainty {
 /// A line, and the inlined calls that lead to it.
 type Key = Rc<[Place]>;
 
-pub fn align<'p, 'a>(tested: &Recording<'p, 'a>, reference: &Recording<'p, 'a>) -> Vec<Group> {
+pub fn align<'a>(plan: &Plan, tested: &Thread<'a>, reference: &Thread<'a>) -> Vec<Group> {
     let mut by_line: BTreeMap<Key, Group> = BTreeMap::new();
     for (index, hit) in visits(tested) {
         let key = places(hit).take(hit.inline_depth + 1).collect();
         by_line.entry(key).or_default().tested.push(index);
     }
     for (index, hit) in visits(reference) {
-        if let Some(group) = by_line.get_mut(&key_in(tested, hit)) {
+        if let Some(group) = by_line.get_mut(&key_in(plan, hit)) {
             group.reference.push(index);
         }
     }
@@ -65,34 +65,34 @@ pub fn align<'p, 'a>(tested: &Recording<'p, 'a>, reference: &Recording<'p, 'a>) 
     groups
 }
 
-fn visits<'r, 'a>(run: &'r Recording<'_, 'a>) -> impl Iterator<Item = (usize, &'r Hit<'a>)> {
+fn visits<'r, 'a>(run: &'r Thread<'a>) -> impl Iterator<Item = (usize, &'r Hit<'a>)> {
     let starts_visit = |index| run.moment(index, 0).is_some_and(|at| at.starts_visit());
     (run.hits.iter().enumerate()).filter(move |&(index, _)| starts_visit(index))
 }
 
 fn places(hit: &Hit) -> impl Iterator<Item = Place> {
-    hit.stack.iter().map(|view| view.place)
+    hit.stack().iter().map(|view| view.place)
 }
 
 /// The copy of the line that the tested build runs for a stop of the reference:
 /// the one inlined through the most of its callers.
-fn key_in(tested: &Recording, hit: &Hit) -> Key {
+fn key_in(tested: &Plan, hit: &Hit) -> Key {
     let stack: Vec<Place> = places(hit).collect();
-    let chains = tested.plan.inline_chains.get(&stack[0].function);
+    let chains = tested.inline_chains.get(&stack[0].function);
     let is_inlined = |&length: &usize| chains.is_some_and(|all| all.contains(&stack[1..length]));
     let length = (2..=stack.len()).rfind(is_inlined).unwrap_or(1);
     stack[..length].into()
 }
 
-struct Runs<'r, 'p, 'a> {
-    tested: &'r Recording<'p, 'a>,
-    reference: &'r Recording<'p, 'a>,
+struct Runs<'r, 'a> {
+    tested: &'r Thread<'a>,
+    reference: &'r Thread<'a>,
 }
 
-impl Runs<'_, '_, '_> {
+impl Runs<'_, '_> {
     /// `end` is the hit of each run up to which the group should have every visit.
     fn certainty(&self, place: Place, group: &Group, end: (usize, usize)) -> Certainty {
-        let is_whole = |run: &Recording, end| run.retired.get(&place).is_none_or(|&at| at > end);
+        let is_whole = |run: &Thread, end| run.retired.get(&place).is_none_or(|&at| at > end);
         let approaches_agree = || {
             group.tested.iter().zip(&group.reference).all(|(&a, &b)| {
                 let moments = self.tested.moment(a, 0).zip(self.reference.moment(b, 0));
@@ -104,7 +104,7 @@ impl Runs<'_, '_, '_> {
         let starts = group
             .reference
             .iter()
-            .map(|&at| self.reference.hits[at].address);
+            .map(|&at| self.reference.hits[at].backtrace.stop.code());
         let has_one_start = starts.clone().min() == starts.max();
         let is_even = group.tested.len() == group.reference.len();
         if !is_whole(self.reference, end.1) {

@@ -1,0 +1,81 @@
+//! How a run starts, and how it ends.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use super::input::Input;
+
+/// How to start a program. Its output is discarded.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Launch {
+    pub arguments: Vec<OsString>,
+    /// What the program takes for its own name, if not its path.
+    pub name: Option<OsString>,
+    /// Added to our own environment.
+    pub environment: Vec<(OsString, OsString)>,
+    pub input: Input,
+    /// The program is ended after running this long without a stop.
+    pub timeout: Duration,
+    pub schedule: Schedule,
+    /// False loads everything where gdb would have it, if the system allows that.
+    pub randomizes_addresses: bool,
+}
+
+/// Which thread runs when. Under the last two, threads run one at a time and each until it blocks,
+/// so that a run can be repeated. The two put every pair of threads in opposite orders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Schedule {
+    /// The kernel decides.
+    Free,
+    /// A new thread waits until its parent blocks. Then the youngest goes first.
+    ParentFirst,
+    /// A new thread runs at once.
+    ChildFirst,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    /// It replaced itself with another program.
+    Executed,
+    TimedOut(Duration),
+    /// The caller had seen enough.
+    Abandoned,
+}
+
+/// The signals that a program's own instructions or `abort` raise.
+pub(super) const CRASH_SIGNALS: [(i32, &str); 5] = [
+    (libc::SIGSEGV, "SIGSEGV"),
+    (libc::SIGBUS, "SIGBUS"),
+    (libc::SIGILL, "SIGILL"),
+    (libc::SIGFPE, "SIGFPE"),
+    (libc::SIGABRT, "SIGABRT"),
+];
+
+impl Ending {
+    /// The name of the signal, if the program crashed.
+    pub fn crash_signal(self) -> Option<&'static str> {
+        let mut signals = CRASH_SIGNALS.into_iter();
+        Some(
+            signals
+                .find(|&(signal, _)| self == Self::Signalled(signal))?
+                .1,
+        )
+    }
+}
+
+impl Default for Launch {
+    fn default() -> Self {
+        Self {
+            arguments: Vec::new(),
+            name: None,
+            environment: Vec::new(),
+            input: Input::default(),
+            timeout: Duration::from_secs(10),
+            schedule: Schedule::Free,
+            randomizes_addresses: true,
+        }
+    }
+}
