@@ -4,6 +4,7 @@ The unit is one scalar of one variable on one line. It counts once, at its worst
 the figure; and it is newly wrong or lost if it is so at any one stop.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from enum import IntEnum, StrEnum
 
 from formats import CRASH, Recording, Sample, is_own
 from pairing import stable_values
+
+LLDB_LACKS = re.compile("[Uu]nhandled opcode|DW_OP_implicit_pointer")
 
 
 class Verdict(IntEnum):
@@ -34,6 +37,8 @@ class Kind(StrEnum):
     NEWLY_WRONG = "newly wrong"
     NEW_ERROR = "new error"
     LOST = "lost"
+    # lldb says that it lacks an operator that gdb has, where the stock build has no value either.
+    ONLY_FOR_GDB = "only for gdb"
     STILL_WRONG = "still wrong"
     STILL_AN_ERROR = "still an error"
     NO_LONGER_WRONG = "no longer wrong"
@@ -125,6 +130,8 @@ def _errors(stock: Recording, repaired: Recording) -> Iterator[Finding]:
                 kind = Kind.NO_LONGER_AN_ERROR
             elif path in before and before[path].startswith(CRASH) >= after[path].startswith(CRASH):
                 kind = Kind.STILL_AN_ERROR
+            elif LLDB_LACKS.search(after[path]) and not any(name.startswith(path) for name in sample["values"]):
+                kind = Kind.ONLY_FOR_GDB
             else:
                 kind = Kind.NEW_ERROR
             observation = Observation(sample, path, [], before.get(path), after.get(path))

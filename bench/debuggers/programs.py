@@ -12,6 +12,8 @@ from cache import run
 from sources import InCrate, InDebian
 
 INPUTS = Path(__file__).resolve().parent.parent / "inputs"
+# An object that was left unrepaired must not pass for one in which nothing went wrong.
+STRICT = {"DBGKEEP_CC_STRICT": "1"}
 
 
 class Build(Enum):
@@ -56,7 +58,7 @@ class Clang:
         objects = [output.with_name(f"{file.stem}.o") for file in files]
         command = [*launcher, self.compiler(), "-g", "-w", *level, *self.flags, "-c"]
         with ThreadPoolExecutor(jobs) as pool:
-            list(pool.map(lambda file, made: run([*command, file, "-o", made], source), files, objects))
+            list(pool.map(lambda file, made: run([*command, file, "-o", made], source, STRICT), files, objects))
         run([self.compiler(), *objects, "-lm", "-o", output])
 
 
@@ -76,7 +78,7 @@ class Rustc:
     def build(self, build: Build, launcher: Sequence[str], source: Path, output: Path, jobs: int) -> None:
         level = "-Copt-level=3" if build == Build.OPTIMISED else "-Cdebug-assertions=off"
         flags = ["--edition=2021", "--crate-name=program", "-Awarnings", "-g", "-Ccodegen-units=1", level]
-        run([*launcher, "rustc", *flags, source / self.main.name, "-o", output], source)
+        run([*launcher, "rustc", *flags, source / self.main.name, "-o", output], source, STRICT)
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Cargo:
         profile = "release" if build == Build.OPTIMISED else "reference"
         target = output.with_name("target")
         command = ["cargo", "build", "--locked", f"--jobs={jobs}", f"--profile={profile}", f"--package={self.package}"]
-        variables = {"RUSTC_WRAPPER": launcher[0] if launcher else "", "CARGO_INCREMENTAL": "0"}
+        variables = {"RUSTC_WRAPPER": launcher[0] if launcher else "", "CARGO_INCREMENTAL": "0", **STRICT}
         run([*command, f"--target-dir={target}"], source, variables)
         os.link(target / profile / self.package, output)
         shutil.rmtree(target)

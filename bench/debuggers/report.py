@@ -34,6 +34,11 @@ def table(title: str, results: list[Result]) -> str:
     for view in View:
         counts = [_counts(result.judgement, view) for result in results]
         lines.append(COLUMNS.format(view, *(sum(count[name] for count in counts) for name in counts[0])))
+    only_for_gdb = sum(finding.kind == Kind.ONLY_FOR_GDB for result in results for finding in result.judgement.findings)
+    if only_for_gdb:
+        lines.append(
+            f"{only_for_gdb} variables that had no value now have a form that only gdb reads, and lldb says so"
+        )
     return "\n".join(lines) + "\n"
 
 
