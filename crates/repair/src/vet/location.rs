@@ -148,7 +148,7 @@ impl Draft<'_> {
     /// Mends each piece, and fails if the whole would still be misread.
     fn restate(&mut self) -> Result<(), Objection> {
         if is_whole_memory(&self.pieces, self.size_bytes) {
-            return Ok(());
+            return widths::fit(&mut self.pieces[0], None, |_| false);
         }
         // gdb 13 is then no worse off than it was, and the other debuggers keep their value.
         let adds_nothing = !is_whole_memory(&self.original, self.size_bytes)

@@ -14,6 +14,8 @@ pub enum Objection {
     EnumOutsideMemory,
     /// It gives fewer bytes than it is to describe.
     TooNarrow,
+    /// It cuts an address to 32 bits or fewer.
+    NarrowedAddress,
     /// It mixes types, on which gdb fails.
     MixedTypes,
     /// A debugger that cannot read one piece shows none, and would lose the others.

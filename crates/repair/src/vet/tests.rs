@@ -166,3 +166,15 @@ fn conversions_are_restated_or_withdrawn() {
     // LLVM writes `DW_OP_lt` for signed and for unsigned comparisons.
     assert_eq!(vet(&[0xa8, 2, 0x34, 0x2d]), (vec![], Some(MixedTypes)));
 }
+
+#[test]
+fn an_address_that_is_cut_to_32_bits_is_withdrawn() {
+    let mask: &[u8] = &[0x10, 0xff, 0xff, 0xff, 0xff, 0x0f, 0x1a];
+    let spilled = [&[0x77, 0], mask, &[0x06, 0x9f], WORD];
+    for location in [&spilled[..], &[&[0x70, 0], mask]] {
+        assert_eq!(
+            vet(&words(&[0]), location, location, None),
+            (vec![], Some(NarrowedAddress))
+        );
+    }
+}

@@ -22,6 +22,9 @@ pub fn fit(
     is_padding: impl Fn(&Range<u64>) -> bool,
 ) -> Result<(), Objection> {
     let operations = piece.operations();
+    if narrows_address(&operations) {
+        return Err(Objection::NarrowedAddress);
+    }
     let given = match operations[..] {
         [Operation::Register { register }] => machine::register_bytes(register.0),
         [Operation::ImplicitValue { data }] => data.len() as u64,
@@ -60,4 +63,26 @@ pub fn fit(
         _ => piece.bytes.end = rest.start,
     }
     Ok(())
+}
+
+/// LLVM masks a register that it takes to be part of a wider one. It also applies one operand's mask to
+/// the next, which may be the address of a spill slot.
+fn narrows_address<R: gimli::Reader>(operations: &[Operation<R>]) -> bool {
+    use Operation::{And, FrameOffset, RegisterOffset, UnsignedConstant};
+    operations.windows(3).any(|window| match window {
+        [
+            base,
+            UnsignedConstant {
+                value: 0xff | 0xffff | 0xffff_ffff,
+            },
+            And,
+        ] => match base {
+            RegisterOffset { register, .. } if register.0 == machine::RSP.into() => operations
+                .iter()
+                .any(|it| matches!(it, Operation::Deref { .. })),
+            FrameOffset { .. } => true,
+            _ => operations.len() == window.len(),
+        },
+        _ => false,
+    })
 }
