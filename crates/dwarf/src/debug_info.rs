@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use dbgkeep_ir::{Id, IdMap};
 use gimli::{DebugTypeSignature, Dwarf, DwarfPackage, UnitHeader, UnitRef, UnitType};
 use hashbrown::HashMap;
 use rayon::prelude::*;
@@ -16,13 +17,17 @@ use crate::source::{CallGraph, LineTable, Tree};
 use crate::state::Unwinder;
 use crate::{Error, Reader};
 
+dbgkeep_ir::ids! {
+    pub(crate) UnitIndex,
+}
+
 /// The debug info of one executable, shared library or relocatable object.
 pub struct DebugInfo {
     cell: Cell,
-    caches: Vec<UnitCache>,
+    caches: IdMap<UnitIndex, UnitCache>,
     /// For all that is cached.
     pub(crate) allowance: Allowance,
-    unit_ranges: OnceLock<Vec<(Range<u64>, usize)>>,
+    unit_ranges: OnceLock<Vec<(Range<u64>, UnitIndex)>>,
     symbols: OnceLock<Vec<Symbol>>,
     pub(crate) unwinder: Unwinder,
     pub(crate) call_graph: CallGraph,
@@ -41,7 +46,7 @@ struct Units<'a> {
     /// Those of the main file's `.debug_info` come first, in file order.
     list: Vec<ParsedUnit<'a>>,
     main_count: usize,
-    types: HashMap<DebugTypeSignature, (usize, gimli::UnitOffset)>,
+    types: HashMap<DebugTypeSignature, (UnitIndex, gimli::UnitOffset)>,
 }
 
 struct ParsedUnit<'a> {
@@ -61,7 +66,7 @@ struct UnitCache {
 #[derive(Clone, Copy)]
 pub(crate) struct Unit<'a> {
     pub info: &'a DebugInfo,
-    pub index: usize,
+    pub index: UnitIndex,
 }
 
 impl DebugInfo {
@@ -126,7 +131,9 @@ impl DebugInfo {
     }
 
     pub(crate) fn units(&self) -> impl Iterator<Item = Unit<'_>> {
-        (0..self.cell.borrow_dependent().main_count).map(|index| Unit { info: self, index })
+        (0..self.cell.borrow_dependent().main_count)
+            .map(UnitIndex::at)
+            .map(|index| Unit { info: self, index })
     }
 
     pub(crate) fn unit_at(&self, address: u64) -> Option<Unit<'_>> {
@@ -150,6 +157,7 @@ impl DebugInfo {
             .partition_point(|unit| unit.in_binary().header.offset().0 <= offset.0)
             .checked_sub(1)?;
         let offset = offset.to_unit_offset(&units.list[index].unit.header)?;
+        let index = UnitIndex::at(index);
         Some(Unit { info: self, index }.entry(offset))
     }
 
@@ -207,7 +215,7 @@ impl<'a> Unit<'a> {
     }
 
     fn parsed(self) -> &'a ParsedUnit<'a> {
-        &self.info.cell.borrow_dependent().list[self.index]
+        &self.info.cell.borrow_dependent().list[self.index.index()]
     }
 
     fn cache(self) -> &'a UnitCache {
@@ -243,7 +251,7 @@ impl<'a> Units<'a> {
         list.append(&mut extra);
         let signature = |(index, parsed): (usize, &ParsedUnit)| {
             let (signature, offset) = described_type(&parsed.unit.header)?;
-            Some((signature, (index, offset)))
+            Some((signature, (UnitIndex::at(index), offset)))
         };
         Ok(Self {
             types: list.iter().enumerate().filter_map(signature).collect(),

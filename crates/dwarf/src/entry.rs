@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
+use dbgkeep_ir::Id;
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
 use crate::Reader;
@@ -27,7 +28,7 @@ pub(crate) type EntryId = (usize, usize);
 
 impl<'a> Entry<'a> {
     pub fn id(self) -> EntryId {
-        (self.unit.index, self.offset.0)
+        (self.unit.index.index(), self.offset.0)
     }
 
     /// Its offset in `.debug_info`.

@@ -4,7 +4,6 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::allowance::Exceeded;
-use crate::source::MAX_DEPTH;
 
 /// Why a file's debug info cannot be read. The caller names the file.
 #[derive(Debug, thiserror::Error)]
@@ -98,3 +97,6 @@ impl From<object::Error> for Error {
         Self::Elf(error.to_string())
     }
 }
+
+/// Walks up a chain of scopes are bounded by this.
+pub(crate) const MAX_DEPTH: usize = 2048;

@@ -17,7 +17,7 @@ pub struct Calls(Vec<u64>);
 
 impl Calls {
     pub fn of(unit: Unit, tree: &Tree, meter: &mut Meter) -> Result<Self, Exceeded> {
-        let scopes = (0..tree.scopes.len() as u32).zip(&tree.scopes);
+        let scopes = tree.scopes.iter();
         let functions = scopes.filter(|(_, scope)| scope.kind == ScopeKind::Function);
         let mut calls = Vec::new();
         for range in functions.flat_map(|(index, _)| tree.ranges(index)) {

@@ -58,7 +58,7 @@ pub fn function_lines(
         needed_bits: HashMap::new(),
     };
     for (unit, tree) in info.trees() {
-        let scopes = (0..tree.scopes.len() as u32).map(|index| Scope { unit, tree, index });
+        let scopes = tree.scopes.ids().map(|index| Scope { unit, tree, index });
         for copy in scopes.filter(|scope| !scope.is_block()) {
             let entry = copy.entry();
             let line = entry.declared_line();

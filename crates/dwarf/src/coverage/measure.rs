@@ -12,7 +12,7 @@ use crate::allowance::{Allowance, Meter};
 use crate::debug_info::Unit;
 use crate::entry::{Entry, EntryId};
 use crate::error::UnitError;
-use crate::source::{Form, FunctionKey, Locations, RegisterSet, ScopeKind, Tree};
+use crate::source::{Form, FunctionKey, Locations, RegisterSet, ScopeIndex, ScopeKind, Tree};
 use crate::{DebugInfo, Error};
 
 /// A unit's variables are measured in runs of this many, so that one large unit uses all cores.
@@ -118,8 +118,9 @@ fn measure_frames(
     meter: &mut Meter,
 ) -> Result<Measured, UnitError> {
     let mut measured = Measured::default();
-    for (index, scope) in (0..)
-        .zip(&tree.scopes)
+    for (index, scope) in tree
+        .scopes
+        .iter()
         .filter(|(_, scope)| scope.kind != ScopeKind::Block)
     {
         let ranges = tree.ranges(index);
@@ -135,7 +136,7 @@ fn measure_frames(
 }
 
 /// False for a function that the linker removed.
-fn is_kept(unit: Unit, tree: &Tree, function: u32) -> bool {
+fn is_kept(unit: Unit, tree: &Tree, function: ScopeIndex) -> bool {
     (tree.ranges(function).first()).is_some_and(|range| unit.info.is_code(range.start))
 }
 
@@ -149,9 +150,9 @@ fn measure_run(
     let mut measured = Measured::default();
     let mut variable_slots: HashMap<(usize, EntryId), usize> = HashMap::new();
     let mut entry_values = Vec::new();
-    let scope_entry = |scope: u32| unit.entry(tree.scopes[scope as usize].offset);
+    let scope_entry = |scope: ScopeIndex| unit.entry(tree.scopes[scope].offset);
     for siblings in tree.variables[variables].chunk_by(|a, b| a.scope == b.scope) {
-        let scope = &tree.scopes[siblings[0].scope as usize];
+        let scope = &tree.scopes[siblings[0].scope];
         let ranges = tree.ranges(siblings[0].scope);
         let scope_bytes = counted_size(tree, siblings[0].scope);
         if scope_bytes == 0 {
@@ -200,8 +201,8 @@ fn measure_run(
 }
 
 /// Like LLVM, counts a scope without code at the size of the nearest one around it that has some.
-fn counted_size(tree: &Tree, scope: u32) -> u64 {
-    std::iter::successors(Some(scope), |&scope| tree.scopes[scope as usize].parent)
+fn counted_size(tree: &Tree, scope: ScopeIndex) -> u64 {
+    std::iter::successors(Some(scope), |&scope| tree.scopes[scope].parent)
         .map(|scope| overlap(tree.ranges(scope), EVERYWHERE))
         .find(|&bytes| bytes > 0)
         .unwrap_or(0)

@@ -33,7 +33,12 @@ impl Files {
             separate,
             ..Self::alone(binary)
         };
-        check_abbreviations(files.debug())?;
+        let (debug, allowance) = (files.debug(), files.allowance());
+        check_abbreviations(
+            debug.section(".debug_info"),
+            debug.section(".debug_abbrev"),
+            &allowance,
+        )?;
         let skeletons = files.skeletons();
         if !skeletons.is_empty() {
             files.package = open_regular(&path.with_added_extension("dwp"));

@@ -9,7 +9,7 @@ use std::path::Path;
 use hashbrown::HashMap;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
-use super::proportions::check_sections;
+use super::proportions::{check_sections, is_read};
 use super::relocate::Placement;
 use crate::allowance::Allowance;
 use crate::{Error, Reader};
@@ -189,10 +189,6 @@ fn parse_object(bytes: &[u8]) -> Result<object::File<'_>, Error> {
         return Err(Error::Unsupported("big-endian files"));
     }
     Ok(object)
-}
-
-pub(super) fn is_read(section: &[u8]) -> bool {
-    section.starts_with(b".debug_") || section.starts_with(b".zdebug_") || section == b".eh_frame"
 }
 
 /// A separate debug file keeps the flags of its code sections but not their kind.

@@ -4,8 +4,6 @@ use gimli::Reader as _;
 use hashbrown::HashSet;
 use object::{Object, ObjectSection};
 
-use super::ElfFile;
-use super::elf::is_read;
 use crate::allowance::Allowance;
 use crate::{Error, Reader};
 
@@ -25,15 +23,18 @@ pub(super) fn check_sections(object: &object::File, file_bytes: usize) -> Result
 }
 
 /// Each unit can start its table of abbreviations in the middle of another's.
-pub(super) fn check_abbreviations(file: &ElfFile) -> Result<(), Error> {
+pub(super) fn check_abbreviations(
+    info: Reader,
+    abbreviations: Reader,
+    allowance: &Allowance,
+) -> Result<(), Error> {
     /// Roughly what a byte of a table takes once it is parsed.
     const EXPANSION: usize = 8;
-    let allowance = Allowance::for_input(file.debug_bytes());
-    let units = gimli::DebugInfo::from(file.section(".debug_info")).units();
+    let units = gimli::DebugInfo::from(info).units();
     let headers = units.map_while(Result::ok);
     let starts: HashSet<_> = headers.map(|unit| unit.debug_abbrev_offset().0).collect();
     for start in starts {
-        let mut rest = file.section(".debug_abbrev");
+        let mut rest = abbreviations;
         if rest.skip(start).is_ok() {
             let before = rest.len();
             // A damaged table is reported with its unit.
@@ -54,4 +55,8 @@ fn skip_table(rest: &mut Reader) -> gimli::Result<()> {
         }
     }
     Ok(())
+}
+
+pub(super) fn is_read(section: &[u8]) -> bool {
+    section.starts_with(b".debug_") || section.starts_with(b".zdebug_") || section == b".eh_frame"
 }

@@ -1,38 +1,16 @@
 //! Call sites, which supply the values that registers had when a function was entered.
 
-use std::sync::{Arc, OnceLock};
-
-use gimli::{AttributeValue, Register, UnitOffset};
+use gimli::Register;
 use hashbrown::{HashMap, HashSet};
 
-use super::{Location, Scope, Tree};
+use super::call_graph::FunctionKey;
+use super::{Location, RegisterSet, Scope, Tree};
 use crate::DebugInfo;
 use crate::debug_info::Unit;
 use crate::entry::Entry;
 
 #[derive(Clone, Copy)]
 pub(crate) struct CallSite<'a>(pub Entry<'a>);
-
-/// Names a function the same way in its definition and in other units' declarations.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct FunctionKey {
-    name: Arc<[u8]>,
-    /// The unit, for a function that others cannot see.
-    private_to: Option<usize>,
-}
-
-/// DWARF register numbers. Those of x86-64 and AArch64 are below 128.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct RegisterSet(u128);
-
-/// The calls of a whole file. Each table is built on first use.
-#[derive(Default)]
-pub(crate) struct CallGraph {
-    supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
-    by_return_address: OnceLock<HashMap<u64, (usize, UnitOffset)>>,
-    /// For each defined function, what it tail-calls; `None` stands for an indirect call.
-    tail_calls: OnceLock<HashMap<FunctionKey, Vec<Option<FunctionKey>>>>,
-}
 
 impl<'a> CallSite<'a> {
     pub fn callee(self) -> Option<Entry<'a>> {
@@ -68,49 +46,6 @@ impl<'a> CallSite<'a> {
 
     pub fn is_tail_call(self) -> bool {
         self.0.has(gimli::DW_AT_call_tail_call) || self.0.has(gimli::DW_AT_GNU_tail_call)
-    }
-}
-
-impl FunctionKey {
-    pub fn of(function: Entry) -> Option<Self> {
-        let declaration = function.origins().last()?;
-        let mangled = function.linkage_name();
-        // C++ mangles its static functions too. A Rust symbol is unique, and is called from other units even if not external.
-        let is_rust = || {
-            declaration.unit.root().attribute(gimli::DW_AT_language)
-                == Some(AttributeValue::Language(gimli::DW_LANG_Rust))
-        };
-        let is_public = function
-            .origins()
-            .any(|entry| entry.has(gimli::DW_AT_external))
-            || mangled.is_some() && is_rust();
-        let name = mangled.or_else(|| declaration.string(gimli::DW_AT_name))?;
-        Some(Self {
-            name: name.into(),
-            private_to: (!is_public).then_some(declaration.unit.index),
-        })
-    }
-
-    pub fn name_bytes(&self) -> usize {
-        self.name.len()
-    }
-}
-
-impl RegisterSet {
-    pub fn insert(&mut self, register: Register) {
-        self.0 |= 1 << register.0.min(127);
-    }
-
-    pub fn extend(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-
-    pub fn includes(self, other: Self) -> bool {
-        other.0 & !self.0 == 0
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
     }
 }
 

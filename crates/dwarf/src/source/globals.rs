@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Location, Locations, MAX_DEPTH};
+use super::{Location, Locations};
 use crate::entry::Entry;
+use crate::error::MAX_DEPTH;
 use crate::{DebugInfo, Type};
 
 /// A global, a static of a file or a module, or a static member of a class.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Scope;
 use crate::DebugInfo;
 use crate::allowance::Allowance;
 use crate::debug_info::Unit;
@@ -30,14 +29,14 @@ pub(crate) struct LineTable {
 }
 
 #[derive(Clone, Copy)]
-struct Row {
-    address: u64,
+pub(super) struct Row {
+    pub address: u64,
     file: u32,
     line: u32,
     column: u32,
     is_statement: bool,
-    ends_prologue: bool,
-    ends_sequence: bool,
+    pub ends_prologue: bool,
+    pub ends_sequence: bool,
 }
 
 impl DebugInfo {
@@ -87,26 +86,6 @@ impl<'a> Unit<'a> {
     }
 }
 
-impl<'a> Scope<'a> {
-    /// The rows that start within the scope's code.
-    pub fn rows(self) -> impl Iterator<Item = LineRow<'a>> {
-        let lines = self.unit.lines();
-        let rows = self.ranges().iter().flat_map(|range| lines.within(range));
-        (rows.filter(|row| !row.ends_sequence)).map(move |row| row.resolve(self.unit))
-    }
-
-    /// The first address after a function's prologue, where its parameters are in place.
-    pub fn body_address(self) -> Option<u64> {
-        let entry = self.entry_address()?;
-        let range = self.ranges().iter().find(|at| at.contains(&entry))?;
-        let rows = self.unit.lines().within(range);
-        let marked = rows.iter().find(|row| row.ends_prologue);
-        // gcc marks nothing; its second row starts the body.
-        let second = || rows.iter().filter(|row| !row.ends_sequence).nth(1);
-        Some(marked.or_else(second).map_or(entry, |row| row.address))
-    }
-}
-
 impl LineTable {
     /// Reads as far as the table is sound, and the allowance lasts.
     pub fn read(unit: Unit, allowance: &Allowance) -> Self {
@@ -143,14 +122,14 @@ impl LineTable {
         &self.rows[..self.rows.partition_point(|row| row.address <= address)]
     }
 
-    fn within(&self, range: &Range<u64>) -> &[Row] {
+    pub(super) fn within(&self, range: &Range<u64>) -> &[Row] {
         let rest = &self.rows[self.rows.partition_point(|row| row.address < range.start)..];
         &rest[..rest.partition_point(|row| row.address < range.end)]
     }
 }
 
 impl Row {
-    fn resolve<'a>(&self, unit: Unit<'a>) -> LineRow<'a> {
+    pub fn resolve<'a>(&self, unit: Unit<'a>) -> LineRow<'a> {
         LineRow {
             address: self.address,
             position: SourcePosition {

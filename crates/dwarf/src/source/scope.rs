@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::tree::{ScopeKind, ScopeNode, Tree};
-use super::{SourcePosition, Variable};
+use dbgkeep_ir::Id;
+
+use super::tree::{ScopeIndex, ScopeKind, ScopeNode, Tree};
+use super::{LineRow, SourcePosition, Variable};
 use crate::debug_info::Unit;
 use crate::entry::Entry;
 use crate::{DebugInfo, Error};
@@ -14,7 +16,7 @@ use crate::{DebugInfo, Error};
 pub struct Scope<'a> {
     pub(crate) unit: Unit<'a>,
     pub(crate) tree: &'a Tree,
-    pub(crate) index: u32,
+    pub(crate) index: ScopeIndex,
 }
 
 /// One line of a backtrace.
@@ -81,7 +83,7 @@ impl<'a> Frame<'a> {
 impl<'a> Scope<'a> {
     /// Tells the scopes of one file apart.
     pub fn id(self) -> u64 {
-        (self.unit.index as u64) << 32 | u64::from(self.index)
+        (self.unit.index.index() as u64) << 32 | self.index.index() as u64
     }
 
     /// The function's name as its source spells it, without namespaces.
@@ -144,7 +146,7 @@ impl<'a> Scope<'a> {
 
     /// This scope and every scope within it, inlined ones included.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
-        (self.index..self.node().end).map(move |index| self.at(index))
+        (self.index.index()..self.node().end.index()).map(move |it| self.at(Id::from_index(it)))
     }
 
     /// The named variables declared in this very scope.
@@ -166,6 +168,24 @@ impl<'a> Scope<'a> {
         }
         all.retain(|variable| variable.entry.name().is_some());
         all
+    }
+
+    /// The rows that start within the scope's code.
+    pub fn rows(self) -> impl Iterator<Item = LineRow<'a>> {
+        let lines = self.unit.lines();
+        let rows = self.ranges().iter().flat_map(|range| lines.within(range));
+        (rows.filter(|row| !row.ends_sequence)).map(move |row| row.resolve(self.unit))
+    }
+
+    /// The first address after a function's prologue, where its parameters are in place.
+    pub fn body_address(self) -> Option<u64> {
+        let entry = self.entry_address()?;
+        let range = self.ranges().iter().find(|at| at.contains(&entry))?;
+        let rows = self.unit.lines().within(range);
+        let marked = rows.iter().find(|row| row.ends_prologue);
+        // gcc marks nothing; its second row starts the body.
+        let second = || rows.iter().filter(|row| !row.ends_sequence).nth(1);
+        Some(marked.or_else(second).map_or(entry, |row| row.address))
     }
 
     /// The function or inlined call that this scope is, or is a block of.
@@ -192,12 +212,12 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn at(self, index: u32) -> Self {
+    fn at(self, index: ScopeIndex) -> Self {
         Self { index, ..self }
     }
 
     fn node(self) -> &'a ScopeNode {
-        &self.tree.scopes[self.index as usize]
+        &self.tree.scopes[self.index]
     }
 }
 
@@ -205,7 +225,10 @@ impl<'a> Unit<'a> {
     /// The functions that have code, in the order of their entries.
     pub(crate) fn functions(self) -> Result<impl Iterator<Item = Scope<'a>>, Error> {
         let (unit, tree) = (self, self.tree()?);
-        let scopes = (0..tree.scopes.len() as u32).map(move |index| Scope { unit, tree, index });
+        let scopes = tree
+            .scopes
+            .ids()
+            .map(move |index| Scope { unit, tree, index });
         Ok(scopes.filter(|scope| scope.node().kind == ScopeKind::Function))
     }
 

@@ -2,26 +2,35 @@
 
 use std::ops::Range;
 
+use dbgkeep_ir::{Id, IdMap};
 use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset, UnitRef};
 
 use crate::Reader;
 use crate::allowance::Allowance;
 use crate::debug_info::{Unit, find_range, sorted_by_start};
-use crate::error::UnitError;
+use crate::error::{MAX_DEPTH, UnitError};
 
-/// Walks up a chain of scopes are bounded by this.
-pub(crate) const MAX_DEPTH: usize = 2048;
+dbgkeep_ir::ids! {
+    /// A scope's place in its unit's [`Tree`].
+    pub(crate) ScopeIndex,
+}
+
+impl ScopeIndex {
+    fn next(self) -> Self {
+        Self::at(self.index() + 1)
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Tree {
     /// In preorder, so that a scope's descendants follow it.
-    pub scopes: Vec<ScopeNode>,
+    pub scopes: IdMap<ScopeIndex, ScopeNode>,
     /// Ordered by scope.
     pub variables: Vec<VariableNode>,
     /// Ordered by function.
     pub calls: Vec<CallNode>,
     ranges: Vec<Range<u64>>,
-    functions: Vec<(Range<u64>, u32)>,
+    functions: Vec<(Range<u64>, ScopeIndex)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -35,25 +44,25 @@ pub(crate) struct ScopeNode {
     pub offset: UnitOffset,
     pub kind: ScopeKind,
     /// `None` for a function, even a nested one.
-    pub parent: Option<u32>,
+    pub parent: Option<ScopeIndex>,
     /// The function or inlined call that this scope is, or is a block of.
-    pub frame: u32,
+    pub frame: ScopeIndex,
     /// The function whose machine code this is.
-    pub function: u32,
+    pub function: ScopeIndex,
     /// The index after the last descendant.
-    pub end: u32,
+    pub end: ScopeIndex,
     ranges: Range<u32>,
 }
 
 pub(crate) struct VariableNode {
     pub offset: UnitOffset,
-    pub scope: u32,
+    pub scope: ScopeIndex,
     pub is_parameter: bool,
 }
 
 pub(crate) struct CallNode {
     pub offset: UnitOffset,
-    pub function: u32,
+    pub function: ScopeIndex,
 }
 
 /// What the children of an open entry belong to.
@@ -61,9 +70,9 @@ pub(crate) struct CallNode {
 enum Parent {
     /// Outside any code: the unit, a namespace, a type, a declaration or an abstract function.
     Nothing,
-    Scope(u32),
+    Scope(ScopeIndex),
     /// An entry within a scope that is no scope itself, such as a parameter pack.
-    Within(u32),
+    Within(ScopeIndex),
 }
 
 impl Tree {
@@ -75,7 +84,7 @@ impl Tree {
             let offset = raw.next_offset();
             let Some(abbreviation) = raw.read_abbreviation()? else {
                 if let Some(Parent::Scope(closed)) = open.pop() {
-                    tree.scopes[closed as usize].end = tree.scopes.len() as u32;
+                    tree.scopes[closed].end = ScopeIndex::at(tree.scopes.len());
                 }
                 continue;
             };
@@ -103,30 +112,30 @@ impl Tree {
     }
 
     /// Sorted, and without empty ranges.
-    pub fn ranges(&self, scope: u32) -> &[Range<u64>] {
-        let ranges = &self.scopes[scope as usize].ranges;
+    pub fn ranges(&self, scope: ScopeIndex) -> &[Range<u64>] {
+        let ranges = &self.scopes[scope].ranges;
         &self.ranges[ranges.start as usize..ranges.end as usize]
     }
 
-    pub fn variables_of(&self, scope: u32) -> &[VariableNode] {
+    pub fn variables_of(&self, scope: ScopeIndex) -> &[VariableNode] {
         let start = self.variables.partition_point(|node| node.scope < scope);
         let rest = &self.variables[start..];
         &rest[..rest.partition_point(|node| node.scope == scope)]
     }
 
-    pub fn function_at(&self, address: u64) -> Option<u32> {
+    pub fn function_at(&self, address: u64) -> Option<ScopeIndex> {
         find_range(&self.functions, address).copied()
     }
 
-    pub fn innermost_at(&self, address: u64) -> Option<u32> {
+    pub fn innermost_at(&self, address: u64) -> Option<ScopeIndex> {
         let mut found = self.function_at(address)?;
-        let mut next = found + 1;
-        while next < self.scopes[found as usize].end {
-            let node = &self.scopes[next as usize];
+        let mut next = found.next();
+        while next < self.scopes[found].end {
+            let node = &self.scopes[next];
             let holds = self.ranges(next).iter().any(|at| at.contains(&address));
             if holds && node.parent.is_some() {
                 found = next;
-                next += 1;
+                next = next.next();
             } else {
                 next = node.end;
             }
@@ -140,7 +149,7 @@ impl Tree {
         raw: &mut EntriesRaw<Reader<'a>>,
         abbreviation: &Abbreviation,
         offset: UnitOffset,
-        scope: Option<u32>,
+        scope: Option<ScopeIndex>,
     ) -> gimli::Result<Parent> {
         let specs = abbreviation.attributes();
         let has = |name| specs.iter().any(|spec| spec.name() == name);
@@ -170,7 +179,7 @@ impl Tree {
                 });
             }
             gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site => {
-                let function = self.scopes[scope as usize].function;
+                let function = self.scopes[scope].function;
                 self.calls.push(CallNode { offset, function });
             }
             gimli::DW_TAG_subprogram | gimli::DW_TAG_subroutine_type => return Ok(Parent::Nothing),
@@ -183,12 +192,12 @@ impl Tree {
         &mut self,
         offset: UnitOffset,
         kind: ScopeKind,
-        parent: Option<u32>,
+        parent: Option<ScopeIndex>,
         ranges: Range<u32>,
-    ) -> u32 {
-        let index = self.scopes.len() as u32;
+    ) -> ScopeIndex {
+        let index = ScopeIndex::at(self.scopes.len());
         let parent = parent.filter(|_| kind != ScopeKind::Function);
-        let outer = parent.map(|parent| &self.scopes[parent as usize]);
+        let outer = parent.map(|parent| &self.scopes[parent]);
         let block_of = outer.filter(|_| kind == ScopeKind::Block);
         self.scopes.push(ScopeNode {
             offset,
@@ -196,7 +205,7 @@ impl Tree {
             parent,
             frame: block_of.map_or(index, |outer| outer.frame),
             function: outer.map_or(index, |outer| outer.function),
-            end: index + 1,
+            end: index.next(),
             ranges,
         });
         if kind == ScopeKind::Function {

@@ -5,10 +5,8 @@ use std::cell::OnceCell;
 use gimli::Register;
 
 use super::debugger::{Debugger, Failure, ReadError};
+use super::unwind_rules::SAVED_REGISTERS;
 use crate::{Architecture, DebugInfo, Frame};
-
-/// The general registers have numbers below this.
-pub(super) const SAVED_REGISTERS: usize = 32;
 
 /// A stopped thread.
 pub trait Machine {

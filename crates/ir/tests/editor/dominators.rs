@@ -2,6 +2,7 @@
 
 use dbgkeep_ir::cfg::{Cfg, Dominators, Frontiers};
 use dbgkeep_ir::edit::{Editor, Position};
+use dbgkeep_ir::graph::{Graph, Loops};
 use dbgkeep_ir::{BlockId, Body, Module, Op, TypeId, Value};
 
 fn graph(edges: &[Vec<usize>]) -> (Body, Vec<BlockId>) {
@@ -81,4 +82,34 @@ fn a_very_deep_graph_needs_no_deep_stack() {
         dominators.immediate(blocks[count - 1]),
         Some(blocks[count - 2])
     );
+}
+
+#[test]
+fn loops_nest_and_one_with_two_entries_is_not_natural() {
+    // 1 to 3 is a loop around the loop of 2. 5 and 6 are a cycle that 4 enters at both.
+    let edges: [&[usize]; 8] = [&[1], &[2], &[2, 3], &[1, 4], &[5, 6], &[6], &[5], &[2]];
+    let graph = Graph::new(edges.map(|targets| targets.iter().copied()));
+    let loops = Loops::<usize, usize>::new(&graph);
+    let around: Vec<_> = (0..8).map(|node| loops.innermost(node)).collect();
+    assert_eq!(
+        around,
+        [
+            None,
+            Some(0),
+            Some(1),
+            Some(0),
+            None,
+            Some(2),
+            Some(2),
+            None
+        ]
+    );
+    let facts = loops.iter().map(|(_, it)| (it.parent, it.is_natural));
+    assert_eq!(
+        Vec::from_iter(facts),
+        [(None, true), (Some(0), true), (None, false)]
+    );
+    assert_eq!(loops.common(Some(1), Some(0)), Some(0));
+    assert_eq!(graph.predecessors(2), [1, 2]);
+    assert_eq!(graph.dominators().immediate(6), Some(4));
 }

@@ -1,0 +1,52 @@
+//! The tables of a file's calls, and how they name functions.
+
+use std::sync::{Arc, OnceLock};
+
+use gimli::{AttributeValue, UnitOffset};
+use hashbrown::HashMap;
+
+use super::RegisterSet;
+use crate::debug_info::UnitIndex;
+use crate::entry::Entry;
+
+/// Names a function the same way in its definition and in other units' declarations.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FunctionKey {
+    name: Arc<[u8]>,
+    /// The unit, for a function that others cannot see.
+    private_to: Option<UnitIndex>,
+}
+
+impl FunctionKey {
+    pub fn of(function: Entry) -> Option<Self> {
+        let declaration = function.origins().last()?;
+        let mangled = function.linkage_name();
+        // C++ mangles its static functions too. A Rust symbol is unique, and is called from other units even if not external.
+        let is_rust = || {
+            declaration.unit.root().attribute(gimli::DW_AT_language)
+                == Some(AttributeValue::Language(gimli::DW_LANG_Rust))
+        };
+        let is_public = function
+            .origins()
+            .any(|entry| entry.has(gimli::DW_AT_external))
+            || mangled.is_some() && is_rust();
+        let name = mangled.or_else(|| declaration.string(gimli::DW_AT_name))?;
+        Some(Self {
+            name: name.into(),
+            private_to: (!is_public).then_some(declaration.unit.index),
+        })
+    }
+
+    pub fn name_bytes(&self) -> usize {
+        self.name.len()
+    }
+}
+
+/// The calls of a whole file. Each table is built on first use.
+#[derive(Default)]
+pub(crate) struct CallGraph {
+    pub(super) supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
+    pub(super) by_return_address: OnceLock<HashMap<u64, (UnitIndex, UnitOffset)>>,
+    /// For each defined function, what it tail-calls; `None` stands for an indirect call.
+    pub(super) tail_calls: OnceLock<HashMap<FunctionKey, Vec<Option<FunctionKey>>>>,
+}
