@@ -117,6 +117,7 @@ fn clang_says_what_a_command_means() {
         "clang-22 -g -O2 -save-temps",
         "clang-22 -g -O2 -gdwarf-4 -fno-integrated-as",
         "clang-22 -g -O2 --coverage",
+        "clang-22 -g -O2 -fembed-bitcode",
         "clang-16 -g -O2",
         "clang-19 -g -O2",
         "env A=b clang-22 -g -O2",

@@ -69,10 +69,7 @@ fn aarch64_calls(code: &[u8], start: u64) -> impl Iterator<Item = u64> {
 pub fn survives_calls(location: Location) -> bool {
     location.operations().all(|operation| match operation {
         Operation::Register { register } | Operation::RegisterOffset { register, .. } => {
-            match location.unit.info.architecture() {
-                Architecture::AArch64 => matches!(register.0, 19..=29 | 31 | 72..=79),
-                _ => matches!(register.0, 3 | 6 | 7 | 12..=16),
-            }
+            location.unit.info.architecture().is_callee_saved(register)
         }
         _ => true,
     })

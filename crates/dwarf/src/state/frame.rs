@@ -139,7 +139,7 @@ impl Architecture {
     }
 
     /// Under the system's usual calling convention.
-    pub(super) fn is_callee_saved(self, register: Register) -> bool {
+    pub(crate) fn is_callee_saved(self, register: Register) -> bool {
         match self {
             Self::AArch64 => matches!(register.0, 19..=29 | 31 | 72..=79),
             _ => matches!(register.0, 3 | 6 | 7 | 12..=16),

@@ -32,7 +32,7 @@ struct Unit {
     /// The object, as the user's command names it.
     object: PathBuf,
     jobs: Vec<Job>,
-    /// The job that optimises and generates code, unless the source is assembly or has no debug info.
+    /// The job that runs the optimiser, unless the source is assembly or has no debug info.
     compiler: Option<usize>,
     dump: IrDump,
     folder: PathBuf,
@@ -143,18 +143,20 @@ impl Build {
 
     pub fn run_again(&self) -> Result<(), Refusal> {
         for unit in self.units.iter().filter(|_| !self.dumps_in_first_run) {
+            let is_optimized = unit
+                .compiler
+                .is_some_and(|index| unit.jobs[index].is_optimized());
             for (index, job) in unit.jobs.iter().enumerate() {
-                if unit.compiler == Some(index) && job.is_optimized() {
+                // Of an unoptimised object that is not linked, the fixes need only the compiler's input.
+                let is_needed =
+                    is_optimized || self.linker.is_some() || Some(index) < unit.compiler;
+                if is_optimized && unit.compiler == Some(index) {
                     unit.dump.run(|options| {
                         let mut command = self.command(job);
                         command.args(for_llvm(options)).arg("-w");
                         command
                     })?;
-                } else if self.linker.is_some()
-                    || unit
-                        .compiler
-                        .is_some_and(|it| index < it || unit.jobs[it].is_optimized())
-                {
+                } else if is_needed {
                     compile::run(&mut self.command(job))?;
                 }
             }
@@ -262,10 +264,11 @@ impl Unit {
 
     fn push(&mut self, mut job: Job) -> Result<(), Refusal> {
         let output = job.output().ok_or(Refusal::NothingToRead)?.to_owned();
-        let generates_code =
-            job.describes_variables() && (job.stage() == Stage::Object || job.has("-S"));
+        // With `-save-temps` an earlier job writes the front end's bitcode, and with `-fembed-bitcode` a later one makes the code.
+        let only_parses = job.has("-emit-llvm-bc") && job.has("-disable-llvm-passes");
+        let optimizes = job.describes_variables() && !only_parses && self.compiler.is_none();
         // The user's run keeps the front end's output, whose name is in the debug info.
-        if generates_code && saves_temporaries(&job) {
+        if optimizes && saves_temporaries(&job) {
             self.jobs.clear();
         }
         if !self.jobs.is_empty() {
@@ -280,7 +283,7 @@ impl Unit {
         if job.is_compiler() {
             job.write_side_files_into(&self.folder);
         }
-        if generates_code {
+        if optimizes {
             self.compiler = Some(self.jobs.len());
         }
         self.object = output;

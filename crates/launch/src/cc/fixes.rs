@@ -84,7 +84,7 @@ pub fn apply(
 
 fn with_action(compiler: &Job, action: &str, flags: &[&str], output: &Path) -> Job {
     let mut job = compiler.clone();
-    for old in ["-emit-obj", "-S"] {
+    for old in ["-emit-obj", "-S", "-emit-llvm-bc"] {
         job.replace(old.as_ref(), action.as_ref());
     }
     job.set_output(output);
