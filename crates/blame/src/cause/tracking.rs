@@ -37,7 +37,7 @@ pub(super) fn conclude(
 
 /// `livedebugvalues` repeats each location in each block, so the stop's own block tells.
 fn has_location(view: &MachineView, variable: &VariableBit) -> bool {
-    view.first_stops(&variable.copy).into_iter().all(|stop| {
+    view.judged_stops(&variable.copy).into_iter().all(|stop| {
         let last = last_before(&view.records_of(variable, stop), stop);
         last.is_some_and(|record| !view.dump.at(record).is_killed())
     })
@@ -50,7 +50,7 @@ fn find_overwrite(
     variable: &VariableBit,
     target: &Target,
 ) -> Option<(Overwrite, Vec<String>)> {
-    let stop = *view.first_stops(&variable.copy).first()?;
+    let stop = *view.judged_stops(&variable.copy).first()?;
     let in_register = |at: &Position| {
         let record = view.dump.at(*at);
         let is_entry_value = record.code.contains("DW_OP_LLVM_entry_value");

@@ -10,7 +10,7 @@ use dbgkeep_ir::{
 };
 use hashbrown::HashMap;
 
-use super::line_copy::{Fit, LineCopy, VariableBit};
+use super::line_copy::{Extent, Fit, InstructionKind, LineCopy, VariableBit};
 use super::statics::{Static, statics_in};
 
 /// A module whose functions are indexed when they are first looked at.
@@ -96,14 +96,18 @@ impl<'m> FunctionView<'m> {
         })
     }
 
-    /// The first best-fitting instruction of each block, when `depth` calls have been inlined.
+    /// The instructions that fit best, when `depth` calls have been inlined.
     fn stops(&self, copy: &LineCopy, depth: usize) -> Vec<IrStop> {
         let mut positions = Vec::new();
         let fit = |&inst: &InstId| {
             let location = self.module.node(self.body[inst].location?);
             positions.clear();
             positions.extend((location.inlined_frames()).map(|at| (at.line(), at.column().into())));
-            let (fit, index) = copy.fit(&positions, depth, is_plain_jump(self.body, inst))?;
+            let kind = InstructionKind {
+                is_plain_jump: is_plain_jump(self.body, inst),
+                is_call: self.body.call(self.module, inst).is_some(),
+            };
+            let (fit, index) = copy.fit(&positions, depth, kind)?;
             let stop = IrStop {
                 block: self.body.block_of(inst)?,
                 inst,
@@ -112,14 +116,23 @@ impl<'m> FunctionView<'m> {
             is_code(self.module, self.body, inst).then_some((fit, stop))
         };
         let code = self.code_by_line.get(&copy.line()).into_iter().flatten();
-        let mut stops = Fit::best(code.filter_map(fit).collect());
-        stops.dedup_by_key(|stop| stop.block);
-        stops
+        Fit::best(code.filter_map(fit).collect())
+    }
+
+    /// Those of the stops at which a variable must be available, if it is to be so in the debugger.
+    pub fn judged_stops(&self, stops: &[IrStop], extent: Extent) -> Vec<IrStop> {
+        match extent {
+            Extent::LineStart | Extent::First => self.first_stops(stops),
+            Extent::All | Extent::Calls => {
+                let is_reachable = |stop: &IrStop| self.availability.cfg.is_reachable(stop.block);
+                stops.iter().copied().filter(is_reachable).collect()
+            }
+        }
     }
 
     /// The stops at which the line can start; the others go on with it.
     pub fn first_stops(&self, stops: &[IrStop]) -> Vec<IrStop> {
-        let by_block = stops.iter().map(|&stop| (stop.block, stop)).collect();
+        let by_block = stops.iter().rev().map(|&stop| (stop.block, stop)).collect();
         self.availability.cfg.first_among(&by_block)
     }
 

@@ -11,6 +11,29 @@ pub(crate) struct LineCopy {
     pub calls: Vec<LineColumn>,
     /// The names that IR may have for the function that holds the line, then for each caller.
     pub functions: Vec<Vec<String>>,
+    pub extent: Extent,
+    /// For an address: its position in each function that is inlined on the line, innermost first.
+    pub inlined_code: Vec<LineColumn>,
+}
+
+/// Which of the instructions at a copy's position a stop stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Extent {
+    /// Those with which the line starts, as for a breakpoint.
+    LineStart,
+    /// The first ones at the position of an address.
+    First,
+    /// Any. No snapshot tells which of them became the one at the address.
+    All,
+    /// The calls, as for a return address.
+    Calls,
+}
+
+/// What sets an instruction apart, when it is to stand for a stop.
+#[derive(Clone, Copy)]
+pub(crate) struct InstructionKind {
+    pub is_plain_jump: bool,
+    pub is_call: bool,
 }
 
 /// One bit of a variable in a copy of a line. A fragment describes all of a scalar or none of it.
@@ -28,16 +51,30 @@ pub(crate) struct VariableBit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Fit {
     /// False for a copy that a later pass merged into the stop's.
-    pub is_same_copy: bool,
+    is_same_copy: bool,
     /// A jump often leaves no code.
-    pub is_not_jump: bool,
-    pub has_column: bool,
-    pub is_innermost: bool,
+    is_not_jump: bool,
+    has_column: bool,
+    /// Whether it is in no other inlined code than the stop is, and in how much of that.
+    inlined_code: (bool, usize),
+    is_wanted_call: bool,
 }
 
 impl LineCopy {
-    /// `frames` starts at the frame that is on the line.
-    pub fn of(info: &DebugInfo, address: u64, frames: &[Frame]) -> Self {
+    /// `frames` are all those at the address, and the one with index `on_line` has the line.
+    pub fn of(
+        info: &DebugInfo,
+        address: u64,
+        frames: &[Frame],
+        on_line: usize,
+        extent: Extent,
+    ) -> Self {
+        let (inner, frames) = frames.split_at(on_line);
+        let inner = if extent == Extent::LineStart {
+            &[]
+        } else {
+            inner
+        };
         let point = |frame: &Frame| (frame.position.line, frame.position.column);
         let mut functions: Vec<_> = (frames.iter())
             .map(|frame| vec![frame.function.linkage_name().into_owned()])
@@ -63,6 +100,8 @@ impl LineCopy {
             point: point(&frames[0]),
             calls: frames[1..].iter().map(point).collect(),
             functions,
+            extent,
+            inlined_code: inner.iter().map(point).collect(),
         }
     }
 
@@ -86,6 +125,12 @@ impl LineCopy {
         self.calls == other.calls && self.symbol() == other.symbol()
     }
 
+    /// Whether the two name one stop, in this build or another.
+    pub fn is_same_stop(&self, other: &Self) -> bool {
+        self.is_same_copy(other)
+            && (self.point, &self.inlined_code) == (other.point, &other.inlined_code)
+    }
+
     /// Every name of every function that holds the line at some time.
     pub fn function_names(&self) -> Vec<String> {
         let mut names = self.functions.concat();
@@ -96,18 +141,29 @@ impl LineCopy {
 
     /// How well a location fits this copy when only the first `depth` calls have been inlined,
     /// and which of its frames, innermost first, is the one on the line.
-    pub fn fit(&self, frames: &[LineColumn], depth: usize, is_jump: bool) -> Option<(Fit, usize)> {
+    pub fn fit(
+        &self,
+        frames: &[LineColumn],
+        depth: usize,
+        kind: InstructionKind,
+    ) -> Option<(Fit, usize)> {
         let index = frames.len().checked_sub(depth + 1)?;
         let calls = || frames[index + 1..].iter().zip(&self.calls);
         // Merging takes from a call its column, or its line too.
         let can_become = |(call, merged): (&LineColumn, &LineColumn)| {
             [*call, (call.0, 0), (0, 0)].contains(merged)
         };
+        let pairs = frames[..index]
+            .iter()
+            .rev()
+            .zip(self.inlined_code.iter().rev());
+        let shared = pairs.take_while(|(theirs, ours)| theirs == ours).count();
         let fit = Fit {
             is_same_copy: calls().all(|(call, ours)| call == ours),
-            is_not_jump: !is_jump,
+            is_not_jump: !kind.is_plain_jump,
             has_column: frames[index].1 == self.point.1,
-            is_innermost: index == 0,
+            inlined_code: (shared == index, shared),
+            is_wanted_call: kind.is_call && self.extent == Extent::Calls,
         };
         (frames[index].0 == self.point.0 && calls().all(can_become)).then_some((fit, index))
     }

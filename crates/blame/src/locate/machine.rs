@@ -4,7 +4,7 @@ use dbgkeep_ir::graph::{Graph, Paths};
 use dbgkeep_mir::dump::{Instruction, MachineDump, Position};
 use hashbrown::HashMap;
 
-use super::line_copy::{Fit, LineCopy, VariableBit};
+use super::line_copy::{Extent, Fit, InstructionKind, LineCopy, VariableBit};
 
 pub(crate) struct MachineView<'t> {
     pub dump: MachineDump<'t>,
@@ -43,18 +43,25 @@ impl<'t> MachineView<'t> {
         }
     }
 
-    /// The instructions at which the line can start.
-    pub fn first_stops(&self, copy: &LineCopy) -> Vec<Position> {
+    /// The instructions at which a variable must be available, if it is to be so in the debugger.
+    pub fn judged_stops(&self, copy: &LineCopy) -> Vec<Position> {
         let mut positions = Vec::new();
         let fit = |&at: &Position| {
             let instruction = self.dump.at(at);
             positions.clear();
             positions.extend(instruction.frames().map(|frame| frame.1));
-            let (fit, _) = copy.fit(&positions, copy.calls.len(), instruction.is_plain_jump())?;
-            instruction.is_code().then_some((fit, at))
+            let kind = InstructionKind {
+                is_plain_jump: instruction.is_plain_jump(),
+                is_call: instruction.is_call(),
+            };
+            let (fit, _) = copy.fit(&positions, copy.calls.len(), kind)?;
+            (instruction.is_code() && self.graph.is_reachable(at.0)).then_some((fit, at))
         };
         let code = self.code_by_line.get(&copy.line()).into_iter().flatten();
         let fitting = Fit::best(code.filter_map(fit).collect());
+        if matches!(copy.extent, Extent::All | Extent::Calls) {
+            return fitting;
+        }
         let first_by_block = fitting.into_iter().rev().map(|at| (at.0, at)).collect();
         self.graph.first_among(&first_by_block)
     }

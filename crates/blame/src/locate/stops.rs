@@ -4,7 +4,7 @@ use std::path::Path;
 
 use dbgkeep_dwarf::{DebugInfo, Frame, Scope};
 
-use super::line_copy::LineCopy;
+use super::line_copy::{Extent, LineCopy};
 
 #[derive(Clone)]
 pub(crate) struct Stop<'a> {
@@ -81,7 +81,7 @@ pub(crate) fn code_of_line(info: &DebugInfo, file: &Path, line: u32) -> Vec<(u64
 
 impl<'a> Stop<'a> {
     fn new(info: &'a DebugInfo, address: u64, file: &Path, line: u32) -> Option<Self> {
-        let mut frames = info.frames_at(address);
+        let frames = info.frames_at(address);
         let is_on_line =
             |frame: &Frame| frame.position.line == line && Path::new(frame.position.file) == file;
         // A breakpoint in a prologue moves to the body, on whatever line that starts.
@@ -89,12 +89,28 @@ impl<'a> Stop<'a> {
             .iter()
             .position(is_on_line)
             .unwrap_or(frames.len().checked_sub(1)?);
-        frames.drain(..first);
-        Some(Self {
+        Some(Self::in_frame(
+            info,
             address,
-            copy: LineCopy::of(info, address, &frames),
-            frames,
-        })
+            &frames,
+            first,
+            Extent::LineStart,
+        ))
+    }
+
+    /// The stop as one of the `frames` at its address sees it.
+    pub fn in_frame(
+        info: &DebugInfo,
+        address: u64,
+        frames: &[Frame<'a>],
+        index: usize,
+        extent: Extent,
+    ) -> Self {
+        Self {
+            address,
+            copy: LineCopy::of(info, address, frames, index, extent),
+            frames: frames[index..].to_vec(),
+        }
     }
 
     pub fn machine_function(&self) -> String {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use dbgkeep_dwarf::{DebugInfo, Scope, Variable};
+use dbgkeep_dwarf::{DebugInfo, Frame, Scope, Variable};
+use hashbrown::HashMap;
 
-use crate::locate::{LineCopy, VariableBit, stops_in};
+use crate::locate::{Extent, LineCopy, VariableBit, stops_in};
 
 /// For each copy of a variable. They are spread evenly over its uncovered bytes.
 const SAMPLES: u64 = 4;
@@ -50,8 +51,18 @@ pub(super) fn collect(info: &DebugInfo) -> Vec<Vec<Sample>> {
 
 fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
     let mut uncovered: BTreeMap<(u64, u64), (Variable, Vec<Run>)> = BTreeMap::new();
+    let position = |frames: &[Frame]| {
+        Vec::from_iter(
+            frames
+                .iter()
+                .map(|it| (it.position.line, it.position.column)),
+        )
+    };
+    let mut first_addresses = HashMap::new();
     for (address, bytes) in runs(function) {
-        for (depth, frame) in (1..).zip(info.frames_at(address).iter().rev()) {
+        let frames = info.frames_at(address);
+        first_addresses.entry(position(&frames)).or_insert(address);
+        for (depth, frame) in (1..).zip(frames.iter().rev()) {
             let is_lost = |variable: &Variable| {
                 variable.location_at(address).is_none()
                     && variable.ty().and_then(|ty| ty.size_bytes()) != Some(0)
@@ -69,14 +80,20 @@ fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
             }
         }
     }
+    let first_addresses = &first_addresses;
     let samples = uncovered.into_iter().flat_map(|(key, (variable, runs))| {
         spread(&runs).into_iter().map(move |run| {
             // No snapshot has a prologue, so the body's first instruction stands for it.
             let address = function.after_prologue(run.address);
             let frames = info.frames_at(address);
-            let frames = &frames[frames.len().saturating_sub(run.depth)..];
+            let on_line = frames.len().saturating_sub(run.depth);
+            // If the first code at this position has the variable, it is lost in some later code.
+            let extent = match first_addresses.get(&position(&frames)) {
+                Some(&first) if variable.location_at(first).is_some() => Extent::All,
+                _ => Extent::First,
+            };
             let bit = VariableBit {
-                copy: LineCopy::of(info, address, frames),
+                copy: LineCopy::of(info, address, &frames, on_line, extent),
                 name: variable.name().into_owned(),
                 declared_line: variable.declared_line(),
                 bit: 0,
@@ -86,8 +103,8 @@ fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
                 variable: bit,
                 ids: key,
                 bytes: run.bytes,
-                file: frames[0].position.file.to_owned(),
-                function: frames[0].function.qualified_name().into_owned(),
+                file: frames[on_line].position.file.to_owned(),
+                function: frames[on_line].function.qualified_name().into_owned(),
             }
         })
     });
@@ -153,7 +170,10 @@ impl Sample {
         let stops = stops_in(info, Path::new(&self.file), self.variable.copy.line());
         stops
             .iter()
-            .filter(|stop| stop.copy == self.variable.copy)
+            .filter(|stop| {
+                stop.copy.is_same_copy(&self.variable.copy)
+                    && stop.copy.point == self.variable.copy.point
+            })
             .any(|stop| {
                 let variable = stop.frames[0].variable(&self.variable.name);
                 variable.is_some_and(|variable| variable.location_at(stop.address).is_none())

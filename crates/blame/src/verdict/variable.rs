@@ -1,6 +1,6 @@
 //! Whether a snapshot's records describe a variable at a stop, as if every value were kept for ever.
 //!
-//! A line can start at several stops, and the variable is lost if it is at any of them.
+//! A line can have several stops, and the variable is lost if it is at any of them.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +9,7 @@ use dbgkeep_ir::graph::Paths;
 use dbgkeep_ir::text::show;
 use dbgkeep_ir::{GlobalId, InstId, Item, Op, RecordId, Value};
 use dbgkeep_mir::dump::{Numbering, Position};
+use hashbrown::HashMap;
 
 use super::criterion::{Criterion, Detail, Judgement, Loss, Verdict};
 use super::evidence::{MAX_EVIDENCE, show_items};
@@ -23,13 +24,26 @@ impl Criterion for VariableBit {
             let evidence = || show_static(&view, &self.name, held.global);
             return Verdict::InGlobal.with_evidence(detail, evidence);
         }
-        let judged = view.first_stops(&stops).into_iter().map(|stop| {
-            let bit = (view.availability).of_bit(&view.records_of(self, stop), self.bit);
-            (bit.at(stop.inst), stop, bit)
-        });
-        let Some((found, stop, bit)) = judged.min_by_key(|(found, ..)| found.is_ok()) else {
+        // The stops of one inlined copy and scope share their records.
+        let mut by_frame = HashMap::new();
+        let mut judge = |stop: IrStop| {
+            let follow = || (view.availability).of_bit(&view.records_of(self, stop), self.bit);
+            (
+                by_frame
+                    .entry(stop.frame)
+                    .or_insert_with(follow)
+                    .at(stop.inst),
+                stop,
+            )
+        };
+        let judged = view
+            .judged_stops(&stops, self.copy.extent)
+            .into_iter()
+            .map(&mut judge);
+        let Some((found, stop)) = judged.min_by_key(|(found, _)| found.is_ok()) else {
             return Verdict::Unknown.into();
         };
+        let bit = &by_frame[&stop.frame];
         let verdict = match found {
             Ok(Home::Slot(_)) => Verdict::InSlot,
             Ok(Home::Operands) => Verdict::Described,
@@ -53,7 +67,7 @@ impl Criterion for VariableBit {
             )
         };
         let judged: Vec<_> = view
-            .first_stops(&self.copy)
+            .judged_stops(&self.copy)
             .into_iter()
             .map(judge)
             .collect();
