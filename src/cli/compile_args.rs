@@ -3,9 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use dbgkeep_driver::cache::Cache;
-use dbgkeep_driver::compile::{Compile, Role};
-use dbgkeep_driver::project;
+use dbgkeep_driver::project::Project;
 
 use super::protect;
 
@@ -25,35 +23,24 @@ pub struct CompileArgs {
 }
 
 impl CompileArgs {
-    pub fn is_given(&self) -> bool {
-        self.project.is_some() || !self.compile.is_empty()
+    /// `None` if neither was given. For cargo, the place of `binary` tells the profile.
+    /// Fails if one of `reports` is a file that the command names.
+    pub fn project(
+        &self,
+        binary: Option<&Path>,
+        reports: &[protect::Output],
+    ) -> anyhow::Result<Option<Project>> {
+        protect::reports(reports, self.named_files())?;
+        Ok(match &self.project {
+            Some(folder) => Some(Project::in_folder(folder, binary)?),
+            None if self.compile.is_empty() => None,
+            None => Some(Project::of_command(&self.compile)?),
+        })
     }
 
-    /// With `file`, only those that may have code from it. Fails if one of `reports` is a file that they read.
-    pub fn compiles(
-        &self,
-        file: Option<&Path>,
-        cache: &Cache,
-        reports: &[protect::Output],
-    ) -> anyhow::Result<Vec<Compile>> {
-        // A file is named by a word, or after the `@` of a response file or the `=` of an option.
-        let named = |word: &OsString| {
-            PathBuf::from(
-                word.to_string_lossy()
-                    .rsplit(['@', '='])
-                    .next()
-                    .unwrap_or_default(),
-            )
-        };
-        protect::reports(reports, self.compile.iter().map(named))?;
-        let compiles = project::compiles(&self.compile, self.project.as_deref(), file, cache)?;
-        for compile in &compiles {
-            let words = compile.words(&[Role::Source, Role::Link, Role::Other]);
-            protect::reports(
-                reports,
-                words.map(|word| compile.directory.join(named(word))),
-            )?;
-        }
-        Ok(compiles)
+    /// A file is named by a word, or after the `@` of a response file or the `=` of an option.
+    pub fn named_files(&self) -> impl Iterator<Item = PathBuf> {
+        (self.compile.iter())
+            .filter_map(|word| Some(word.to_string_lossy().rsplit(['@', '=']).next()?.into()))
     }
 }

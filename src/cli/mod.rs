@@ -5,6 +5,7 @@ mod check;
 mod compile_args;
 mod completions;
 mod coverage;
+mod debug;
 mod diff;
 mod doctor;
 mod expr;
@@ -57,6 +58,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Why(why::Args),
+    Debug(debug::Args),
     Losses(losses::Args),
     Cc(cc::Args),
     Check(check::Args),
@@ -93,8 +95,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<Outcome> {
-    if let Command::Cc(args) = cli.command {
-        return cc::run(args, cli.threads);
+    match cli.command {
+        Command::Cc(args) => return cc::run(args, cli.threads),
+        Command::Debug(args) => return debug::run(args),
+        _ => {}
     }
     if let Role::Finished(status) = supervisor::supervise().context("cannot start a process")? {
         return Ok(Outcome::Supervised(status));
@@ -106,7 +110,7 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
     match cli.command {
         Command::Why(args) => why::run(args),
         Command::Losses(args) => losses::run(args),
-        Command::Cc(_) => unreachable!("`cc` has returned above"),
+        Command::Cc(_) | Command::Debug(_) => unreachable!("these have returned above"),
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Rules(args) => rules::run(args),

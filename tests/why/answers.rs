@@ -185,7 +185,6 @@ fn mistakes_get_the_next_step() {
             "mixed.c:13 -- gcc -g -O2 mixed.c",
             "give the same flags to clang",
         ),
-        ("mixed.c:13 -- clang-22 -g -flto mixed.c", "without `-flto`"),
         (
             "mixed.c:13 --run -- clang-22 -g -O2 -c mixed.c",
             "leave out `-c`",

@@ -2,9 +2,11 @@
 
 mod answers;
 mod cases;
+mod frames;
 mod kinds;
 mod losses;
 mod projects;
+mod truth;
 
 use dbgkeep_testkit::{Finished, Scratch, repository_path};
 use serde_json::Value;

@@ -43,7 +43,7 @@ fn a_cargo_project_is_built_elsewhere() {
     );
     let answer = json(&scratch, "why src/main.rs:13 net -- cargo build --release");
     assert_eq!(answer["variables"][0]["pass"], "ReassociatePass");
-    let elsewhere = "cargo build --target-dir out --release";
+    let elsewhere = "cargo --color never run --target-dir out --release -- argument";
     assert_refused(
         &scratch,
         &format!("why src/main.rs:13 nte -- {elsewhere}"),
@@ -215,4 +215,61 @@ fn a_library_is_run_through_the_program_that_uses_it() {
     }
     scratch.write("src/bin/other.rs", main);
     assert_refused(&scratch, "why src/lib.rs:19 --run -p .", "--bin NAME");
+}
+
+#[test]
+fn a_compiler_that_was_rebuilt_is_asked_again() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    for (options, pass) in [
+        ("", "ReassociatePass"),
+        (
+            "-mllvm -opt-disable=reassociate,instcombine",
+            "SLPVectorizerPass",
+        ),
+    ] {
+        scratch.script(
+            "clang",
+            &format!("exec clang-22 -Qunused-arguments {options} \"$@\""),
+        );
+        let answer = json(
+            &scratch,
+            "why reassoc_sum.c:7 net -- ./clang -g -O2 -c reassoc_sum.c",
+        );
+        assert_eq!(answer["variables"][0]["pass"], pass);
+    }
+    let mode = std::fs::metadata(scratch.path("cache/replays-3"))
+        .unwrap()
+        .permissions()
+        .mode();
+    assert_eq!(mode & 0o077, 0, "the cache holds the user's code");
+}
+
+#[test]
+fn a_header_is_found_through_another_and_a_foreign_entry_stops_nothing() {
+    let scratch = scratch_with(&[]);
+    scratch.write(
+        "include/inner.h",
+        "void use(int);\nstatic inline void go(int v) {\n int twice = v * 2;\n use(twice);\n}",
+    );
+    scratch.write("outer.h", "#include <inner.h>");
+    scratch.write("idle.c", "#include <inner.h>\nint g(void) { return 0; }");
+    scratch.write("user.c", "#include \"outer.h\"\nvoid f(int v) { go(v); }");
+    let entry = |file: &str, tool: &str| serde_json::json!({"directory": ".", "file": file, "command": format!("{tool} {file}")});
+    let clang = "clang-22 -g -O2 -I include -c";
+    let entries = [
+        entry("start.asm", "nasm -f elf64"),
+        entry("idle.c", clang),
+        entry("user.c", clang),
+    ];
+    scratch.write(
+        "compile_commands.json",
+        serde_json::json!(entries).to_string(),
+    );
+    let answer = json(&scratch, "why inner.h:4 twice -p .");
+    assert_eq!(answer["variables"][0]["inlined_at"][0]["function"], "f");
+    let ranked = crate::dbgkeep(&scratch, "losses -p .");
+    assert!(
+        ranked.stdout.contains("in 2 files") && ranked.stderr.contains("start.asm"),
+        "{ranked:?}"
+    );
 }

@@ -11,6 +11,8 @@ pub enum Error {
     #[error(transparent)]
     Compile(#[from] CompileError),
     #[error(transparent)]
+    Project(#[from] dbgkeep_driver::project::Error),
+    #[error(transparent)]
     Path(#[from] dbgkeep_dwarf::PathError),
     #[error(transparent)]
     Validate(#[from] validate::Error),
@@ -26,10 +28,31 @@ pub enum Error {
     )]
     NoDebugInfo,
     #[error(
-        "with link-time optimisation the linker makes the code, and its passes cannot be replayed\n\
-         help: ask again without {0}; most losses are the same"
+        "with link-time optimisation the linker makes the code, and this command links nothing\n\
+         help: name the program with `--binary`, or give the command that links it"
     )]
-    Lto(&'static str),
+    NoLink,
+    #[error(
+        "with link-time optimisation the linker makes the code, and `losses` ranks one source at a time\n\
+         help: ask again without `-flto` (cargo: set CARGO_PROFILE_RELEASE_LTO=false); most losses are the same"
+    )]
+    Lto,
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Binary(PathBuf, dbgkeep_dwarf::Error),
+    #[error("{} has no section `{}`", .0.display(), .1)]
+    NoSection(PathBuf, String),
+    #[error(
+        "no function with debug info is at {address:#x} in {}\n\
+         help: give the address as in the file, as `addr2line` takes it; `dbgkeep debug` and `--core` work it out",
+        .binary.display()
+    )]
+    NoFunctionAt { binary: PathBuf, address: u64 },
+    #[error("there is no frame {asked}: the last is {last}")]
+    NoFrame { asked: usize, last: usize },
+    #[error(
+        "no frame of the core has debug info for the program's own code\nhelp: build with `-g`, or choose a frame with `--frame`"
+    )]
+    NoOwnFrame,
     #[error("the command makes no code\nhelp: give the command that compiles the file")]
     NoCode,
     #[error("`{0}` is too old to report its passes\nhelp: use LLVM 16 or newer")]
@@ -59,7 +82,7 @@ pub enum Error {
     AmbiguousFile { file: PathBuf, candidates: String },
     #[error("{file} has only {lines} lines", file = .file.display())]
     PastTheEnd { file: PathBuf, lines: usize },
-    #[error("no local variable `{name}` is in scope at line {line}\nhelp: {help}")]
+    #[error("no variable `{name}` is in scope at line {line}\nhelp: {help}")]
     NoVariable {
         name: String,
         line: u32,
@@ -84,8 +107,6 @@ pub enum Error {
 pub enum NearMiss {
     #[error("it is declared on line {0}, in a block that has ended here")]
     InEndedBlock(u32),
-    #[error("it is a global, and `why` follows only parameters and local variables")]
-    Global,
     #[error("did you mean `{0}`?")]
     SimilarName(String),
     #[error("in scope are {}", .0.join(", "))]

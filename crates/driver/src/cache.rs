@@ -11,7 +11,7 @@ use crate::compile::{Compile, Role, Source};
 use crate::scratch::{self, TempDir};
 
 /// The number is the version of the layout.
-const SUBFOLDER: &str = "replays-2";
+const SUBFOLDER: &str = "replays-3";
 const KEPT_BUILDS: usize = 8;
 const LOCK: &str = "lock";
 
@@ -27,6 +27,14 @@ pub enum BuildFolder {
         path: PathBuf,
         _lock: File,
     },
+}
+
+/// What to do while another run has the folder.
+#[derive(Clone, Copy)]
+pub enum IfBusy {
+    Wait,
+    /// For a run that already has another folder, for which that one may be waiting.
+    DoWithout,
 }
 
 impl Cache {
@@ -53,22 +61,30 @@ impl Cache {
 
 impl BuildFolder {
     /// A cache that cannot be written is done without.
-    pub fn open(cache: &Cache, compile: &Compile, source: &Source) -> io::Result<Self> {
+    pub fn open(
+        cache: &Cache,
+        compile: &Compile,
+        source: &Source,
+        if_busy: IfBusy,
+    ) -> io::Result<Self> {
         let words: Vec<_> = compile.words(&[Role::Other]).collect();
         let key = fingerprint(&(&compile.program, words, &compile.directory, &source.path));
         let root = cache.private_folder(SUBFOLDER);
-        match root.map(|root| Self::kept(&root?, &key)) {
+        match root.map(|root| Self::kept(&root?, &key, if_busy)) {
             Some(Ok(folder)) => Ok(folder),
             _ => scratch::folder().map(Self::Temporary),
         }
     }
 
-    fn kept(root: &Path, key: &str) -> io::Result<Self> {
+    fn kept(root: &Path, key: &str, if_busy: IfBusy) -> io::Result<Self> {
         let path = root.join(key);
         let lock = loop {
             fs::create_dir_all(&path)?;
             let lock = File::create(path.join(LOCK))?;
-            lock.lock()?;
+            match if_busy {
+                IfBusy::Wait => lock.lock()?,
+                IfBusy::DoWithout => lock.try_lock()?,
+            }
             // While we waited, another question may have removed the folder as one of the oldest.
             if lock.metadata()?.nlink() > 0 {
                 break lock;

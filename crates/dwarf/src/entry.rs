@@ -181,7 +181,8 @@ pub(crate) fn number(value: Value) -> Option<u64> {
     }
 }
 
-pub(crate) fn demangle(symbol: &[u8]) -> Option<String> {
+/// `None` for a name that is neither Rust's nor C++'s.
+pub fn demangle(symbol: &[u8]) -> Option<String> {
     let mut name = ShortName::default();
     if let Ok(rust) = rustc_demangle::try_demangle(str::from_utf8(symbol).ok()?) {
         write!(name, "{rust:#}").ok()?;

@@ -25,10 +25,11 @@ mod state;
 mod types;
 
 pub use debug_info::DebugInfo;
+pub use entry::demangle;
 pub use error::Error;
 pub use file::{Architecture, Export, Segments, Symbol, ThreadLocalSegment};
 pub use source::{
-    Availability, Frame, Global, LineRow, Location, Scope, SourcePosition, Variable,
+    Availability, CompileUnit, Frame, Global, LineRow, Location, Scope, SourcePosition, Variable,
     is_standard_library, normalize,
 };
 pub use state::{Contents, Debugger, Machine, MachineFrame, ReadError, Reading};

@@ -1,7 +1,6 @@
 //! The page of `why`: the source, and for each fault its passes and the guilty one's work.
 
 use dbgkeep_blame::Stage;
-use dbgkeep_blame::why::Question;
 use maud::{Markup, html};
 
 use super::strip::{badge, status_word, strip};
@@ -15,7 +14,7 @@ const LINES_AFTER: u32 = 3;
 /// The excerpt reaches back this far for a line that the answer names.
 const MAX_LINES_BEFORE: u32 = 40;
 
-pub fn render(report: &Report, question: &Question) -> Markup {
+pub fn render(report: &Report) -> Markup {
     let line = &report.line;
     let place = format!("{}:{}", short_path(&line.file), line.number);
     let only = match &report.variables[..] {
@@ -31,9 +30,8 @@ pub fn render(report: &Report, question: &Question) -> Markup {
         (None, LineStatus::Lost) => format!("The line {place} is lost"),
         (None, LineStatus::NoCode) => format!("The line {place} has no code"),
     };
-    let is_unchecked = |variable: &VariableReport| {
-        question.launch.is_none() && variable.status == Status::Available
-    };
+    let is_unchecked =
+        |variable: &VariableReport| !report.has_run && variable.status == Status::Available;
     let body = html! {
         (verdict(only.map_or(&line.cause, |only| &only.cause)))
         div.beside {
@@ -48,10 +46,12 @@ pub fn render(report: &Report, question: &Question) -> Markup {
                 @if is_fault(variable) { (fault(index, variable)) }
             }
         }
-        h2 { "The compile" }
-        pre.panel.wrapped { (command_line(report.origin.command.iter().map(String::as_str))) }
+        @if let Some(origin) = report.origin {
+            h2 { "The compile" }
+            pre.panel.wrapped { (command_line(origin.command.iter().map(String::as_str))) }
+        }
         ul.notes {
-            li { (Printable(&report.origin.compiler)) }
+            @if let Some(origin) = report.origin { li { (Printable(&origin.compiler)) } }
             @for note in &report.notes { li { (prose(note)) } }
             @if report.variables.iter().any(is_unchecked) {
                 li { "The program was not run, so “available” means only that there is a location." }
@@ -76,7 +76,7 @@ fn verdict(cause: &CauseReport) -> Markup {
 
 fn excerpt(report: &Report) -> Markup {
     let asked = report.line.number;
-    let Some(source) = Source::read(&report.origin.source) else {
+    let Some(source) = Source::read(report.source) else {
         return html! { p.panel.absent { "The source file was not found." } };
     };
     let mut remarks = vec![(asked, "asked about")];
@@ -137,6 +137,9 @@ fn facts(variable: &VariableReport) -> Markup {
             dt { "Status" } dd { (badge(Some(variable.status))) }
             @for (label, value) in rows {
                 @if let Some(value) = value { dt { (label) } dd { code { (Printable(value)) } } }
+            }
+            @if let Some(in_call) = &variable.during_call {
+                dt { "During the line's call" } dd { (badge(Some(in_call.status))) (verdict(&in_call.cause)) }
             }
             dt { "Function" } dd { (copy_name(variable)) }
         }

@@ -9,6 +9,7 @@ use anyhow::{Context, bail};
 use dbgkeep_blame::losses::{self, Example, FileLosses, Ranking, Saved, Total};
 use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::compile::{self, Compile, Source};
+use dbgkeep_driver::project::{Project, Selection};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
@@ -55,9 +56,8 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         files.extend(read_saved(path).with_context(|| format!("cannot read {}", path.display()))?);
     }
     let mut outcome = Outcome::Done;
-    if args.compile.is_given() {
-        let compiles = args.compile.compiles(None, &Cache::of_user(), &reports)?;
-        outcome = measure(&compiles, &args.input, &mut files)?;
+    if let Some(project) = args.compile.project(None, &reports)? {
+        outcome = measure(&project, &args.input, &mut files)?;
     }
     let ranking = Ranking::of(&files);
     if let Some(path) = &args.save {
@@ -90,12 +90,19 @@ fn read_saved(path: &Path) -> anyhow::Result<Vec<FileLosses>> {
 
 /// A source that fails is reported, and the others are still ranked.
 fn measure(
-    compiles: &[Compile],
+    project: &Project,
     input: &InputArgs,
     files: &mut Vec<FileLosses>,
 ) -> anyhow::Result<Outcome> {
-    let sources: Vec<_> = compile::sources_of(compiles).collect();
-    if sources.is_empty() {
+    let (mut compiles, mut unusable) = (Vec::new(), Vec::new());
+    for compile in project.compiles(Selection::Own, &Cache::of_user())? {
+        match compile {
+            Ok(compile) => compiles.push(compile),
+            Err(error) => unusable.push(Err(error.into())),
+        }
+    }
+    let sources: Vec<_> = compile::sources_of(&compiles).collect();
+    if sources.is_empty() && unusable.is_empty() {
         bail!(dbgkeep_blame::Error::NoSource);
     }
     let style = ProgressStyle::with_template("{wide_bar} {pos} of {len} files, {elapsed}");
@@ -109,7 +116,8 @@ fn measure(
         bar.inc(1);
         result.with_context(|| source.path.display().to_string())
     };
-    let results: Vec<_> = sources.par_iter().with_max_len(1).map(measure).collect();
+    let mut results: Vec<_> = sources.par_iter().with_max_len(1).map(measure).collect();
+    results.append(&mut unusable);
     drop(bar);
     let (measured, mut failures): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
     if measured.is_empty() {

@@ -1,7 +1,10 @@
 //! An answer in words. It is the command's JSON, and the terminal and the page are made from it.
 
+use std::path::Path;
+
 use dbgkeep_blame::why::{
-    Advice, Answer, Diagnosis, InlinedCall, LineFinding, Origin, Question, VariableFinding,
+    Advice, Answer, Diagnosis, InlinedCall, LineFinding, Origin, Position, Question,
+    VariableFinding,
 };
 use dbgkeep_blame::{Blame, Cause, Loss, Overwrite, Reason, Stage, Step, Symptom, Verdict};
 use serde::Serialize;
@@ -12,9 +15,16 @@ use super::sentences;
 pub struct Report<'a> {
     pub variables: Vec<VariableReport<'a>>,
     pub line: LineReport<'a>,
+    pub frame: Option<usize>,
     pub notes: Vec<String>,
     #[serde(skip)]
-    pub origin: &'a Origin,
+    pub origin: Option<&'a Origin>,
+    /// Where the line's file is on disk.
+    #[serde(skip)]
+    pub source: &'a Path,
+    /// Whether values were read from a running program.
+    #[serde(skip)]
+    pub has_run: bool,
 }
 
 #[derive(Serialize)]
@@ -24,6 +34,8 @@ pub struct VariableReport<'a> {
     #[serde(flatten)]
     pub cause: CauseReport<'a>,
     pub function: &'a str,
+    pub file: &'a str,
+    pub line: u32,
     #[serde(skip)]
     pub clone: Option<&'a str>,
     pub inlined_at: &'a [InlinedCall],
@@ -34,6 +46,7 @@ pub struct VariableReport<'a> {
     pub location: &'a Option<String>,
     pub overwritten_by: Option<&'a Overwrite>,
     pub last_readable_line: Option<u32>,
+    pub during_call: Option<Box<Self>>,
 }
 
 #[derive(Serialize)]
@@ -89,42 +102,45 @@ pub enum LineStatus {
 
 impl<'a> Report<'a> {
     pub fn new(answer: &'a Answer, question: &Question) -> Self {
-        let origin = &answer.origin;
+        let place = &answer.place;
+        let (file, has_run) = match &question.position {
+            Position::Line(at) => (&at.file, at.launch.is_some()),
+            Position::Address(_) | Position::Core { .. } => (&place.file, false),
+        };
         let (status, cause) = match &answer.line {
             LineFinding::Present => (LineStatus::Present, CauseReport::default()),
-            LineFinding::Lost(diagnosis) => {
-                (LineStatus::Lost, CauseReport::new(diagnosis, "", origin))
-            }
+            LineFinding::Lost(diagnosis) => (LineStatus::Lost, CauseReport::new(diagnosis, "", "")),
             LineFinding::NoCode(advice) => {
                 let cause = CauseReport {
                     explanation: Some(sentences::NO_CODE.to_owned()),
-                    advice: advice.iter().map(|&it| sentences::advice(it, "")).collect(),
+                    advice: advice.iter().map(|it| sentences::advice(it, "")).collect(),
                     ..CauseReport::default()
                 };
                 (LineStatus::NoCode, cause)
             }
         };
         Self {
-            variables: (answer.variables.iter())
-                .map(|it| VariableReport::new(it, origin))
-                .collect(),
+            variables: (answer.variables.iter()).map(VariableReport::new).collect(),
             line: LineReport {
-                file: question.file.display().to_string(),
-                number: question.line,
+                file: file.display().to_string(),
+                number: place.line,
                 status,
                 cause,
-                text: answer.line_text.as_deref(),
+                text: place.text.as_deref(),
             },
             notes: (answer.notes.iter())
-                .map(|it| sentences::note(it, question.line))
+                .map(|it| sentences::note(it, place.line))
                 .collect(),
-            origin,
+            origin: answer.origin.as_ref(),
+            frame: place.frame,
+            source: &place.file,
+            has_run,
         }
     }
 }
 
 impl<'a> VariableReport<'a> {
-    fn new(finding: &'a VariableFinding, origin: &Origin) -> Self {
+    fn new(finding: &'a VariableFinding) -> Self {
         let (status, shown, expected, hit) = match &finding.symptom {
             Symptom::Available { value } => (Status::Available, value.as_ref(), None, None),
             Symptom::Unassigned => (Status::Unassigned, None, None, None),
@@ -145,8 +161,12 @@ impl<'a> VariableReport<'a> {
         Self {
             name: &finding.path,
             status,
-            cause: (diagnosis.map(|it| CauseReport::new(it, judged, origin))).unwrap_or_default(),
+            cause: (diagnosis.map(|it| CauseReport::new(it, judged, &finding.file)))
+                .unwrap_or_default(),
             function: &finding.function,
+            file: &finding.file,
+            line: finding.line,
+            during_call: (finding.during_call.as_deref()).map(|it| Box::new(Self::new(it))),
             clone: finding.clone.as_deref(),
             inlined_at: &finding.inlined_at,
             part: &finding.part,
@@ -155,7 +175,7 @@ impl<'a> VariableReport<'a> {
             hit,
             location: &finding.location,
             overwritten_by: diagnosis.and_then(|it| match &it.blame.cause {
-                Cause::ValueGone(overwrite) => overwrite.as_ref(),
+                Cause::NoPlace(whereabouts) => whereabouts.overwrite.as_ref(),
                 _ => None,
             }),
             last_readable_line: advice.find_map(|advice| match *advice {
@@ -168,7 +188,7 @@ impl<'a> VariableReport<'a> {
 
 impl<'a> CauseReport<'a> {
     /// `path` names the variable or its part, and is empty for a line.
-    fn new(diagnosis: &'a Diagnosis, path: &str, origin: &Origin) -> Self {
+    fn new(diagnosis: &'a Diagnosis, path: &str, file: &str) -> Self {
         let Diagnosis { blame, advice, .. } = diagnosis;
         let (pass, stage) = blame.cause.pass().map(|it| (it.name, it.stage)).unzip();
         let reason = match &blame.cause {
@@ -182,11 +202,11 @@ impl<'a> CauseReport<'a> {
         Self {
             pass,
             stage: stage.or(is_at_end.then_some(Stage::Machine)),
-            explanation: sentences::explanation(&blame.cause, path),
-            reason: reason.map(|it| sentences::reason(it, origin.has_several_codegen_units)),
+            explanation: sentences::explanation(&blame.cause, path, file),
+            reason: reason.map(sentences::reason),
             advice: advice
                 .iter()
-                .map(|&it| sentences::advice(it, path))
+                .map(|it| sentences::advice(it, path))
                 .collect(),
             before: &blame.evidence[0],
             after: &blame.evidence[1],
@@ -203,7 +223,7 @@ impl<'a> StepReport<'a> {
         let (pass, stage) = pass.unwrap_or(("all passes on IR", Stage::BackEndIr));
         let status = match step.verdict {
             Verdict::Described | Verdict::InSlot | Verdict::InGlobal => Some(Status::Available),
-            Verdict::Lost(Loss::WrongValue) => Some(Status::Wrong),
+            Verdict::Lost(Loss::WrongValue | Loss::BadExpression) => Some(Status::Wrong),
             Verdict::Lost(_) => Some(Status::Missing),
             Verdict::Unknown => None,
         };
@@ -223,7 +243,12 @@ pub fn reproducer_readme(answer: &Answer) -> Option<String> {
         LineFinding::Lost(diagnosis) => Some(&**diagnosis),
         _ => None,
     };
-    let of_variables = answer.variables.iter().flat_map(|it| &it.diagnosis);
+    let variables = answer
+        .variables
+        .iter()
+        .flat_map(|it| [Some(it), it.during_call.as_deref()])
+        .flatten();
+    let of_variables = variables.flat_map(|it| &it.diagnosis);
     let (written, blame) =
         (of_variables.chain(of_line)).find_map(|it| Some((it.reproducer.as_ref()?, &it.blame)))?;
     let indented =

@@ -4,21 +4,32 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use dbgkeep_blame::Stage;
-use dbgkeep_blame::why::Question;
+use dbgkeep_blame::why::{Position, Question};
 
+use super::names::{readable_names, shortened};
 use super::report::{CauseReport, LineStatus, Report, Status, VariableReport};
 use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
+use crate::cli::source::short_path;
 
+/// Of a longer chain of inlined calls, only the ends are printed.
+const MAX_CALLS: usize = 3;
 const FINE: Style = AnsiColor::Green.on_default().bold();
 
 pub fn print(report: &Report, question: &Question) -> io::Result<()> {
     let mut out = output::stdout();
     let line = &report.line;
     let source = Printable(line.text.unwrap_or_default());
+    if let Some(number) = report.frame {
+        write!(out, "#{number}  ")?;
+    }
     writeln!(
         out,
         "{HEADING}{}:{}{HEADING:#}  {source}",
-        Printable(&line.file),
+        Printable(if matches!(question.position, Position::Line(_)) {
+            &line.file
+        } else {
+            short_path(&line.file)
+        }),
         line.number
     )?;
     match line.status {
@@ -30,13 +41,26 @@ pub fn print(report: &Report, question: &Question) -> io::Result<()> {
     let copies = report.variables.chunk_by(|a, b| {
         (&a.function, &a.clone, &a.inlined_at) == (&b.function, &b.clone, &b.inlined_at)
     });
-    for variables in copies {
+    // Copies with the same verdicts are told once.
+    let mut groups: Vec<(&[VariableReport], usize)> = Vec::new();
+    for copy in copies {
+        match groups
+            .iter_mut()
+            .find(|(first, _)| first.iter().map(verdict).eq(copy.iter().map(verdict)))
+        {
+            Some((_, others)) => *others += 1,
+            None => groups.push((copy, 0)),
+        }
+    }
+    for (variables, others) in groups {
+        print_heading(&mut out, &variables[0], others, report)?;
         print_copy(&mut out, variables, question)?;
     }
     if report.variables.is_empty() && line.status == LineStatus::Present {
         writeln!(out, "\nThe line is present, and no variable is in scope.")?;
     }
-    let has_unchecked = question.launch.is_none()
+    let has_unchecked = !report.has_run
+        && matches!(question.position, Position::Line(_))
         && report
             .variables
             .iter()
@@ -60,35 +84,74 @@ pub fn print(report: &Report, question: &Question) -> io::Result<()> {
     out.flush()
 }
 
+fn verdict<'v>(variable: &'v VariableReport) -> impl PartialEq + use<'v> {
+    let place = (variable.file, variable.line, variable.clone);
+    let in_call = variable.during_call.as_ref().map(|it| it.status);
+    (
+        place,
+        variable.name,
+        variable.status,
+        in_call,
+        variable.cause.pass.as_deref(),
+        variable.shown.as_deref(),
+    )
+}
+
+fn print_heading(
+    out: &mut impl Write,
+    variable: &VariableReport,
+    other_copies: usize,
+    report: &Report,
+) -> io::Result<()> {
+    let place = |file: &str, line| match report.source == std::path::Path::new(file) {
+        true => format!("line {line}"),
+        false => format!("{}:{line}", short_path(file)),
+    };
+    let mut heading = format!("In {}", shortened(variable.function));
+    if (report.source, report.line.number) != (variable.file.as_ref(), variable.line) {
+        heading += &format!(" at {}", place(variable.file, variable.line));
+    }
+    let calls = variable.inlined_at;
+    for (index, call) in calls.iter().enumerate() {
+        if index == 0 || index + 1 == calls.len() || calls.len() <= MAX_CALLS {
+            heading += &format!(
+                ", inlined into {} at {}",
+                shortened(&call.function),
+                place(&call.file, call.line)
+            );
+        } else if index == 1 {
+            heading += &format!(", through {} more", calls.len() - 2);
+        }
+    }
+    heading.extend(
+        variable
+            .clone
+            .map(|clone| format!(" (its `{clone}` clone)")),
+    );
+    heading.extend(
+        (other_copies > 0).then(|| format!(", and alike in {other_copies} more of its copies")),
+    );
+    writeln!(out, "\n{}:", Printable(&heading))
+}
+
 fn print_copy(
     out: &mut impl Write,
     variables: &[VariableReport],
     question: &Question,
 ) -> io::Result<()> {
-    write!(out, "\nIn {}", Printable(variables[0].function))?;
-    for call in variables[0].inlined_at {
-        write!(
-            out,
-            ", inlined into {} at line {}",
-            Printable(&call.function),
-            call.line
-        )?;
-    }
-    if let Some(clone) = &variables[0].clone {
-        write!(out, " (its `{}` clone)", Printable(clone))?;
-    }
-    writeln!(out, ":")?;
     let (faulty, fine): (Vec<_>, Vec<_>) =
         variables.iter().partition(|v| v.status <= Status::Missing);
-    for variable in fine {
-        print_status(out, variable)?;
-    }
-    for variable in faulty {
-        if variables.len() > 1 {
+    for variable in fine.into_iter().chain(faulty) {
+        if variables.len() > 1 && variable.status <= Status::Missing {
             writeln!(out)?;
         }
         print_status(out, variable)?;
         print_cause(out, &variable.cause, question)?;
+        if let Some(in_call) = &variable.during_call {
+            write!(out, "  in a backtrace through the line's call, ")?;
+            print_status(out, in_call)?;
+            print_cause(out, &in_call.cause, question)?;
+        }
     }
     Ok(())
 }
@@ -149,12 +212,14 @@ fn print_cause(out: &mut impl Write, cause: &CauseReport, question: &Question) -
         .reproducer
         .as_ref()
         .map(|command| format!("in {folder}: {command}"));
+    let [before, after] = [cause.before, cause.after]
+        .map(|lines| Vec::from_iter(lines.iter().map(|it| readable_names(it))));
     let rows = [
-        ("pass", pass.as_slice()),
         ("what", cause.explanation.as_slice()),
-        ("before", cause.before),
-        ("after", cause.after),
         ("try", &cause.advice),
+        ("pass", pass.as_slice()),
+        ("before", &before),
+        ("after", &after),
         ("report", reproducer.as_slice()),
     ];
     for (label, lines) in rows {

@@ -23,8 +23,10 @@ pub struct Blame {
 #[derive(Clone, Debug)]
 pub enum Cause {
     Pass(Pass, Loss),
-    /// The records are intact to the end, but no register or stack slot holds the value.
-    ValueGone(Option<Overwrite>),
+    /// The records are intact to the end, but `livedebugvalues` knows no place for the value.
+    NoPlace(Whereabouts),
+    /// The location is this register, which the call that the frame is in may change.
+    DestroyedByCall(String),
     Unknown(Reason),
 }
 
@@ -45,12 +47,26 @@ pub enum Stage {
     Machine,
 }
 
+/// What is known of a value that has no place.
+#[derive(Clone, Debug, Default)]
+pub struct Whereabouts {
+    /// Whether the program uses the value after the stop, so that it must be somewhere. `None` if that is not known.
+    pub is_live: Option<bool>,
+    pub overwrite: Option<Overwrite>,
+    /// The stack slot that it was last in, as a register and an offset.
+    pub spill_slot: Option<(String, i64)>,
+    /// It is described by its value on entry, which the caller's debug info does not supply.
+    pub is_entry_value: bool,
+}
+
 /// The machine instruction that took a value's last register.
 #[derive(Clone, Debug, Serialize)]
 pub struct Overwrite {
     pub instruction: String,
     pub register: String,
     pub line: Option<u32>,
+    /// As the compiler spells it.
+    pub file: Option<String>,
 }
 
 /// A snapshot that has been judged.
@@ -66,10 +82,18 @@ pub struct Step {
 pub enum Reason {
     /// The module is too large to replay whole, and no clang here can replay a slice of it.
     TooLargeToReplay,
-    /// The question's budget went to other copies of the line. `--function` takes this name.
-    CopyNotReplayed(String),
+    /// No build was given or found.
+    NoBuild,
+    /// The build has no command for this source, as for a library that comes compiled.
+    NotInBuild(String),
+    /// It takes a run to find where a wrong location comes from.
+    NeedsRun,
+    /// A fresh compile has a location where the binary has none.
+    OnlyInBinary,
     /// The replay shows another symptom than the stock compile.
     OtherSymptom,
+    /// The source on its own shows another symptom, and the link-time passes cannot be replayed.
+    NeedsLinkTime,
     /// The replay keeps the line.
     LineKept,
     UnreadableMir(String),
@@ -153,7 +177,9 @@ impl Cause {
     pub fn pass(&self) -> Option<Pass> {
         match self {
             Self::Pass(pass, _) => Some(pass.clone()),
-            Self::ValueGone(_) => Some(Pass::new(LIVE_DEBUG_VALUES, Stage::Machine)),
+            Self::NoPlace(_) | Self::DestroyedByCall(_) => {
+                Some(Pass::new(LIVE_DEBUG_VALUES, Stage::Machine))
+            }
             Self::Unknown(_) => None,
         }
     }

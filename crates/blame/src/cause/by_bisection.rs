@@ -14,7 +14,7 @@ use crate::locate::{
     MachineView, ModuleView, VariableBit, one_for_each_copy, statements_at, stops_in,
 };
 use crate::snapshots::{MachineStep, Replay};
-use crate::stock::Debuggee;
+use crate::stock::{Build, SourceLine};
 use crate::symptom::{Observation, Seen, values_at};
 use crate::verdict::{Criterion, Detail, Loss, Probe, Verdict};
 
@@ -27,14 +27,14 @@ const WRONG: Verdict = Verdict::Lost(Loss::WrongValue);
 
 /// For a value that no snapshot of IR shows wrongly.
 pub(super) fn search(
-    debuggee: &Debuggee,
+    line: &SourceLine,
     replay: &Replay,
     probe: &Probe,
     observation: &Observation,
 ) -> Result<Blame, Error> {
     let symbol = probe.variable.copy.symbol();
     let passes = replay.optional_passes(symbol)?;
-    let shown = |options: &[&str]| shown_with(debuggee, probe, observation, options);
+    let shown = |options: &[&str]| shown_with(replay.build, line, probe, observation, options);
     let judge = |index: usize| Ok(probe.verdict(shown(&[&passes[index].limit()])?));
     let verdicts = narrow(passes.len(), judge)?;
     let last_good = verdicts.iter().rfind(|(_, verdict)| verdict.is_good());
@@ -67,16 +67,17 @@ pub(super) fn search(
 
 /// What a debugger shows at each hit, in a build with these options of LLVM's.
 fn shown_with(
-    debuggee: &Debuggee,
+    build: &Build,
+    line: &SourceLine,
     probe: &Probe,
     observation: &Observation,
     options: &[&str],
 ) -> Result<Vec<Seen>, Error> {
-    let Some((program, _folder)) = probe.programs.with_options(&debuggee.build, options)? else {
+    let Some((program, _folder)) = probe.programs.with_options(build, options)? else {
         return Ok(Vec::new());
     };
-    let (line, copy) = (&debuggee.line, &probe.variable.copy);
-    let mut stops = match observation.is_wrong_in_duplicate() {
+    let copy = &probe.variable.copy;
+    let mut stops = match observation.is_in_duplicate {
         true => statements_at(&program.info, &line.path, copy),
         false => one_for_each_copy(stops_in(&program.info, &line.path, line.number)),
     };

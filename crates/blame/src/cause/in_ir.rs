@@ -125,6 +125,10 @@ impl<'r> IrSearch<'r> {
         self.timeline.text(index)
     }
 
+    pub fn last_text(&self) -> Result<Vec<u8>, Error> {
+        self.text(self.timeline.len() - 1)
+    }
+
     /// For verdicts whose search has ended.
     pub fn outcome(
         &self,
@@ -138,9 +142,7 @@ impl<'r> IrSearch<'r> {
         };
         let wants_evidence = detail == Detail::WithEvidence;
         if let Some(last) = verdicts.last().copied().filter(is_good).flatten() {
-            let snapshot = wants_evidence
-                .then(|| self.text(verdicts.len() - 1))
-                .transpose()?;
+            let snapshot = wants_evidence.then(|| self.last_text()).transpose()?;
             let judgement = last.with_evidence(detail, || evidence(&snapshot.unwrap_or_default()));
             return Ok(IrOutcome::Survived(judgement));
         }

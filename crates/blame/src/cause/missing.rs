@@ -2,9 +2,10 @@
 
 use dbgkeep_ir::Module;
 
-use super::blame::{Blame, Reason};
+use super::blame::{Blame, Cause, Reason};
 use super::in_ir::{self, IrOutcome};
 use super::in_machine_code::{self, Survivors};
+use super::liveness::is_live;
 use crate::error::Error;
 use crate::locate::ModuleView;
 use crate::snapshots::CheckedReplay;
@@ -71,9 +72,17 @@ pub(crate) fn of_missing(
     let mut later = in_machine_code::search(replay, machine, mir, &[survivors], detail)?
         .into_iter()
         .flatten();
-    Ok((blames.into_iter())
+    let mut blames: Vec<_> = (blames.into_iter())
         .filter_map(|blame| blame.or_else(|| later.next()))
-        .collect())
+        .collect();
+    for (blame, criterion) in blames.iter_mut().zip(criteria) {
+        if let (Cause::NoPlace(whereabouts), Some(variable)) =
+            (&mut blame.cause, criterion.as_variable())
+        {
+            whereabouts.is_live = is_live(&selected, variable);
+        }
+    }
+    Ok(blames)
 }
 
 pub(crate) fn is_any_lost(criteria: &[&dyn Criterion], module: &Module) -> bool {

@@ -11,10 +11,13 @@ mod by_running;
 pub(crate) mod in_ir;
 pub(crate) mod in_machine_code;
 mod listing;
+mod liveness;
 mod missing;
 mod narrow;
+mod pre_link;
 mod tracking;
 
-pub use self::blame::{Blame, Cause, Overwrite, Pass, Reason, Stage, Step};
-pub(crate) use self::by_running::of_wrong_value;
+pub use self::blame::{Blame, Cause, Overwrite, Pass, Reason, Stage, Step, Whereabouts};
+pub(crate) use self::by_running::{of_hidden_wrong_value, of_wrong_value};
 pub(crate) use self::missing::{is_any_lost, of_missing};
+pub(crate) use self::pre_link::before_link;

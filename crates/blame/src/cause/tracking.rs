@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 
 use dbgkeep_ir::debug::availability::Unavailable;
-use dbgkeep_mir::dump::Position;
+use dbgkeep_mir::dump::{Instruction, Position};
 use dbgkeep_mir::target::Target;
 use hashbrown::HashMap;
 
-use super::blame::{Blame, Cause, Overwrite, Reason, Step};
+use super::blame::{Blame, Cause, Overwrite, Reason, Step, Whereabouts};
 use crate::locate::{MachineView, VariableBit, last_before};
 use crate::verdict::Detail;
 
@@ -19,15 +19,31 @@ pub(super) fn conclude(
     target: Option<&Target>,
     detail: Detail,
 ) -> Blame {
-    let is_unwritten = !variable.has_location && has_location(view, variable);
-    let overwrite = (target.filter(|_| is_unwritten || detail == Detail::WithEvidence))
-        .and_then(|target| find_overwrite(view, variable, target));
-    if is_unwritten && overwrite.is_none() {
+    // `livedebugvalues` repeats each location in each block, so the stop's own block tells.
+    let is_located = |&stop: &Position| {
+        last_before(&view.records_of(variable, stop), stop).is_some_and(|at| {
+            let (record, between) = (view.dump.at(at), &view.dump.blocks[stop.0][at.1..stop.1]);
+            // It ends a location in a register by no record, since the DWARF writer does that itself.
+            let is_overwritten =
+                |(register, target)| between.iter().any(|it| it.overwrites(register, target));
+            let mut registers = record
+                .operands()
+                .filter_map(|it| Some((it, target.filter(|target| !target.is_stack_pointer(it))?)));
+            !record.is_killed() && !is_entry_value(record) && !registers.any(is_overwritten)
+        })
+    };
+    let stops = view.judged_stops(&variable.copy);
+    let unlocated = stops.iter().find(|stop| !is_located(stop));
+    if unlocated.is_none() && !variable.has_location {
         blame.cause = Cause::Unknown(Reason::LocationNotWritten);
         return blame;
     }
-    let (overwrite, evidence) = overwrite.unzip();
-    (blame.cause, blame.evidence[1]) = (Cause::ValueGone(overwrite), evidence.unwrap_or_default());
+    let (whereabouts, evidence) = (unlocated
+        .zip(target)
+        .filter(|_| detail == Detail::WithEvidence))
+    .and_then(|(&stop, target)| last_place(view, variable, stop, target))
+    .unwrap_or_default();
+    (blame.cause, blame.evidence[1]) = (Cause::NoPlace(whereabouts), evidence);
     blame.history.push(Step {
         pass: blame.cause.pass(),
         verdict: Unavailable::Killed.into(),
@@ -35,31 +51,30 @@ pub(super) fn conclude(
     blame
 }
 
-/// `livedebugvalues` repeats each location in each block, so the stop's own block tells.
-fn has_location(view: &MachineView, variable: &VariableBit) -> bool {
-    view.judged_stops(&variable.copy).into_iter().all(|stop| {
-        let last = last_before(&view.records_of(variable, stop), stop);
-        last.is_some_and(|record| !view.dump.at(record).is_killed())
-    })
+fn is_entry_value(record: Instruction) -> bool {
+    record.code.contains("DW_OP_LLVM_entry_value")
 }
 
-/// Follows the nearest location in a register towards the stop, as far as the instruction that
-/// overwrites it. Also gives the record, that instruction and the stop as evidence.
-fn find_overwrite(
+/// Finds the nearest location in front of the stop. One in a register is followed as far as the
+/// instruction that overwrites it. Also gives the record, that instruction and the stop as evidence.
+fn last_place(
     view: &MachineView,
     variable: &VariableBit,
+    stop: Position,
     target: &Target,
-) -> Option<(Overwrite, Vec<String>)> {
-    let stop = *view.judged_stops(&variable.copy).first()?;
+) -> Option<(Whereabouts, Vec<String>)> {
     let in_register = |at: &Position| {
         let record = view.dump.at(*at);
-        let is_entry_value = record.code.contains("DW_OP_LLVM_entry_value");
-        record.operands().find(|name| {
-            !is_entry_value
-                && name
-                    .strip_prefix('$')
-                    .is_some_and(|name| target.register(name.as_bytes()).is_some())
-        })
+        let named = |name| {
+            Some((
+                name,
+                target.register(str::strip_prefix(name, '$')?.as_bytes())?,
+            ))
+        };
+        record
+            .operands()
+            .find_map(named)
+            .filter(|_| !is_entry_value(record))
     };
     let mut records = view.records_of(variable, stop);
     records.retain(|at| in_register(at).is_some());
@@ -76,7 +91,25 @@ fn find_overwrite(
             }
         }
     };
-    let register = in_register(&record)?;
+    let (register, named) = in_register(&record)?;
+    let (described, name) = (
+        view.dump.at(record),
+        register.trim_start_matches('$').to_owned(),
+    );
+    // The frame's own register is no place of a value, but the base of its slot. No call overwrites that.
+    if target.is_stack_pointer(register)
+        || named.root == target.frame_pointer && described.is_indirect()
+    {
+        let spill_slot = described.is_indirect().then(|| (name, described.offset()));
+        let evidence = [described, view.dump.at(stop)].map(|it| it.to_string());
+        return Some((
+            Whereabouts {
+                spill_slot,
+                ..Whereabouts::default()
+            },
+            evidence.into(),
+        ));
+    }
     let path = std::iter::successors(Some(record.0), |block| onward.get(block).copied());
     let positions =
         path.flat_map(|block| (0..view.dump.blocks[block].len()).map(move |index| (block, index)));
@@ -87,22 +120,21 @@ fn find_overwrite(
     let culprit = between.find(|&instruction| instruction.overwrites(register, target))?;
     let mut frames: Vec<_> = culprit.frames().collect();
     frames.truncate(frames.len().saturating_sub(variable.copy.calls.len()));
-    let overwrite = Overwrite {
-        instruction: culprit
-            .short_code()
-            .split(", debug-instr-number")
-            .next()?
-            .to_owned(),
-        register: register.trim_start_matches('$').to_owned(),
-        line: frames
-            .last()
-            .map(|frame| frame.1.0)
-            .filter(|&line| line != 0),
-    };
+    let (file, line) = (frames.last().filter(|(_, (line, _))| *line != 0))
+        .map(|(file, (line, _))| ((*file).to_owned(), *line))
+        .unzip();
+    let overwrite = Some(Overwrite {
+        instruction: (culprit.short_code().split(", debug-instr-number").next()?).to_owned(),
+        register: name,
+        line,
+        file,
+    });
+    let evidence = [described, culprit, view.dump.at(stop)].map(|it| it.to_string());
     Some((
-        overwrite,
-        [view.dump.at(record), culprit, view.dump.at(stop)]
-            .map(|it| it.to_string())
-            .into(),
+        Whereabouts {
+            overwrite,
+            ..Whereabouts::default()
+        },
+        evidence.into(),
     ))
 }

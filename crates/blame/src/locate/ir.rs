@@ -50,6 +50,13 @@ impl<'m> ModuleView<'m> {
         }
     }
 
+    /// How many of the copy's calls have been inlined at this point of the pipeline, and into which function.
+    pub fn holder_of(&self, copy: &LineCopy) -> Option<(usize, GlobalId)> {
+        let (view, stops) = self.locate(copy)?;
+        let frames = self.module.node(stops[0].frame).inlined_frames();
+        Some((frames.count() - 1, view.function))
+    }
+
     /// The function that holds the copy at this point of the pipeline, and the copy's stops in it.
     pub fn locate(&self, copy: &LineCopy) -> Option<(Rc<FunctionView<'m>>, Vec<IrStop>)> {
         let depths = copy.functions.iter().enumerate().rev();

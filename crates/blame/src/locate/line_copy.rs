@@ -3,6 +3,8 @@
 use dbgkeep_dwarf::{DebugInfo, Frame};
 use dbgkeep_mir::dump::LineColumn;
 
+use crate::stock::without_unit_suffix;
+
 /// One copy of a line. Inlining makes one for each call, and cloning one for each clone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct LineCopy {
@@ -45,6 +47,9 @@ pub(crate) struct VariableBit {
     pub bit: u64,
     /// Whether the stock DWARF has a location there for any part of the variable.
     pub has_location: bool,
+    pub is_global: bool,
+    /// The fault is an expression that a debugger fails on, so a record with one describes nothing.
+    pub must_evaluate: bool,
 }
 
 /// How well an instruction stands for a stop; the greatest wins.
@@ -125,6 +130,15 @@ impl LineCopy {
         self.calls == other.calls && self.symbol() == other.symbol()
     }
 
+    /// The copy as it is while only its first `depth` calls have been inlined.
+    pub fn inlined_to(&self, depth: usize) -> Self {
+        Self {
+            calls: self.calls[..depth].to_vec(),
+            functions: self.functions[..=depth].to_vec(),
+            ..self.clone()
+        }
+    }
+
     /// Whether the two name one stop, in this build or another.
     pub fn is_same_stop(&self, other: &Self) -> bool {
         self.is_same_copy(other)
@@ -176,9 +190,4 @@ impl Fit {
         let is_best = |(fit, candidate)| (Some(fit) == best).then_some(candidate);
         candidates.into_iter().filter_map(is_best).collect()
     }
-}
-
-/// A local function that another codegen unit calls gets `.llvm.` and a hash.
-fn without_unit_suffix(symbol: &str) -> &str {
-    symbol.split(".llvm.").next().unwrap_or(symbol)
 }

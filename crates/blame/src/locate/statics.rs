@@ -1,8 +1,8 @@
-//! A function's `static` variables, which are described by a global and have no debug records.
+//! Globals and a function's `static` variables, which are described by a global and have no debug records.
 
 use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, Symbol};
 
-/// A variable that a function declares, or a part of one, and the global that holds it.
+/// A variable, or a part of one, and the global that holds it.
 #[derive(Clone, Copy)]
 pub(crate) struct Static<'m> {
     pub global: GlobalId,
@@ -16,7 +16,7 @@ pub(crate) fn statics_in(module: &Module, global: GlobalId) -> impl Iterator<Ite
         let pair = module.node(attached.node);
         Some(Static {
             global,
-            variable: (pair.child(Field::Var)).filter(|it| it.subprogram().is_some())?,
+            variable: pair.child(Field::Var)?,
             expression: pair.child(Field::Expr).map(Node::id),
         })
     })

@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use dbgkeep_dwarf::{DebugInfo, Frame, Scope};
+use dbgkeep_dwarf::{DebugInfo, Frame, Scope, Variable};
 
 use super::line_copy::{Extent, LineCopy};
+use crate::stock::without_unit_suffix;
 
 #[derive(Clone)]
 pub(crate) struct Stop<'a> {
+    pub info: &'a DebugInfo,
+    /// Where a debugger looks things up. In a calling frame, that is the last byte of the call.
     pub address: u64,
     /// The frame that is on the line, then those that it is inlined into.
     pub frames: Vec<Frame<'a>>,
@@ -100,17 +103,126 @@ impl<'a> Stop<'a> {
 
     /// The stop as one of the `frames` at its address sees it.
     pub fn in_frame(
-        info: &DebugInfo,
+        info: &'a DebugInfo,
         address: u64,
         frames: &[Frame<'a>],
         index: usize,
         extent: Extent,
     ) -> Self {
         Self {
+            info,
             address,
             copy: LineCopy::of(info, address, frames, index, extent),
             frames: frames[index..].to_vec(),
         }
+    }
+
+    /// What a debugger means by a name: a local variable, or else a global with or without its namespaces.
+    pub fn variable(&self, name: &str) -> Option<Variable<'a>> {
+        let frame = &self.frames[0];
+        frame.variable(name).or_else(|| {
+            let mut globals = self.info.globals(|_| true);
+            globals.retain(|it| {
+                it.name
+                    .strip_suffix(name)
+                    .is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+            });
+            let nearest = globals
+                .iter()
+                .min_by_key(|it| (it.declared_file() != frame.position.file, it.name.len()));
+            Some(nearest?.seen_from(frame.function))
+        })
+    }
+
+    /// The calls that are made while this copy of the function is on the stop's line.
+    pub fn calls_on_line(&self) -> Vec<Self> {
+        let own = &self.frames[0];
+        let at = |return_address: u64| {
+            let frames = self.info.frames_at(return_address - 1);
+            let index = frames.len().checked_sub(self.frames.len())?;
+            let frame = &frames[index];
+            (frame.function.id() == own.function.id()
+                && (frame.position.file, frame.position.line)
+                    == (own.position.file, own.position.line))
+                .then(|| {
+                    Self::in_frame(self.info, return_address - 1, &frames, index, Extent::Calls)
+                })
+        };
+        own.function
+            .return_addresses()
+            .into_iter()
+            .filter_map(at)
+            .collect()
+    }
+
+    /// The stops of another build of the same source that can be this one.
+    pub fn counterparts_in<'o>(&self, object: &'o DebugInfo) -> Vec<Stop<'o>> {
+        let namesakes = object
+            .symbols()
+            .iter()
+            .filter(|it| without_unit_suffix(&it.name) == self.copy.symbol());
+        let at = |address| {
+            let frames = object.frames_at(address);
+            let index = frames.len().checked_sub(self.frames.len())?;
+            let stop = Stop::in_frame(object, address, &frames, index, self.copy.extent);
+            stop.copy.is_same_stop(&self.copy).then_some(stop)
+        };
+        let mut found = Vec::new();
+        for symbol in namesakes {
+            let has_same_size =
+                |&(_, size): &(u64, u64)| size == symbol.addresses.end - symbol.addresses.start;
+            let exact = (self.offset().filter(has_same_size))
+                .and_then(|(offset, _)| at(symbol.addresses.start + offset));
+            let (Some(function), None) = (object.function_at(symbol.addresses.start), &exact)
+            else {
+                found.extend(exact);
+                continue;
+            };
+            let position = &self.frames[0].position;
+            match self.copy.extent {
+                Extent::LineStart => found.extend(
+                    stops_in(object, position.file.as_ref(), position.line)
+                        .into_iter()
+                        .filter(|it| it.copy.is_same_stop(&self.copy)),
+                ),
+                Extent::Calls => found.extend(
+                    function
+                        .return_addresses()
+                        .into_iter()
+                        .filter_map(|it| at(it - 1)),
+                ),
+                Extent::First | Extent::All => {
+                    found.extend(function.rows().filter_map(|row| at(row.address)))
+                }
+            }
+        }
+        found
+    }
+
+    /// The first address of the function that has the stop's position in every frame.
+    pub fn first_address_of_position(&self) -> Option<u64> {
+        let has_position = |&address: &u64| {
+            let frames = self.info.frames_at(address);
+            (frames.len().checked_sub(self.frames.len())).is_some_and(|index| {
+                LineCopy::of(self.info, address, &frames, index, Extent::First)
+                    .is_same_stop(&self.copy)
+            })
+        };
+        self.frames[0]
+            .function
+            .rows()
+            .map(|row| row.address)
+            .find(has_position)
+    }
+
+    /// How far the stop is into its machine function, and the size of that.
+    pub fn offset(&self) -> Option<(u64, u64)> {
+        let symbol =
+            (self.info.symbols().iter()).find(|it| it.addresses.contains(&self.address))?;
+        Some((
+            self.address - symbol.addresses.start,
+            symbol.addresses.end - symbol.addresses.start,
+        ))
     }
 
     pub fn machine_function(&self) -> String {

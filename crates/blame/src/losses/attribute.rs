@@ -17,7 +17,7 @@ use crate::cause::{Blame, Pass};
 use crate::error::Error;
 use crate::locate::{ModuleView, VariableBit};
 use crate::snapshots::{self, MachineSteps, Replay, ReplayScope, isolate};
-use crate::stock::{Build, function_code};
+use crate::stock::{Build, has_same_code};
 use crate::verdict::{Criterion, Detail, Verdict};
 
 /// How many instructions of callees that are not inlined a slice keeps, at first and if it loses less than the stock compile.
@@ -67,10 +67,10 @@ pub(super) fn attribute(
     };
     let mut machine = machine?;
     machine.names = VariableNames::of(mir.module());
-    let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
+    let replayed = fs::read(&machine.object)?;
     let survivors = functions.iter().zip(&searches).map(|(samples, searches)| {
         let symbol = samples[0].variable.copy.symbol();
-        let has_stock_code = function_code(&stock, symbol) == function_code(&replayed, symbol);
+        let has_stock_code = has_same_code(&build.object, &replayed, symbol);
         let criteria =
             (samples.iter().zip(searches)).filter_map(|(sample, search)| match *search {
                 Search::InMachineCode(verdict) if has_stock_code => {
@@ -127,7 +127,7 @@ fn search_in_ir(
         (samples.par_iter().with_min_len(256).map_init(views, start)).collect();
     for budget in BUDGETS {
         advance(samples, &mut searches, Search::InOptimizer, |scope| {
-            scope.replay_slice(build, budget)
+            scope.replay_slice(build, None, budget)
         })?;
     }
     advance(samples, &mut searches, Search::InBackEndIr, |scope| {

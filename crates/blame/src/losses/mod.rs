@@ -13,11 +13,15 @@ use dbgkeep_driver::llvm_tools::LlvmTools;
 
 pub use self::report::{Example, FileLosses, LostVariable, Ranking, Row, Saved, Total};
 use crate::error::Error;
-use crate::stock::Build;
+use crate::stock::Builds;
 
 /// The losses of one source.
 pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<FileLosses, Error> {
-    let build = Build::new(compile, source, &Cache::default(), tools)?;
+    if compile.settings.lto {
+        return Err(Error::Lto);
+    }
+    let cache = Cache::default();
+    let build = Builds::new(&[], None, &cache, tools).of((compile, source))?;
     let no_clang = || Error::NoClang(build.version.llvm_major.unwrap_or_default());
     let functions = sample::collect(&build.object);
     let culprits = attribute::attribute(&build, &functions)?.ok_or_else(no_clang)?;

@@ -98,6 +98,8 @@ fn of_function(info: &DebugInfo, function: Scope) -> Vec<Sample> {
                 declared_line: variable.declared_line(),
                 bit: 0,
                 has_location: false,
+                is_global: false,
+                must_evaluate: false,
             };
             Sample {
                 variable: bit,

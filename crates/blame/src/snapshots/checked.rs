@@ -12,7 +12,7 @@ use super::replay::{Replay, can_choose_snapshots};
 use super::scope::ReplayScope;
 use super::timeline::Timeline;
 use crate::error::Error;
-use crate::stock::{Build, function_code};
+use crate::stock::{Build, has_same_code};
 
 /// Below this much IR, a slice would save less than it costs to make.
 const ALWAYS_WHOLE_BYTES: usize = 16 << 10;
@@ -21,11 +21,10 @@ const MAX_WHOLE_BYTES: usize = 4 << 20;
 /// Up to here a slice whose code differs is given up for the whole.
 const CHEAP_WHOLE_BYTES: usize = 128 << 10;
 /// How many instructions of callees that are not inlined a slice keeps, on each attempt.
-const BUDGETS: [usize; 2] = [1500, 20_000];
+pub(crate) const BUDGETS: [usize; 2] = [1500, 20_000];
 
 pub(crate) struct CheckedReplay<'b> {
     pub replay: Replay<'b>,
-    pub symbols: Vec<String>,
     pub machine: MachineSteps,
     /// The code in front of `livedebugvalues`, with the IR from which it was selected.
     pub mir: Result<MirFile, dbgkeep_mir::ReadError>,
@@ -47,8 +46,13 @@ impl<'b> CheckedReplay<'b> {
     ) -> Result<Option<Self>, Error> {
         let check = |replay| Self::new(replay, scope, needs_optimizer);
         let mut last = None;
-        for budget in (BUDGETS.into_iter()).filter(|_| build.module_bytes > ALWAYS_WHOLE_BYTES) {
-            let checked = match scope.replay_slice(build, budget)?.map(check) {
+        for budget in (BUDGETS.into_iter())
+            .filter(|_| build.module_bytes > ALWAYS_WHOLE_BYTES && !scope.has_global)
+        {
+            let checked = match scope
+                .replay_slice(build, build.optimizer.as_ref(), budget)?
+                .map(check)
+            {
                 // The whole module can still be replayed.
                 None | Some(Err(Error::Compile(_) | Error::Object(_))) => break,
                 Some(checked) => checked?,
@@ -88,12 +92,11 @@ impl<'b> CheckedReplay<'b> {
         if let Ok(mir) = &mir {
             machine.names = VariableNames::of(mir.module());
         }
-        let (stock, replayed) = (fs::read(build.object_path())?, fs::read(&machine.object)?);
+        let replayed = fs::read(&machine.object)?;
         Ok(Self {
             has_stock_code: (scope.symbols.iter())
-                .all(|symbol| function_code(&stock, symbol) == function_code(&replayed, symbol)),
+                .all(|symbol| has_same_code(&build.object, &replayed, symbol)),
             object: DebugInfo::from_bytes(replayed)?,
-            symbols: scope.symbols.clone(),
             replay,
             machine,
             mir,

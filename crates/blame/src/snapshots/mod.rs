@@ -14,7 +14,7 @@ mod slice;
 mod thin;
 mod timeline;
 
-pub(crate) use self::checked::{CheckedReplay, can_replay_whole};
+pub(crate) use self::checked::{BUDGETS, CheckedReplay, can_replay_whole};
 pub(crate) use self::machine_steps::{MachineStep, MachineSteps};
 pub(crate) use self::replay::Replay;
 pub(crate) use self::scope::ReplayScope;

@@ -6,22 +6,27 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use dbgkeep_driver::cache::fingerprint;
-use dbgkeep_driver::compile::{CompileError, Product, Variant};
+use dbgkeep_driver::compile::{Compile, CompileError, Product, Variant};
 use dbgkeep_driver::scratch;
 use dbgkeep_mir::dump::Pipeline;
 use dbgkeep_mir::passes::{LAST_ON_IR, LIVE_DEBUG_VALUES};
 
 use super::dumps::Dumps;
 use crate::error::Error;
-use crate::stock::{Build, stock_variant};
+use crate::stock::{Build, Optimizer, stock_variant};
 
 /// The first LLVM with a `-print-before-pass-number` that we have tried.
 const FIRST_THAT_CHOOSES: u32 = 19;
+
+const PASS_NUMBERS: &str = "-print-pass-numbers";
+const BACK_END_ONLY: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
 /// One way through the passes, with some functions watched.
 pub(crate) struct Replay<'a> {
     pub build: &'a Build,
     variant: Variant<'a>,
+    /// If there is one, `variant` is only the back end, and reads what this has made.
+    optimizer: Option<Optimizer>,
     /// The IR from which the passes start.
     pub(super) input: PathBuf,
     pub(super) folder: PathBuf,
@@ -36,38 +41,72 @@ pub(super) struct Run {
 }
 
 impl<'a> Replay<'a> {
-    /// The user's own compiler on the source itself.
+    /// The user's own compiler on the source itself, or a link-time pipeline on its whole module.
     pub fn of_source(build: &'a Build, watched: &[String]) -> Result<Self, Error> {
-        Ok(Self {
+        let (input, folder) = (
+            &build.module_path,
+            fingerprint(&(&build.module_path, watched)),
+        );
+        let replay = Self {
             build,
             variant: stock_variant(&build.compile, &build.source),
-            input: build.module_path(),
-            folder: build.folder.subfolder(fingerprint(&watched))?,
+            optimizer: None,
+            input: input.clone(),
+            folder: build.folder.subfolder(folder)?,
             watched: watched.to_vec(),
-        })
+        };
+        match &build.engine {
+            Some(engine) if build.is_link_time() => {
+                replay.with_engine(engine, build.optimizer.as_ref())
+            }
+            _ => Ok(replay),
+        }
     }
 
     /// `None` if nothing here can take IR through the compiler's passes.
-    pub fn of_ir(build: &'a Build, ir: &[u8], watched: &[String]) -> Result<Option<Self>, Error> {
+    pub fn of_ir(
+        build: &'a Build,
+        optimizer: Option<&Optimizer>,
+        ir: &[u8],
+        watched: &[String],
+    ) -> Result<Option<Self>, Error> {
         let Some(engine) = &build.engine else {
             return Ok(None);
         };
-        let folder = build.folder.subfolder(fingerprint(&(ir, watched)))?;
+        let folder = (build.folder).subfolder(fingerprint(&(ir, optimizer, watched)))?;
         let input = folder.join("input.ll");
         fs::write(&input, ir)?;
-        Ok(Some(Self {
+        let replay = Self {
             build,
-            variant: stock_variant(engine, &build.source).reading_ir(&input),
+            variant: engine.variant(&build.source),
+            optimizer: None,
             input,
             folder,
             watched: watched.to_vec(),
-        }))
+        };
+        replay.with_engine(engine, optimizer).map(Some)
+    }
+
+    fn with_engine(
+        mut self,
+        engine: &'a Compile,
+        optimizer: Option<&Optimizer>,
+    ) -> Result<Self, Error> {
+        self.variant = stock_variant(engine, &self.build.source).reading_ir(&self.input);
+        self.optimizer = optimizer.cloned();
+        if optimizer.is_some() {
+            let optimized = self
+                .run(Product::Bitcode, &[PASS_NUMBERS], &self.watched)?
+                .output;
+            self.variant = self.variant.reading_ir(&optimized).args(BACK_END_ONLY);
+        }
+        Ok(self)
     }
 
     /// Only the back end, on every function. `None` as for [`Self::of_ir`].
     pub fn of_back_end(build: &'a Build, ir: &[u8]) -> Result<Option<Self>, Error> {
-        Ok(Self::of_ir(build, ir, &[])?.map(|replay| Self {
-            variant: replay.variant.args(["-Xclang", "-disable-llvm-passes"]),
+        Ok(Self::of_ir(build, None, ir, &[])?.map(|replay| Self {
+            variant: replay.variant.args(BACK_END_ONLY),
             ..replay
         }))
     }
@@ -99,6 +138,20 @@ impl<'a> Replay<'a> {
         Ok(Pipeline::parse(&fs::read(run.messages)?))
     }
 
+    /// The classes of the optimiser's runs on a watched function.
+    pub(super) fn optimizer_passes(&self) -> Result<Vec<String>, Error> {
+        if self.optimizer.is_none() {
+            return Ok(self.pipeline()?.optimizer);
+        }
+        let run = self.run(Product::Bitcode, &[PASS_NUMBERS], &self.watched)?;
+        Ok(Pipeline::parse(&fs::read(run.messages)?).optimizer)
+    }
+
+    /// The object, and nothing printed.
+    pub fn object(&self) -> Result<PathBuf, Error> {
+        Ok(self.run(Product::Object, &[] as &[&str], &[])?.output)
+    }
+
     fn listing_run(&self, wants_mir: bool) -> Result<Run, Error> {
         let options = self.listing_options(wants_mir);
         self.run(Product::Object, &options, &self.watched)
@@ -109,7 +162,7 @@ impl<'a> Replay<'a> {
             true => format!("-stop-before={LIVE_DEBUG_VALUES}"),
             false => format!("-stop-after={LAST_ON_IR}"),
         };
-        let numbers = can_choose_snapshots(self.build).then(|| "-print-pass-numbers".to_owned());
+        let numbers = can_choose_snapshots(self.build).then(|| PASS_NUMBERS.to_owned());
         ([stop, "-debug-pass=Arguments".to_owned()].into_iter())
             .chain(numbers)
             .collect()
@@ -170,8 +223,21 @@ impl<'a> Replay<'a> {
             .map(|names| format!("-filter-print-funcs={}", names.join(",")))
             .collect();
         let options = (options.iter().map(AsRef::as_ref)).chain(filters.iter().map(String::as_str));
-        let variant = options.fold(self.variant.clone(), Variant::llvm_option);
-        let mut command = variant.quiet().command(product, output);
+        let mut command;
+        if let (Some(optimizer), Product::Bitcode) = (&self.optimizer, product) {
+            command = Command::new(&optimizer.program);
+            command
+                .arg(format!("-passes={}", optimizer.pipeline))
+                .args(options);
+            command
+                .arg(&self.input)
+                .arg("-o")
+                .arg(output)
+                .stdin(Stdio::null());
+        } else {
+            let variant = options.fold(self.variant.clone(), Variant::llvm_option);
+            command = variant.quiet().command(product, output);
+        }
         command.stdout(Stdio::null());
         command
     }

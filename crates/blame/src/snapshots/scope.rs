@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 
 use dbgkeep_dwarf::{Scope, Symbol};
-use dbgkeep_ir::GlobalId;
+use dbgkeep_ir::{GlobalId, Module};
 use hashbrown::{HashMap, HashSet};
 
 use super::replay::Replay;
 use super::slice::{SliceRequest, callees, slice};
 use crate::error::Error;
 use crate::locate::VariableBit;
-use crate::stock::Build;
+use crate::stock::{Build, Optimizer, without_unit_suffix};
 
 pub(crate) struct ReplayScope {
     /// The machine functions.
@@ -19,6 +19,8 @@ pub(crate) struct ReplayScope {
     pub watched: Vec<String>,
     /// The functions whose variables matter.
     described: Vec<String>,
+    /// What becomes of a global depends on every function, so no slice will do.
+    pub has_global: bool,
 }
 
 impl ReplayScope {
@@ -34,6 +36,7 @@ impl ReplayScope {
         Self {
             symbols: symbols.map(str::to_owned).collect(),
             described: watched.clone(),
+            has_global: variables.iter().any(|it| it.is_global),
             watched,
         }
     }
@@ -84,6 +87,7 @@ impl ReplayScope {
             symbols: vec![name(root)],
             watched,
             described: Vec::new(),
+            has_global: false,
         }
     }
 
@@ -91,31 +95,46 @@ impl ReplayScope {
     pub fn replay_slice<'b>(
         &self,
         build: &'b Build,
+        optimizer: Option<&Optimizer>,
         budget: usize,
     ) -> Result<Option<Replay<'b>>, Error> {
-        if build.engine.is_none() {
-            return Ok(None);
+        match build.engine {
+            Some(_) => Replay::of_ir(
+                build,
+                optimizer,
+                &self.slice(build, &build.module, budget),
+                &self.watched,
+            ),
+            None => Ok(None),
         }
-        let ours =
-            (build.object.symbols().iter()).filter(|symbol| self.symbols.contains(&symbol.name));
+    }
+
+    /// `module` is the build's own, or one that is much like it.
+    pub fn slice(&self, build: &Build, module: &Module, budget: usize) -> Vec<u8> {
+        let is_ours = |symbol: &&Symbol| {
+            self.symbols
+                .iter()
+                .any(|it| it == without_unit_suffix(&symbol.name))
+        };
+        let ours = build.object.symbols().iter().filter(is_ours);
         let functions = ours.filter_map(|symbol| build.object.function_at(symbol.addresses.start));
         let scopes = functions.flat_map(Scope::descendants);
         let inlined = scopes.map(|scope| scope.linkage_name().into_owned());
         let request = SliceRequest {
-            functions: defined(build, self.watched.iter().cloned().chain(inlined)),
-            described: defined(build, self.described.iter().cloned()),
+            functions: defined(module, self.watched.iter().cloned().chain(inlined)),
+            described: defined(module, self.described.iter().cloned()),
             functions_with_code: &build.functions_with_code(),
             budget,
         };
-        Replay::of_ir(build, &slice(&build.module, &request), &self.watched)
+        slice(module, &request)
     }
 }
 
-fn defined(build: &Build, names: impl Iterator<Item = String>) -> Vec<GlobalId> {
+fn defined(module: &Module, names: impl Iterator<Item = String>) -> Vec<GlobalId> {
     let mut ids: Vec<_> = names
-        .filter_map(|name| build.module.find_global(name.as_bytes()))
+        .filter_map(|name| module.find_global(name.as_bytes()))
         .collect();
-    ids.retain(|&id| build.module.body(id).is_some());
+    ids.retain(|&id| module.body(id).is_some());
     ids.sort();
     ids.dedup();
     ids

@@ -139,7 +139,9 @@ fn needed_globals(module: &Module, kept: &HashSet<GlobalId>) -> HashSet<GlobalId
         .filter_map(|&id| module.subprogram_of(id))
         .collect();
     needed.extend(module.globals().map(|(id, _)| id).filter(|&id| {
-        let mut owners = statics_in(module, id).filter_map(|it| it.variable.subprogram());
+        let mut owners = statics_in(module, id)
+            .filter(|it| it.variable.subprogram().is_some())
+            .filter_map(|it| it.variable.subprogram());
         owners.any(|owner| subprograms.contains(&owner.id()))
     }));
     let mut pending: Vec<_> = needed.iter().copied().collect();

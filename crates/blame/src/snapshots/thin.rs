@@ -42,7 +42,10 @@ pub(crate) fn thin(module: &mut Module) {
         }
     }
     let bodiless: Vec<_> = (module.globals().map(|(id, _)| id))
-        .filter(|&id| module.body(id).is_none() && statics_in(module, id).next().is_none())
+        .filter(|&id| {
+            module.body(id).is_none()
+                && !statics_in(module, id).any(|it| it.variable.subprogram().is_some())
+        })
         .collect();
     for id in bodiless {
         (module.global_mut(id).attachments).retain(|attached| attached.kind != Symbol::DBG);

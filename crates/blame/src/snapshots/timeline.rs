@@ -73,7 +73,7 @@ impl<'r> Timeline<'r> {
             machine_function: None,
         };
         let mut passes = match can_choose_snapshots(replay.build) {
-            true => replay.pipeline()?.optimizer,
+            true => replay.optimizer_passes()?,
             false => Vec::new(),
         };
         // The last pass only reports or writes.

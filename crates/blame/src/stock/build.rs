@@ -6,10 +6,12 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
 
-use dbgkeep_driver::cache::{BuildFolder, Cache};
+use dbgkeep_driver::cache::{BuildFolder, fingerprint};
 use dbgkeep_driver::compile::{
-    Compile, DebugLevel, Family, Product, Source, Stage, Variant, Version,
+    self, Compile, DebugLevel, Family, Product, Source, Stage, Variant, Version,
 };
 use dbgkeep_driver::llvm_tools::LlvmTools;
 use dbgkeep_driver::scratch;
@@ -17,50 +19,76 @@ use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{Module, text};
 use hashbrown::HashSet;
 
+use super::inputs::{sources_stamp, tools_stamp};
+use super::object::without_unit_suffix;
 use crate::error::Error;
 
-const FRONT_END_IR: &str = "front-end.ll";
-const STOCK_OBJECT: &str = "stock.o";
-
-/// One source, compiled as the user does.
+/// A module, the object that comes of it, and what takes the one to the other.
 pub(crate) struct Build {
     pub compile: Compile,
     pub source: Source,
     pub version: Version,
-    /// What the front end hands to LLVM.
+    /// What the front end hands to LLVM, or what link-time optimisation starts from.
     pub module: Module,
     pub module_bytes: usize,
+    pub module_path: PathBuf,
+    /// The user's own binary, if they gave one.
     pub object: DebugInfo,
+    pub object_path: PathBuf,
     /// A clang that takes IR through the same passes. rustc reads no IR.
     pub engine: Option<Compile>,
-    pub folder: BuildFolder,
+    /// For a module of link-time optimisation, whose passes clang does not run.
+    pub optimizer: Option<Optimizer>,
+    pub folder: Arc<BuildFolder>,
+}
+
+/// An `opt`, and the pipeline that it is to run.
+#[derive(Clone, Hash)]
+pub(crate) struct Optimizer {
+    pub program: PathBuf,
+    pub pipeline: String,
 }
 
 impl Build {
+    /// With `binary`, no object is compiled.
     pub fn new(
-        compile: &Compile,
-        source: &Source,
-        cache: &Cache,
+        (compile, source): (&Compile, &Source),
+        binary: Option<&Path>,
+        folder: BuildFolder,
         tools: &LlvmTools,
     ) -> Result<Self, Error> {
-        check_supported(compile)?;
-        let folder = BuildFolder::open(cache, compile, source)?;
         let stock = stock_variant(compile, source);
-        let [ir, fresh, object] =
-            [FRONT_END_IR, "fresh.ll", STOCK_OBJECT].map(|name| folder.path().join(name));
-        let earlier = fs::read(&ir).ok().filter(|_| object.exists());
-        // The IR is written last, and vouches for all other files.
+        let path = |name| folder.path().join(name);
+        let [ir, fresh, list, stamps] = ["front-end.ll", "fresh.ll", "fresh.d", "stamps"].map(path);
+        let object_path = binary.map_or(path("stock.o"), Path::to_owned);
+        let of_tools = tools_stamp(compile);
+        // The stamps are written last, and vouch for all other files.
+        let earlier = fs::read_to_string(&stamps)
+            .ok()
+            .filter(|it| it.starts_with(&of_tools));
         if earlier.is_none() {
             folder.clear()?;
         }
-        let make_object = || produce(&stock, Product::Object, &object);
-        let (front_end, stock_result) = rayon::join(
-            || {
-                produce(&stock, Product::UnoptimizedIr, &fresh)?;
-                Ok::<_, Error>((fs::read(&fresh)?, compile.version()?))
-            },
-            || earlier.is_none().then(make_object).transpose(),
-        );
+        let stamp = || Some(of_tools.clone() + &sources_stamp(compile, &list)?);
+        let is_current = earlier.is_some() && earlier == stamp();
+        let make_object = || match binary {
+            None if !object_path.exists() => produce(&stock, Product::Object, &object_path),
+            _ => Ok(()),
+        };
+        let run_front_end = || {
+            if !is_current {
+                produce(
+                    &stock.clone().listing_sources_in(&list),
+                    Product::UnoptimizedIr,
+                    &fresh,
+                )?;
+            }
+            Ok::<_, Error>((
+                fs::read(if is_current { &ir } else { &fresh })?,
+                compile.version()?,
+            ))
+        };
+        let (front_end, stock_result) = rayon::join(run_front_end, make_object);
         let failed = |error| match error {
             Error::Compile(cause) => cause.of_own_command(&compile.directory).into(),
             other => other,
@@ -70,47 +98,76 @@ impl Build {
         if version.llvm_major.is_some_and(|major| major < 16) {
             return Err(Error::TooOld(version.description));
         }
-        // The IR names the compiler and holds every header, so it tells whether anything changed.
-        if earlier.is_some_and(|earlier| earlier != ir_text) {
-            fs::remove_file(&ir)?;
-            folder.clear()?;
-            make_object()?;
-            scratch::replace_file(&ir, &ir_text)?;
-        } else {
+        if !is_current {
+            let listed = fs::read(&list).unwrap_or_default();
+            // The IR holds every header, so it tells whether anything that matters has changed.
+            if earlier.is_some() && fs::read(&ir)? != ir_text {
+                fs::remove_file(&stamps)?;
+                folder.clear()?;
+                make_object()?;
+                fs::write(&fresh, &ir_text)?;
+                fs::write(&list, listed)?;
+            }
             fs::rename(fresh, &ir)?;
+            scratch::replace_file(&stamps, stamp().unwrap_or(of_tools).as_bytes())?;
         }
         Ok(Self {
             engine: engine(compile, &version, tools),
+            optimizer: None,
             module: text::read(&ir_text)?,
             module_bytes: ir_text.len(),
-            object: DebugInfo::open(&object)?,
+            module_path: ir,
+            object: DebugInfo::open(&object_path)?,
+            object_path,
             compile: compile.clone(),
             source: source.clone(),
             version,
-            folder,
+            folder: Arc::new(folder),
         })
     }
 
-    pub fn object_path(&self) -> PathBuf {
-        self.folder.path().join(STOCK_OBJECT)
+    /// Whether the module is one that the compiler saved on the way to a link, and not the source's own.
+    pub fn is_link_time(&self) -> bool {
+        self.module_path.parent() != Some(self.folder.path())
     }
 
-    pub fn module_path(&self) -> PathBuf {
-        self.folder.path().join(FRONT_END_IR)
+    /// Whether the user's build makes this source's code together with other modules, or in pieces.
+    pub fn has_link_time_passes(&self) -> bool {
+        self.compile.settings.lto || self.compile.has_several_codegen_units()
+    }
+
+    /// The object that `dbgkeep cc` makes of the source. `None` if it does not repair it.
+    pub fn repaired_object(&self, dbgkeep: &Path) -> Option<DebugInfo> {
+        let path = self.folder.path().join("repaired.o");
+        if !path.exists() {
+            let scratch = scratch::folder_in(self.folder.path()).ok()?;
+            let partial = scratch.path().join("output.o");
+            let stock = self
+                .compile
+                .variant(&self.source)
+                .command(Product::Object, &partial);
+            // An empty file keeps the next question from trying again.
+            match compile::run(&mut through_cc(&stock, dbgkeep, &["--strict"])) {
+                Ok(_) => fs::rename(partial, &path).ok()?,
+                Err(_) => fs::write(&path, "").ok()?,
+            }
+        }
+        DebugInfo::open(&path).ok()
     }
 
     /// The functions that were neither inlined everywhere nor removed.
     pub fn functions_with_code(&self) -> HashSet<&[u8]> {
         let symbols = self.object.symbols().iter();
-        symbols.map(|symbol| symbol.name.as_bytes()).collect()
+        symbols
+            .map(|symbol| without_unit_suffix(&symbol.name).as_bytes())
+            .collect()
     }
 
-    /// rustc optimises before LLVM does. This is its IR when it does not.
-    pub fn unoptimized_module(&self) -> Result<Module, Error> {
-        let path = self.folder.path().join("unoptimized.ll");
+    /// The front end's IR with more flags.
+    pub fn module_with(&self, flags: &[&str]) -> Result<Module, Error> {
+        let path = (self.folder.path().join(fingerprint(&flags))).with_extension("ll");
         if !path.exists() {
-            let variant =
-                stock_variant(&self.compile, &self.source).args(self.compile.unoptimized_flags());
+            let variant = stock_variant(&self.compile, &self.source).args(flags);
             produce(&variant, Product::UnoptimizedIr, &path)?;
         }
         Ok(text::read(&fs::read(path)?)?)
@@ -125,21 +182,17 @@ impl Build {
     }
 }
 
-pub(super) fn check_supported(compile: &Compile) -> Result<(), Error> {
+pub(crate) fn check_supported(compile: &Compile) -> Result<(), Error> {
     let settings = &compile.settings;
     match compile.family {
         Family::Gcc => Err(Error::Gcc(compile.program.to_string_lossy().into_owned())),
         _ if settings.stage == Stage::NoCode => Err(Error::NoCode),
         _ if settings.debug != DebugLevel::Full => Err(Error::NoDebugInfo),
-        Family::Clang if settings.lto => Err(Error::Lto("`-flto`")),
-        Family::Rustc if settings.lto => Err(Error::Lto(
-            "`-C lto` (cargo: set CARGO_PROFILE_RELEASE_LTO=false)",
-        )),
         _ => Ok(()),
     }
 }
 
-/// With a section for each function, its bytes do not depend on where the others lie.
+/// The source on its own. With a section for each function, its bytes do not depend on where the others lie.
 pub(crate) fn stock_variant<'a>(compile: &'a Compile, source: &Source) -> Variant<'a> {
     let flags: &[&str] = match (compile.family, compile.settings.splits_dwarf) {
         (Family::Rustc, true) => &["-Csplit-debuginfo=off"],
@@ -147,11 +200,33 @@ pub(crate) fn stock_variant<'a>(compile: &'a Compile, source: &Source) -> Varian
         (_, true) => &["-ffunction-sections", "-gno-split-dwarf"],
         (_, false) => &["-ffunction-sections"],
     };
-    compile.variant(source).args(flags)
+    let without_lto: &[&str] = match (compile.family, compile.settings.lto) {
+        (_, false) => &[],
+        (Family::Rustc, true) => &["-Clto=off", "-Clinker-plugin-lto=no"],
+        (_, true) => &["-fno-lto", "-fno-whole-program-vtables"],
+    };
+    compile.variant(source).args(flags).args(without_lto)
+}
+
+/// The same command behind `dbgkeep cc`, with these options of its own.
+pub(super) fn through_cc(command: &Command, dbgkeep: &Path, options: &[&str]) -> Command {
+    let mut launched = Command::new(dbgkeep);
+    launched
+        .arg("cc")
+        .args(options)
+        .arg(command.get_program())
+        .args(command.get_args());
+    launched.envs(
+        command
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    launched.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+    launched
 }
 
 /// The file appears whole or not at all, even if we are interrupted.
-fn produce(variant: &Variant, product: Product, path: &Path) -> Result<(), Error> {
+pub(super) fn produce(variant: &Variant, product: Product, path: &Path) -> Result<(), Error> {
     let scratch = scratch::folder_in(path.parent().unwrap_or(path))?;
     let partial = scratch.path().join("output");
     variant.run(product, &partial)?;

@@ -1,72 +1,67 @@
 //! The code that the user debugs, which need not be the one object that can be replayed.
 
-use std::fs;
+use std::path::Path;
+use std::rc::Rc;
 
-use dbgkeep_driver::compile::{self, Role};
-use dbgkeep_driver::scratch;
 use dbgkeep_dwarf::DebugInfo;
 
 use super::build::Build;
+use super::builds::Builds;
+use super::link_time::LinkTime;
 use super::programs::Programs;
-use super::source_line::SourceLine;
 use crate::error::Error;
 
-const DEFAULT_CODEGEN_UNITS: u32 = 16;
-
-pub(crate) struct Debuggee {
-    pub build: Build,
-    /// The line in question.
-    pub line: SourceLine,
+pub(crate) struct Debuggee<'a> {
+    pub builds: &'a Builds<'a>,
+    /// That of the source in question.
+    pub build: Rc<Build>,
     /// Only with `--run`.
     pub programs: Option<Programs>,
-    /// For a crate that rustc cuts into several, if no program is linked.
-    codegen_units: Option<Vec<DebugInfo>>,
+    /// The object of a command that goes through `dbgkeep cc`.
+    repaired: Option<DebugInfo>,
+    link_time: std::cell::OnceCell<Option<LinkTime>>,
 }
 
-impl Debuggee {
-    pub fn new(build: Build, line: SourceLine, programs: Option<Programs>) -> Result<Self, Error> {
-        let has_units = programs.is_none() && build.compile.has_several_codegen_units();
-        Ok(Self {
-            codegen_units: has_units.then(|| codegen_units(&build)).transpose()?,
+impl<'a> Debuggee<'a> {
+    /// `dbgkeep` is this program.
+    pub fn new(
+        builds: &'a Builds<'a>,
+        build: Rc<Build>,
+        programs: Option<Programs>,
+        dbgkeep: &Path,
+    ) -> Self {
+        let is_repaired =
+            build.compile.is_repaired && builds.binary.is_none() && !build.has_link_time_passes();
+        Self {
+            repaired: is_repaired
+                .then(|| build.repaired_object(dbgkeep))
+                .flatten(),
+            builds,
             build,
-            line,
             programs,
-        })
+            link_time: Default::default(),
+        }
     }
 
     /// The debug info that a debugger reads.
-    pub fn objects(&self) -> Vec<&DebugInfo> {
-        match (&self.programs, &self.codegen_units) {
+    pub fn objects(&self) -> Result<Vec<&DebugInfo>, Error> {
+        Ok(match (&self.programs, &self.repaired) {
             (Some(programs), _) => vec![&programs.optimized.info],
-            (None, Some(units)) => units.iter().collect(),
-            (None, None) => vec![&self.build.object],
-        }
+            (None, Some(repaired)) => vec![repaired],
+            _ if self.builds.binary.is_some() => vec![&self.build.object],
+            _ => match self.link_time()? {
+                Some(link_time) => link_time.objects.iter().map(|it| &it.1).collect(),
+                None => vec![&self.build.object],
+            },
+        })
     }
-}
 
-fn codegen_units(build: &Build) -> Result<Vec<DebugInfo>, Error> {
-    let folder = build.folder.path().join("units");
-    if !folder.exists() {
-        let scratch = scratch::folder_in(build.folder.path())?;
-        let units = (build.compile.settings.codegen_units).unwrap_or(DEFAULT_CODEGEN_UNITS);
-        let mut command = build.compile.bare_command();
-        command.args(build.compile.words(&[Role::Other, Role::Source]));
-        command.args([
-            "--emit=obj",
-            "-Csplit-debuginfo=off",
-            &format!("-Ccodegen-units={units}"),
-        ]);
-        compile::run(command.arg("--out-dir").arg(scratch.path()))?;
-        fs::rename(scratch.keep(), &folder)?;
+    pub fn link_time(&self) -> Result<Option<&LinkTime>, Error> {
+        if self.link_time.get().is_none() {
+            self.link_time
+                .set(LinkTime::of(self.builds, &self.build)?)
+                .ok();
+        }
+        Ok(self.link_time.get().and_then(Option::as_ref))
     }
-    let mut paths: Vec<_> = fs::read_dir(folder)?
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    paths.sort();
-    // A unit that only holds the allocator's entry points has no debug info.
-    Ok(paths
-        .iter()
-        .filter_map(|path| DebugInfo::open(path).ok())
-        .collect())
 }

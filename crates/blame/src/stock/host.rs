@@ -18,8 +18,7 @@ impl Host {
     pub fn of(library: &Compile, compiles: &[Compile]) -> Result<Option<Self>, Error> {
         let kinds = &library.settings.crate_types;
         let is_rlib = !kinds.is_empty() && kinds.iter().all(|it| it == "lib" || it == "rlib");
-        let mut names = (library.arguments.iter()).filter_map(|it| value_of(it, "--crate-name"));
-        let Some(crate_name) = names.next().filter(|_| is_rlib) else {
+        let Some(crate_name) = library.crate_name().filter(|_| is_rlib) else {
             return Ok(None);
         };
         let mut hosts = (compiles.iter().filter(|it| is_program(it))).filter_map(|compile| {

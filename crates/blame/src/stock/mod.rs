@@ -1,15 +1,20 @@
-//! What the user's own command makes: the front end's IR, the object, and for `--run` the programs.
+//! What the user's own commands make: the front end's IR, the objects, and for `--run` the programs.
 
 mod build;
+mod builds;
 mod debuggee;
 mod host;
+mod inputs;
+mod link_time;
 mod object;
 mod programs;
 mod source_line;
 
-pub(crate) use self::build::{Build, stock_variant};
+pub(crate) use self::build::{Build, Optimizer, stock_variant};
+pub(crate) use self::builds::Builds;
 pub(crate) use self::debuggee::Debuggee;
 pub(crate) use self::host::Host;
-pub(crate) use self::object::{function_code, references_to};
+pub(crate) use self::link_time::pre_link_optimizer;
+pub(crate) use self::object::{has_same_code, references_to, without_unit_suffix};
 pub(crate) use self::programs::Programs;
-pub(crate) use self::source_line::{SourceLine, builds_with};
+pub(crate) use self::source_line::{SourceLine, builds_with, read_line};

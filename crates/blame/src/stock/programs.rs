@@ -10,7 +10,7 @@ use dbgkeep_driver::compile::{self, Compile, Family, Product, Role, Source, Stag
 use dbgkeep_driver::scratch::{self, TempDir};
 use dbgkeep_trace::tracer::{Launch, Program};
 
-use super::build::{Build, stock_variant};
+use super::build::{Build, stock_variant, through_cc};
 use super::host::Host;
 use crate::error::Error;
 
@@ -29,19 +29,33 @@ pub(crate) struct Programs {
 }
 
 impl Programs {
-    pub fn build(build: &Build, host: Option<Host>, mut launch: Launch) -> Result<Self, Error> {
+    pub fn build(
+        build: &Build,
+        host: Option<Host>,
+        mut launch: Launch,
+        dbgkeep: &Path,
+    ) -> Result<Self, Error> {
         let compile = &build.compile;
         check_makes_program(host.as_ref().map_or(compile, |host| &host.compile))?;
         let folder = scratch::folder()?;
-        let make = |name: &str, extra: &[&str]| {
+        let make = |name: &str, extra: &[&str], is_repaired: bool| {
             let path = folder.path().join(name).join(PROGRAM);
             fs::create_dir(folder.path().join(name))?;
-            compile::run(&mut command_with(compile, host.as_ref(), extra, &path)?)?;
+            let command = command_with(compile, host.as_ref(), extra, &path)?;
+            compile::run(&mut if is_repaired {
+                through_cc(&command, dbgkeep, &[])
+            } else {
+                command
+            })?;
             Ok::<_, Error>(Program::open(&path)?)
         };
         let unoptimized = compile.unoptimized_flags();
-        let (optimized, reference) =
-            rayon::join(|| make("stock", &[]), || make("reference", &unoptimized));
+        // Even without optimisation, clang describes a coroutine's parameters as they were passed.
+        let has_coroutines = build.module.find_global(b"llvm.coro.begin").is_some();
+        let (optimized, reference) = rayon::join(
+            || make("stock", &[], compile.is_repaired),
+            || make("reference", &unoptimized, has_coroutines),
+        );
         let optimized = optimized?;
         // Every build gets the same name, in case the program reads it.
         (launch.name).get_or_insert_with(|| optimized.path.clone().into());
@@ -188,7 +202,11 @@ fn check_makes_program(compile: &Compile) -> Result<(), Error> {
 }
 
 /// The user's command with another output, and for clang other inputs in place of some sources.
-fn link_command(compile: &Compile, replaced: &[(PathBuf, PathBuf)], output: &Path) -> Command {
+pub(super) fn link_command(
+    compile: &Compile,
+    replaced: &[(PathBuf, PathBuf)],
+    output: &Path,
+) -> Command {
     let (mut command, folder) = (compile.bare_command(), output.parent().unwrap_or(output));
     if compile.family == Family::Rustc {
         let mut emit = OsString::from("--emit=link=");

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use dbgkeep_driver::cache::Cache;
-use dbgkeep_driver::compile::{self, Compile};
-use dbgkeep_driver::llvm_tools::LlvmTools;
+use dbgkeep_driver::compile::{self, Source};
 use dbgkeep_driver::paths::{is_named, is_same_file};
 use dbgkeep_dwarf::normalize;
 use dbgkeep_ir::text::without_bom;
 use dbgkeep_ir::{Field, Node, NodeKind};
 
 use super::build::{Build, check_supported};
+use super::builds::Builds;
 use crate::error::Error;
 
 pub(crate) struct SourceLine {
@@ -28,26 +28,32 @@ pub(crate) struct SourceLine {
 /// How many more sources are tried when the first with code from the file lacks the line.
 const MAX_OTHER_SOURCES: usize = 8;
 
-type Found = (Build, SourceLine);
+type Found = (Rc<Build>, SourceLine);
 
 /// The likeliest compile, and some others that are made only when they are asked for.
 pub(crate) fn builds_with<'a>(
     (file, number): (&'a Path, u32),
-    compiles: &'a [Compile],
-    cache: &'a Cache,
-    tools: &'a LlvmTools,
+    builds: &'a Builds<'a>,
+    likeliest: Option<&Source>,
 ) -> Result<(Found, impl Iterator<Item = Found> + 'a), Error> {
+    let compiles = builds.compiles;
     let mut sources: Vec<_> = compile::sources_of(compiles).collect();
     if sources.is_empty() {
         compiles.iter().try_for_each(check_supported)?;
         return Err(Error::NoSource);
     }
     // A header may be in any of them.
-    sources.sort_by_key(|(compile, source)| !is_named(file, &compile.directory.join(&source.path)));
+    sources.sort_by_key(|(compile, source)| {
+        let is_likeliest = likeliest.is_some_and(|it| std::ptr::eq(it, *source));
+        (
+            !is_likeliest,
+            !is_named(file, &compile.directory.join(&source.path)),
+        )
+    });
     let names = sources.iter().take(8);
     let names: Vec<_> = (names.map(|(_, source)| source.path.display().to_string())).collect();
     let mut attempts = sources.into_iter().map(move |(compile, source)| {
-        let build = Build::new(compile, source, cache, tools)?;
+        let build = builds.of((compile, source))?;
         Ok::<_, Error>(SourceLine::in_build(&build, file, number)?.map(|line| (build, line)))
     });
     let first = attempts.find_map(Result::transpose);
@@ -56,6 +62,17 @@ pub(crate) fn builds_with<'a>(
         sources: names.join(", "),
     })??;
     Ok((first, attempts.take(MAX_OTHER_SOURCES).flatten().flatten()))
+}
+
+/// The text of a line, or else how many lines the file has. `None` if the file cannot be read.
+pub(crate) fn read_line(path: &Path, number: u32) -> Option<Result<String, usize>> {
+    let bytes = fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(without_bom(&*bytes));
+    let line = text.lines().nth((number as usize).wrapping_sub(1));
+    Some(
+        line.map(|line| line.trim().to_owned())
+            .ok_or_else(|| text.lines().count()),
+    )
 }
 
 impl SourceLine {
@@ -80,18 +97,14 @@ impl SourceLine {
         let Some((path, spellings)) = matching.pop_first() else {
             return Ok(None);
         };
-        let line_of = |bytes: Vec<u8>| {
-            let text = String::from_utf8_lossy(&bytes);
-            let lines: Vec<_> = without_bom(&*text).lines().collect();
-            let line = lines.get((number as usize).wrapping_sub(1));
-            line.map(|line| line.trim().to_owned())
-                .ok_or_else(|| Error::PastTheEnd {
-                    file: file.to_owned(),
-                    lines: lines.len(),
-                })
+        let past_the_end = |lines| Error::PastTheEnd {
+            file: file.to_owned(),
+            lines,
         };
         Ok(Some(Self {
-            text: fs::read(on_disk(&path)).ok().map(line_of).transpose()?,
+            text: read_line(&on_disk(&path), number)
+                .transpose()
+                .map_err(past_the_end)?,
             path,
             number,
             spellings,

@@ -5,20 +5,26 @@ use dbgkeep_ir::graph::Paths;
 use dbgkeep_ir::{Field, InstId, Item, Op, RecordId, Value};
 use hashbrown::HashSet;
 
-use crate::locate::{FunctionView, IrStop, VariableBit, inlined_at};
+use crate::locate::{Extent, FunctionView, IrStop, VariableBit, inlined_at};
 
 #[derive(Clone, Copy)]
 enum Event {
     /// It is written, or its address is handed on.
     Assigned(InstId),
-    /// Its storage starts afresh, as in each iteration of a loop that declares it.
+    /// Its storage ends or starts afresh, as in each iteration of a loop that declares it.
     Reset,
 }
 
 impl FunctionView<'_> {
     /// For the front end's IR, in which a variable still has memory of its own.
     pub fn is_unassigned(&self, variable: &VariableBit, stops: &[IrStop], is_rust: bool) -> bool {
-        let stops = self.first_stops(stops);
+        let stops = self.judged_stops(
+            stops,
+            match variable.copy.extent {
+                Extent::All => Extent::First,
+                other => other,
+            },
+        );
         let has_none = |&stop| {
             let assignments = self.assignments_reaching(variable, stop, is_rust);
             assignments.is_some_and(|all| all.is_empty())
@@ -26,7 +32,7 @@ impl FunctionView<'_> {
         !stops.is_empty() && stops.iter().all(has_none)
     }
 
-    /// The last line above the stop's whose assignment can reach it, in the front end's IR.
+    /// The last line up to the stop's whose assignment can reach it, in the front end's IR.
     pub fn last_assignment(
         &self,
         variable: &VariableBit,
@@ -42,8 +48,9 @@ impl FunctionView<'_> {
                 own.map(|frame| frame.line())
             })
         };
+        let stops = self.judged_stops(stops, variable.copy.extent);
         let lines = stops.iter().flat_map(lines_at);
-        lines.filter(|&line| line < variable.copy.line()).max()
+        lines.filter(|&line| line <= variable.copy.line()).max()
     }
 
     /// The last assignment on each path to the stop. `None` if they cannot all be known.
@@ -57,6 +64,13 @@ impl FunctionView<'_> {
         let record = &self.body[declare];
         let slot = record.single_value().and_then(Value::as_inst)?;
         if !matches!(self.body[slot].op, Op::Alloca { .. }) || !is_declare(record) {
+            return None;
+        }
+        // The slot of a returned object holds only its address, which the caller has given.
+        if record
+            .expression_in(self.module)
+            .is_some_and(|it| it.is_complex())
+        {
             return None;
         }
         let is_parameter = self
@@ -112,8 +126,7 @@ impl FunctionView<'_> {
             return None;
         }
         match self.body.call(self.module, inst) {
-            Some(call) if call.is_intrinsic("llvm.lifetime.start") => Some(Event::Reset),
-            Some(call) if call.is_intrinsic("llvm.lifetime.end") => None,
+            Some(call) if call.is_intrinsic("llvm.lifetime") => Some(Event::Reset),
             _ => (!matches!(self.body[inst].op, Op::Load(_))).then_some(Event::Assigned(inst)),
         }
     }

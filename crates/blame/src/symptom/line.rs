@@ -35,8 +35,8 @@ pub(crate) struct MissingCode<'a> {
 }
 
 impl<'a> LineSymptom<'a> {
-    pub fn of(debuggee: &'a Debuggee, has_stops: bool) -> Result<Self, Error> {
-        let Debuggee { build, line, .. } = debuggee;
+    pub fn of(debuggee: &Debuggee, line: &'a SourceLine, has_stops: bool) -> Result<Self, Error> {
+        let build = &*debuggee.build;
         let mut code = MissingCode {
             line,
             column: None,
@@ -48,7 +48,11 @@ impl<'a> LineSymptom<'a> {
                 build.compile.family == Family::Rustc && build.compile.is_optimized();
             return Ok(if has_stops {
                 Self::Present
-            } else if has_own_passes && code.holder_in(&build.unoptimized_module()?).is_some() {
+            } else if has_own_passes
+                && code
+                    .holder_in(&build.module_with(&build.compile.unoptimized_flags())?)
+                    .is_some()
+            {
                 Self::RemovedByFrontEnd
             } else {
                 Self::NoCode
@@ -60,7 +64,7 @@ impl<'a> LineSymptom<'a> {
             return Ok(Self::Missing(holder, code));
         }
         let (columns, with_code) = (
-            code.columns_in(&debuggee.objects()),
+            code.columns_in(&debuggee.objects()?),
             build.functions_with_code(),
         );
         let is_missing = |(column, callee): &(u32, String)| {
@@ -131,7 +135,7 @@ impl MissingCode<'_> {
 /// Whether the stock object calls `callee` without a line, and never on `line`.
 /// The line table does not tell, since a jump can be left with the call's very location.
 fn is_called_without_line(build: &Build, callee: &str, line: u32) -> bool {
-    let object = fs::read(build.object_path()).unwrap_or_default();
+    let object = fs::read(&build.object_path).unwrap_or_default();
     let line_at = |(function, offset): (String, u64)| {
         let symbol = (build.object.symbols().iter()).find(|symbol| symbol.name == function)?;
         let frames = build.object.frames_at(symbol.addresses.start + offset);

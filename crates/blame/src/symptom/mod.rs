@@ -1,10 +1,12 @@
 //! What a debugger shows for a variable or a line, before anyone is blamed.
 //!
-//! The DWARF says what is missing (`variables`, `line`). Only a run says what is wrong (`running`).
+//! The DWARF says what is missing (`variables`, `line`) and what cannot be evaluated (`reading`).
+//! Only a run says which values are wrong (`running`).
 
 mod assigned;
 mod line;
 mod observation;
+mod reading;
 mod running;
 mod values;
 mod variables;
@@ -15,6 +17,6 @@ pub use self::observation::{Shown, Symptom};
 pub use self::running::RunRemark;
 pub(crate) use self::running::observe_running;
 pub(crate) use self::values::{
-    MAX_HITS, Seen, first_wrong, is_pointer, reference_values, until, values_at,
+    MAX_HITS, MAX_REFERENCE_HITS, Seen, is_pointer, reference_values, until, values_at,
 };
 pub(crate) use self::variables::observe_variables;

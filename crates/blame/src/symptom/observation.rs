@@ -1,9 +1,9 @@
 //! One variable at one stop, and what the DWARF offers for it.
 
-use dbgkeep_dwarf::{AccessPath, Availability, Selection, Variable};
+use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, ReadError, Selection, Variable};
 
 use crate::error::Error;
-use crate::locate::{Stop, VariableBit};
+use crate::locate::{Extent, Stop, VariableBit, stops_in};
 
 /// The state in which a debugger finds a variable.
 #[derive(Clone, Debug)]
@@ -17,7 +17,7 @@ pub enum Symptom {
         shown: Shown,
         expected: Option<Shown>,
     },
-    /// `hit` counts from 1. A duplicate of the line that only stepping reaches has none.
+    /// `hit` counts from 1. There is none without a run, or in a duplicate of the line.
     Wrong {
         shown: Option<Shown>,
         expected: Option<Shown>,
@@ -31,8 +31,17 @@ pub enum Shown {
     Value(String),
     OptimizedOut,
     /// The DWARF does not list a variable of this name.
-    NoSymbol(String),
-    BadAddress(u64),
+    NoSymbol {
+        name: String,
+        is_rust: bool,
+    },
+    /// gdb's words for a pointer that has only a target, and for what follows the last piece of a location.
+    SyntheticPointer,
+    Error(ReadError),
+    /// An array's descriptor is not in memory, where a debugger must have it.
+    NoDescriptor,
+    /// Whatever the called function has left in this register.
+    Leftover(String),
 }
 
 pub(crate) struct Observation<'a> {
@@ -46,6 +55,8 @@ pub(crate) struct Observation<'a> {
     /// `None` if the DWARF does not even list it.
     pub dwarf: Option<(Variable<'a>, Selection<'a>)>,
     pub symptom: Symptom,
+    /// Whether it is wrong only in a duplicate of the line's code, which stepping reaches and no breakpoint gets.
+    pub is_in_duplicate: bool,
     /// Up to this line, the variable may still hold an older value.
     pub(super) assigned_on_line: Option<u32>,
 }
@@ -72,22 +83,37 @@ impl<'a> Observation<'a> {
             part: None,
             variable: VariableBit {
                 copy: stop.copy.clone(),
-                name: name.to_owned(),
+                name: name.rsplit("::").next().unwrap_or(name).to_owned(),
                 declared_line,
                 bit: 0,
                 has_location: false,
+                is_global: false,
+                must_evaluate: false,
             },
             dwarf: None,
+            is_in_duplicate: false,
             symptom: Symptom::Missing {
-                shown: Shown::NoSymbol(name.to_owned()),
+                shown: Shown::NoSymbol {
+                    name: name.to_owned(),
+                    is_rust: stop.frames[0].function.is_rust(),
+                },
                 expected: None,
             },
             assigned_on_line: None,
         }
     }
 
-    pub(super) fn read_dwarf(&mut self, path: Option<&AccessPath>) -> Result<(), Error> {
-        let variable = self.stop.frames[0].variable(&self.variable.name);
+    pub(super) fn read_dwarf(
+        &mut self,
+        name: &str,
+        path: Option<&AccessPath>,
+    ) -> Result<(), Error> {
+        let variable = match self.variable.is_global {
+            true => self.stop.variable(name),
+            false => self.stop.frames[0].variable(name),
+        };
+        self.variable.has_location =
+            variable.is_some_and(|it| it.location_at(self.stop.address).is_some());
         let Some((variable, ty)) = variable.and_then(|variable| Some((variable, variable.ty()?)))
         else {
             return Ok(());
@@ -96,7 +122,6 @@ impl<'a> Observation<'a> {
         let address = self.stop.address;
         let availability = variable.availability_of(&selection, address);
         self.variable.bit = first_bit(&selection);
-        self.variable.has_location = variable.location_at(address).is_some();
         self.symptom = Symptom::optimized_out();
         if availability == Availability::Readable || selection.ty.size_bytes() == Some(0) {
             self.symptom = Symptom::Available { value: None };
@@ -108,7 +133,14 @@ impl<'a> Observation<'a> {
                 (self.part, self.variable.bit) = (Some(path), first_bit(&part));
             }
         }
+        if (variable.location_at(address)).is_some_and(|it| it.is_synthetic_at(self.variable.bit))
+            && let Symptom::Missing { shown, .. } = &mut self.symptom
+            && (self.part.is_some() || selection.layout().parts.len() == 1)
+        {
+            *shown = Shown::SyntheticPointer;
+        }
         self.dwarf = Some((variable, selection));
+        self.check_location();
         Ok(())
     }
 
@@ -118,22 +150,52 @@ impl<'a> Observation<'a> {
         Some(variable.location_at(self.stop.address)?.to_string())
     }
 
-    /// Whether it is wrong only in a duplicate of the line's code, which no breakpoint gets.
-    pub fn is_wrong_in_duplicate(&self) -> bool {
-        matches!(self.symptom, Symptom::Wrong { hit: None, .. })
+    /// The same variable at another stop, of this build or another.
+    pub fn at<'o>(&self, stop: &'o Stop<'o>) -> Observation<'o> {
+        let path = self.path.parse::<AccessPath>().ok();
+        let name = path.as_ref().map_or(&self.path, |path| &path.variable);
+        let mut other = Observation::new(stop, &self.path, name, self.variable.declared_line);
+        other.assigned_on_line = self.assigned_on_line;
+        other.variable.is_global = self.variable.is_global;
+        // A slice has no types to follow a path through, and then only the variable's location counts.
+        other
+            .read_dwarf(name, path.as_ref())
+            .or_else(|_| other.read_dwarf(name, None))
+            .ok();
+        other
     }
 
-    /// Whether the variable has a location at another stop just if it has one here.
-    pub fn is_alike_at(&self, other: &Stop) -> bool {
-        let variable = other.frames[0].variable(&self.variable.name);
-        let location = variable.and_then(|variable| variable.location_at(other.address));
-        location.is_some() == self.variable.has_location
+    /// Whether another build has this stop, and there a location for the variable just if this one has.
+    pub fn is_repeated_in(&self, object: &DebugInfo) -> bool {
+        (self.stop.counterparts_in(object).iter()).any(|stop| self.is_alike_at(stop))
+    }
+
+    pub fn is_alike_at(&self, stop: &Stop) -> bool {
+        self.at(stop).variable.has_location == self.variable.has_location
+    }
+
+    /// For a stop in a call: whether a breakpoint on the same line finds the value that it has then.
+    pub fn is_readable_at_line_start(&self) -> bool {
+        let frame = &self.stop.frames[0];
+        let starts = stops_in(
+            self.stop.info,
+            frame.position.file.as_ref(),
+            frame.position.line,
+        );
+        let start = starts
+            .iter()
+            .find(|it| it.frames[0].function.id() == frame.function.id());
+        self.stop.copy.extent == Extent::Calls
+            && self.assigned_on_line < Some(frame.position.line)
+            && self.variable.declared_line != frame.position.line
+            && start
+                .is_some_and(|start| matches!(self.at(start).symptom, Symptom::Available { .. }))
     }
 
     /// The nearest earlier line of this copy of the function with a stop at which it can be read,
     /// unless it is assigned between there and here.
     pub fn last_readable_line(&self) -> Option<u32> {
-        let (variable, selection) = self.dwarf.as_ref()?;
+        let (variable, selection) = self.dwarf.as_ref().filter(|_| !self.variable.is_global)?;
         let frame = &self.stop.frames[0];
         let mut seen = hashbrown::HashSet::new();
         let statements = frame.function.rows().filter(|row| {

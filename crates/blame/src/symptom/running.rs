@@ -1,6 +1,6 @@
 //! Runs the program and its unoptimised reference, to find the values that are shown wrongly.
 
-use dbgkeep_dwarf::{MachineFrame, Selection};
+use dbgkeep_dwarf::{MachineFrame, ReadError, Selection};
 use dbgkeep_trace::tracer::Ending;
 use dbgkeep_trace::validate::{self, Finding, Kind, Options, Validation, Verdict, Warning};
 
@@ -57,7 +57,9 @@ pub(crate) fn observe_running(
         validate::validate(&programs.optimized, &programs.reference, &options, |_| {})?;
     let mut remarks = Vec::new();
     for (observation, watches) in observations.iter_mut().zip(&watches) {
-        if watches.iter().any(|watch| !watch.shown.is_empty()) {
+        // An expression that always fails needs no run to be found.
+        let is_settled = matches!(observation.symptom, Symptom::Wrong { .. });
+        if !is_settled && watches.iter().any(|watch| !watch.shown.is_empty()) {
             describe(observation, watches, observation.stop.address == hits[0]);
             find_wrong_part(observation, watches, &validation);
         }
@@ -222,6 +224,7 @@ fn find_wrong_duplicate<'a>(
     let [shown, expected] =
         [&found.shown, &found.expected].map(|it| Some(Shown::Value(it.clone())));
     let hit = None;
+    observation.is_in_duplicate = true;
     watch.mark(
         observation,
         Symptom::Wrong {
@@ -247,7 +250,7 @@ impl Watch<'_> {
     fn show(&self, seen: Seen) -> Shown {
         match (seen, self.selection.layout().parts.first()) {
             (Seen::Value(bits), Some(part)) => Shown::Value(part.format(bits)),
-            (Seen::BadAddress(address), _) => Shown::BadAddress(address),
+            (Seen::BadAddress(address), _) => Shown::Error(ReadError::BadAddress(address)),
             _ => Shown::OptimizedOut,
         }
     }

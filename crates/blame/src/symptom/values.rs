@@ -1,4 +1,4 @@
-//! Reads scalars in a running program, hit after hit, and compares them with the reference's.
+//! Reads scalars in a running program, hit after hit.
 
 use std::ops::ControlFlow;
 
@@ -13,7 +13,7 @@ use crate::stock::{Programs, SourceLine};
 /// How many hits of the line are judged.
 pub(crate) const MAX_HITS: usize = 64;
 /// The reference has every copy's hits, and some that optimisation removes.
-pub(super) const MAX_REFERENCE_HITS: usize = 1024;
+pub(crate) const MAX_REFERENCE_HITS: usize = 1024;
 
 /// One scalar at one hit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +71,7 @@ pub(crate) fn values_at(
         let frame = MachineFrame::innermost(&program.info, stopped);
         let stop = stops.iter().find(|stop| stop.address == frame.address());
         for (path, values) in paths.iter().zip(&mut values) {
-            let variable = || stop?.frames[0].variable(&path.parse::<AccessPath>().ok()?.variable);
+            let variable = || stop?.variable(&path.parse::<AccessPath>().ok()?.variable);
             let seen = variable()
                 .and_then(|variable| Some(read(&frame, variable, &select(variable, path)?)));
             values.push(seen.unwrap_or(Seen::Nothing));
@@ -88,41 +88,4 @@ pub(crate) fn until(is_done: bool) -> ControlFlow<()> {
     } else {
         ControlFlow::Continue(())
     }
-}
-
-/// The first hit at which `shown` cannot be right, with what was expected if the hits pair up.
-///
-/// Optimisation can remove and repeat hits. Where the counts differ, a value is wrong only if it
-/// does not come in the reference at or after the one before it.
-pub(crate) fn first_wrong(shown: &[Seen], expected: &[Seen]) -> Option<(usize, Option<Seen>)> {
-    let is_known = |seen: &Seen| matches!(seen, Seen::Value(_));
-    if shown.len() == expected.len() && shown.len() < MAX_HITS {
-        let differs = |(shown, expected): (&Seen, &Seen)| {
-            *shown != Seen::Nothing && is_known(expected) && shown != expected
-        };
-        return shown
-            .iter()
-            .zip(expected)
-            .position(differs)
-            .map(|hit| (hit, Some(expected[hit])));
-    }
-    let mut rest = expected;
-    for (hit, seen) in shown
-        .iter()
-        .enumerate()
-        .filter(|(_, seen)| **seen != Seen::Nothing)
-    {
-        match rest
-            .iter()
-            .position(|other| other == seen || !is_known(other))
-        {
-            Some(found) => rest = &rest[found..],
-            None => {
-                return (!expected.is_empty() && expected.len() < MAX_REFERENCE_HITS
-                    || hit == 0 && !expected.is_empty())
-                .then_some((hit, None));
-            }
-        }
-    }
-    None
 }

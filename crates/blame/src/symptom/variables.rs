@@ -1,29 +1,32 @@
 //! Which variables a question is about at each stop.
 
 use dbgkeep_dwarf::AccessPath;
-use dbgkeep_ir::NodeKind;
+use dbgkeep_ir::{Module, NodeKind};
 use hashbrown::HashSet;
 
 use super::observation::{Observation, Symptom, select};
 use crate::error::{Error, NearMiss};
-use crate::locate::{ModuleView, Stop};
-use crate::stock::Debuggee;
+use crate::locate::{Extent, ModuleView, Stop};
 
 /// `asked` is a name or a path; without it, every variable in scope is observed.
+/// `module` is the front end's IR, which knows what the source declares and assigns.
 pub(crate) fn observe_variables<'a>(
-    debuggee: &Debuggee,
+    module: Option<&Module>,
     stops: &'a [Stop<'a>],
     asked: Option<&str>,
 ) -> Result<Vec<Observation<'a>>, Error> {
-    let member = asked.and_then(|asked| as_member(asked, stops.first()?));
+    let member = asked.and_then(|asked| as_member(asked, stops));
     let asked = member.as_deref().or(asked);
     let path: Option<AccessPath> = asked.map(str::parse).transpose()?;
     let (mut observations, mut names) = (Vec::new(), Vec::new());
     // A variable is observed at the first stop of each copy that has it in scope.
     let mut observed = HashSet::new();
-    let front_end = ModuleView::new(&debuggee.build.module);
+    let front_end = module.map(ModuleView::new);
     for stop in stops {
-        let (frame, source) = (&stop.frames[0], front_end.locate(&stop.copy));
+        let (frame, source) = (
+            &stop.frames[0],
+            front_end.as_ref().and_then(|it| it.locate(&stop.copy)),
+        );
         // The source's scopes also have the variables that the DWARF lost altogether.
         let listed =
             (frame.variables().into_iter()).map(|it| (it.name().into_owned(), it.declared_line()));
@@ -41,7 +44,20 @@ pub(crate) fn observe_variables<'a>(
             }
             let mut observation =
                 Observation::new(stop, asked.unwrap_or(&name), &name, declared_line);
-            observation.read_dwarf(path.as_ref())?;
+            observation.read_dwarf(&name, path.as_ref())?;
+            // In a loop, the last iteration's assignment is no value of a variable that is declared afresh.
+            if declared_line > frame.position.line && is_declared_below(&observation) {
+                observation.symptom = Symptom::Unassigned;
+            }
+            // Where the code has this position several times, the variable may be lost at a later one.
+            if stop.copy.extent == Extent::First
+                && let Some((variable, _)) = observation.dwarf
+                && stop
+                    .first_address_of_position()
+                    .is_some_and(|it| variable.location_at(it).is_some())
+            {
+                observation.variable.copy.extent = Extent::All;
+            }
             if let Some((view, stops)) = &source {
                 let (variable, is_rust) = (&observation.variable, frame.function.is_rust());
                 observation.assigned_on_line = view.last_assignment(variable, stops, is_rust);
@@ -53,37 +69,61 @@ pub(crate) fn observe_variables<'a>(
         }
     }
     match (path, stops.first()) {
-        (Some(path), Some(stop)) if observations.is_empty() => {
-            Ok(vec![not_in_scope(debuggee, stop, &path.variable, names)?])
-        }
+        (Some(path), Some(stop)) if observations.is_empty() => Ok(vec![not_local(
+            module,
+            stop,
+            asked.unwrap_or_default(),
+            &path,
+            names,
+        )?]),
         _ => Ok(observations),
     }
 }
 
 /// As in a debugger, a name that no variable has can be a member of `this`, or a lambda's capture.
-fn as_member(asked: &str, stop: &Stop) -> Option<String> {
-    let (frame, name) = (&stop.frames[0], asked.parse::<AccessPath>().ok()?.variable);
+fn as_member(asked: &str, stops: &[Stop]) -> Option<String> {
+    let name = asked.parse::<AccessPath>().ok()?.variable;
     let member = asked.replacen(&name, &format!("this->{name}"), 1);
-    let this = frame
-        .variable("this")
-        .filter(|_| frame.variable(&name).is_none())?;
-    select(this, &member).map(|_| member)
+    let frames = || stops.iter().map(|stop| &stop.frames[0]);
+    let mut objects = frames().filter_map(|frame| frame.variable("this"));
+    (frames().all(|frame| frame.variable(&name).is_none())
+        && objects.any(|this| select(this, &member).is_some()))
+    .then_some(member)
 }
 
-/// A variable that the function declares further down is unassigned; any other is a mistake.
-fn not_in_scope<'a>(
-    debuggee: &Debuggee,
+/// A parameter of a function whose header spans several lines is no such variable, nor is a `static`.
+fn is_declared_below(observation: &Observation) -> bool {
+    let Stop {
+        frames, address, ..
+    } = observation.stop;
+    observation.dwarf.as_ref().is_none_or(|(variable, _)| {
+        !variable.is_parameter()
+            && variable.declared_file() == frames[0].position.file
+            && !variable
+                .location_at(*address)
+                .is_some_and(|it| it.is_static())
+    }) && frames[0].position.line != 0
+}
+
+/// A global, or a variable that the function declares further down; any other name is a mistake.
+fn not_local<'a>(
+    module: Option<&Module>,
     stop: &'a Stop<'a>,
-    name: &str,
+    asked: &str,
+    path: &AccessPath,
     mut in_scope: Vec<String>,
 ) -> Result<Observation<'a>, Error> {
-    let (module, line) = (&debuggee.build.module, debuggee.line.number);
-    let holder = ModuleView::new(module)
-        .locate(&stop.copy)
-        .and_then(|(_, stops)| module.node(stops[0].frame).subprogram());
-    let nodes = module.metadata.ids().map(|id| module.node(id));
+    let (name, line) = (path.variable.as_str(), stop.frames[0].position.line);
+    let mut global = Observation::new(stop, asked, name, 0);
+    let holder = module.and_then(|module| {
+        let (_, stops) = ModuleView::new(module).locate(&stop.copy)?;
+        module.node(stops[0].frame).subprogram()
+    });
+    let nodes = module
+        .into_iter()
+        .flat_map(|module| module.metadata.ids().map(|id| module.node(id)));
     let named: Vec<_> = nodes
-        .filter(|node| node.name() == Some(name.as_bytes()))
+        .filter(|node| node.name() == Some(global.variable.name.as_bytes()))
         .collect();
     let mut local = named
         .iter()
@@ -92,6 +132,15 @@ fn not_in_scope<'a>(
         let mut observation = Observation::new(stop, name, name, later.line());
         observation.symptom = Symptom::Unassigned;
         return Ok(observation);
+    }
+    let in_ir = (named.iter())
+        .find(|node| node.kind() == NodeKind::GlobalVariable && node.subprogram().is_none());
+    if let Some(line) =
+        (stop.variable(name).map(|it| it.declared_line())).or(in_ir.map(|it| it.line()))
+    {
+        (global.variable.is_global, global.variable.declared_line) = (true, line);
+        global.read_dwarf(name, Some(path))?;
+        return Ok(global);
     }
     in_scope.sort();
     in_scope.dedup();
@@ -102,8 +151,6 @@ fn not_in_scope<'a>(
         .filter(|other| distance(other) <= name.len().div_ceil(3));
     let help = if let Some(earlier) = local.next() {
         NearMiss::InEndedBlock(earlier.line())
-    } else if (named.iter()).any(|node| node.kind() == NodeKind::GlobalVariable) {
-        NearMiss::Global
     } else if let Some(closest) = closest {
         NearMiss::SimilarName(closest.clone())
     } else if in_scope.is_empty() {

@@ -56,6 +56,8 @@ pub enum Loss {
     GlobalGone,
     /// Its record names another value.
     WrongValue,
+    /// Its record has an expression that a debugger fails on.
+    BadExpression,
     /// No instruction has the line.
     LineGone,
     /// The call is still made, without its line.

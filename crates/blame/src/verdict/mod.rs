@@ -15,3 +15,4 @@ pub use self::criterion::{Loss, Verdict};
 pub(crate) use self::evidence::show_item;
 pub(crate) use self::line::LineCriterion;
 pub(crate) use self::probe::{AtJoins, Probe};
+pub(crate) use self::variable::joining_phis;

@@ -9,9 +9,9 @@ use super::criterion::{Criterion, Detail, Loss, Verdict};
 use super::instrument::{self, Instrumentation, RecordSummary};
 use crate::error::Error;
 use crate::locate::{ModuleView, VariableBit};
-use crate::stock::{Build, Debuggee, Programs};
+use crate::stock::{Build, Programs, SourceLine};
 use crate::symptom::{
-    MAX_HITS, Observation, Seen, first_wrong, is_pointer, reference_values, select, until,
+    MAX_HITS, MAX_REFERENCE_HITS, Observation, Seen, is_pointer, reference_values, select, until,
 };
 
 /// `rdi`.
@@ -58,7 +58,8 @@ struct Stopped<'a> {
 impl<'a> Probe<'a> {
     /// `None` if no path names the wrong scalar. `engine` builds the snapshots.
     pub fn new(
-        debuggee: &'a Debuggee,
+        build: &'a Build,
+        line: &SourceLine,
         (programs, engine): (&'a Programs, &'a Compile),
         observation: &'a Observation,
     ) -> Result<Option<Self>, Error> {
@@ -73,8 +74,8 @@ impl<'a> Probe<'a> {
         Ok(Some(Self {
             variable: &observation.variable,
             path,
-            build: &debuggee.build,
-            expected: reference_values(programs, &debuggee.line, &[path])?.remove(0),
+            build,
+            expected: reference_values(programs, line, &[path])?.remove(0),
             scalar: Scalar {
                 is_pointer: is_pointer(&selection),
                 offset_bits: selection.offset_bits / 8 * 8 + part.offset_bits,
@@ -136,10 +137,12 @@ impl<'a> Probe<'a> {
                 .filter(|seen| matches!(seen, Seen::Value(_)))
                 .for_each(|seen| *seen = Seen::Nothing);
         }
-        match first_wrong(&shown, &self.expected) {
-            Some(_) => Verdict::Lost(Loss::WrongValue),
-            None if self.scalar.is_pointer || shown.is_empty() => Verdict::Unknown,
-            None => Verdict::Described,
+        if contradicts(&shown, &self.expected) {
+            Verdict::Lost(Loss::WrongValue)
+        } else if self.scalar.is_pointer || shown.is_empty() {
+            Verdict::Unknown
+        } else {
+            Verdict::Described
         }
     }
 
@@ -265,6 +268,33 @@ impl Environment for Stopped<'_> {
     fn load(&self, address: u64, size_bytes: u64) -> Option<u64> {
         Some(self.bits(address, 0, size_bytes as u32 * 8).ok()? as u64)
     }
+}
+
+/// Whether a snapshot already has the fault that `validate` found in the program. A snapshot has no
+/// DWARF for `validate` to read, so its hits are paired with the reference's by their order alone.
+///
+/// Optimisation can remove and repeat hits. Where the counts differ, a value is wrong only if it
+/// does not come in the reference at or after the one before it.
+fn contradicts(shown: &[Seen], expected: &[Seen]) -> bool {
+    let fits = |shown: &Seen, expected: &Seen| {
+        shown == expected || *shown == Seen::Nothing || !matches!(expected, Seen::Value(_))
+    };
+    if shown.len() == expected.len() && shown.len() < MAX_HITS {
+        return !shown
+            .iter()
+            .zip(expected)
+            .all(|(shown, expected)| fits(shown, expected));
+    }
+    let mut rest = expected;
+    for (hit, seen) in shown.iter().enumerate() {
+        match rest.iter().position(|other| fits(seen, other)) {
+            Some(found) => rest = &rest[found..],
+            None => {
+                return !expected.is_empty() && (hit == 0 || expected.len() < MAX_REFERENCE_HITS);
+            }
+        }
+    }
+    false
 }
 
 /// The stock crate is linked in too, and its definitions would win over the snapshot's.

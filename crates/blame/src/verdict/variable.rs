@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use dbgkeep_ir::debug::availability::{Home, Unavailable};
+use dbgkeep_ir::debug::expression::{Expression, Op as ExpressionOp};
 use dbgkeep_ir::graph::Paths;
 use dbgkeep_ir::text::show;
 use dbgkeep_ir::{GlobalId, InstId, Item, Op, RecordId, Value};
@@ -44,7 +45,15 @@ impl Criterion for VariableBit {
             return Verdict::Unknown.into();
         };
         let bit = &by_frame[&stop.frame];
+        let fails = |&id: &RecordId| {
+            view.body[id]
+                .expression_in(view.module)
+                .is_some_and(mixes_types)
+        };
         let verdict = match found {
+            Ok(_) if self.must_evaluate && bit.deciding_records(stop.inst).iter().any(fails) => {
+                Verdict::Lost(Loss::BadExpression)
+            }
             Ok(Home::Slot(_)) => Verdict::InSlot,
             Ok(Home::Operands) => Verdict::Described,
             Err(reason) => reason.into(),
@@ -96,6 +105,32 @@ impl Criterion for VariableBit {
     }
 }
 
+/// Whether an operator gets one operand that has been converted to a type, and one that has not or to another.
+fn mixes_types(expression: &Expression) -> bool {
+    // The type of each value on the stack. Without `DW_OP_LLVM_arg`, the record's operand is there from the start.
+    let mut stack = vec![None];
+    expression.ops().any(|op| {
+        use ExpressionOp::*;
+        let (taken, result) = match op {
+            Arg(_) | Constu(_) | Consts(_) | Lit0 => (0, None),
+            Dup => (0, stack.last().copied().flatten()),
+            Convert {
+                size_bits,
+                encoding,
+            } => (1, Some((size_bits, encoding))),
+            Deref | DerefSize(_) => (1, None),
+            Eq | Ne | Lt | Le | Gt | Ge => (2, None),
+            And | Or | Xor | Plus | Minus | Mul | Div | Mod | Shl | Shr | Shra => {
+                (2, stack.last().copied().flatten())
+            }
+            _ => return false,
+        };
+        let operands = stack.split_off(stack.len().saturating_sub(taken));
+        stack.push(result);
+        operands.first() != operands.last()
+    })
+}
+
 /// The verdict in machine code, and the records on which it rests.
 fn judge_at(
     view: &MachineView,
@@ -136,7 +171,7 @@ fn show_records(view: &FunctionView, stop: IrStop, records: &[RecordId]) -> Vec<
 
 /// The phis that take a value of several records, where the paths to the stop last meet.
 /// One pass often changes nothing but these.
-fn joining_phis(view: &FunctionView, stop: IrStop, records: &[RecordId]) -> Vec<InstId> {
+pub(crate) fn joining_phis(view: &FunctionView, stop: IrStop, records: &[RecordId]) -> Vec<InstId> {
     let (body, cfg) = (view.body, &view.availability.cfg);
     let only_predecessor = |&block: &_| {
         let mut all = cfg.reachable_predecessors(block);

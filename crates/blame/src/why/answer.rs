@@ -7,16 +7,29 @@ use serde::Serialize;
 use super::advice::Advice;
 use crate::cause::Blame;
 use crate::reproducer::{NoReproducer, Written};
+use crate::stock::Build;
 use crate::symptom::{Observation, RunRemark, Symptom};
 
 #[derive(Debug)]
 pub struct Answer {
     pub variables: Vec<VariableFinding>,
     pub line: LineFinding,
-    /// The line's text, if the file can be read.
-    pub line_text: Option<String>,
+    pub place: SourcePlace,
     pub notes: Vec<Note>,
-    pub origin: Origin,
+    /// `None` if no command is known for the code.
+    pub origin: Option<Origin>,
+}
+
+/// The line that the answer is about.
+#[derive(Debug)]
+pub struct SourcePlace {
+    /// Where the file is on disk.
+    pub file: PathBuf,
+    pub line: u32,
+    /// The line's text, if the file can be read.
+    pub text: Option<String>,
+    /// The number of the frame, for a core.
+    pub frame: Option<usize>,
 }
 
 /// One variable in one copy of the line.
@@ -28,6 +41,9 @@ pub struct VariableFinding {
     pub part: Option<String>,
     /// The function that declares it.
     pub function: String,
+    /// Where that function stands.
+    pub file: String,
+    pub line: u32,
     /// What tells a clone of the machine function from the others, such as a coroutine's `resume`.
     pub clone: Option<String>,
     /// The calls through which this copy was inlined, innermost first.
@@ -37,11 +53,14 @@ pub struct VariableFinding {
     pub symptom: Symptom,
     /// Present if the symptom is a fault.
     pub diagnosis: Option<Diagnosis>,
+    /// How a backtrace through a call on the line finds it, if that is otherwise.
+    pub during_call: Option<Box<Self>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct InlinedCall {
     pub function: String,
+    pub file: String,
     pub line: u32,
     pub column: u32,
 }
@@ -71,21 +90,37 @@ pub enum Note {
     Run(RunRemark),
     /// The replay of a slice has the stock symptom, but other bytes of code.
     OtherCode,
-    /// The stock build may have several codegen units, and the replay has one.
-    OneCodegenUnit,
+    /// The stock build has several codegen units or link-time optimisation, and the replay has the source alone.
+    WithoutLinkTime,
+    /// The variable is read from the call site, which only some callers describe.
+    DependsOnCaller(String),
+    /// A backtrace through a call on the line finds some variable otherwise than a breakpoint does.
+    DiffersDuringCall,
+    /// The values agree with an unoptimised build's, which shares the front end's faults.
+    SameFrontEnd,
+    /// The command itself does not optimise, so the run compared the program with itself.
+    NothingToCompare,
     NoReproducer(NoReproducer),
 }
 
 /// What the answer is about, for a reader who did not ask the question.
 #[derive(Debug)]
 pub struct Origin {
-    /// Where the file in question is on disk.
-    pub source: PathBuf,
     /// The words of the compile that was replayed.
     pub command: Vec<String>,
     /// The compiler's name and version.
     pub compiler: String,
-    pub has_several_codegen_units: bool,
+}
+
+impl Origin {
+    pub(super) fn of(build: &Build) -> Self {
+        let arguments = build.compile.arguments.iter().flat_map(|it| &it.words);
+        let command = [&build.compile.program].into_iter().chain(arguments);
+        Self {
+            command: command.map(|word| word.to_string_lossy().into()).collect(),
+            compiler: build.version.description.clone(),
+        }
+    }
 }
 
 impl VariableFinding {
@@ -93,11 +128,15 @@ impl VariableFinding {
         let stop = observation.stop;
         let calls = stop.frames[1..].iter().map(|frame| InlinedCall {
             function: frame.function.qualified_name().into_owned(),
+            file: frame.position.file.to_owned(),
             line: frame.position.line,
             column: frame.position.column,
         });
         Self {
             function: stop.frames[0].function.qualified_name().into_owned(),
+            file: stop.frames[0].position.file.to_owned(),
+            line: stop.frames[0].position.line,
+            during_call: None,
             clone: stop.copy.clone_suffix().map(str::to_owned),
             inlined_at: calls.collect(),
             location: observation.location(),

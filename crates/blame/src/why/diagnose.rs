@@ -3,72 +3,195 @@
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{GlobalId, Module};
 
+use super::advice::{self, Advice};
 use super::answer::{Diagnosis, LineFinding, Note};
 use super::question::{Activity, Progress, Question};
-use super::{advice, copies};
-use crate::cause::{self, Blame, Cause, Pass, Reason};
+use super::trials;
+use crate::cause::{self, Blame, Cause, Pass, Reason, Stage};
 use crate::error::Error;
+use crate::locate::{LineCopy, Stop, one_for_each_copy, stops_in};
 use crate::reproducer;
 use crate::snapshots::{CheckedReplay, Replay, ReplayScope};
-use crate::stock::{Debuggee, Programs};
-use crate::symptom::{LineSymptom, MissingCode, Observation, Symptom};
+use crate::stock::{Build, Debuggee, Programs, SourceLine};
+use crate::symptom::{LineSymptom, MissingCode, Observation, Shown, Symptom};
 use crate::verdict::{Criterion, LineCriterion, Loss};
 
 /// The work on the faults of one question.
 pub(super) struct Diagnoser<'a> {
     question: &'a Question,
-    debuggee: &'a Debuggee,
+    debuggee: &'a Debuggee<'a>,
     progress: Progress<'a>,
     pub notes: Vec<Note>,
     /// Only the first fault that can have a reproducer gets one.
     has_reproducer: bool,
-    /// The replay for the missing variables, which may serve for the line too.
-    checked: Option<CheckedReplay<'a>>,
 }
 
+/// A missing variable, and the place for its diagnosis.
+type Open<'o, 's> = (&'o mut Observation<'s>, &'o mut Option<Diagnosis>);
+
 impl<'a> Diagnoser<'a> {
-    pub fn new(question: &'a Question, debuggee: &'a Debuggee, progress: Progress<'a>) -> Self {
+    pub fn new(question: &'a Question, debuggee: &'a Debuggee<'a>, progress: Progress<'a>) -> Self {
         Self {
             question,
             debuggee,
             progress,
             notes: Vec::new(),
             has_reproducer: false,
-            checked: None,
         }
     }
 
-    /// A diagnosis for each variable that is wrong or missing.
+    /// A diagnosis for each variable that is wrong or missing. A run needs the `line` that was asked about.
     pub fn variables(
         &mut self,
         observations: &mut [Observation],
+        line: Option<&SourceLine>,
+    ) -> Result<Vec<Option<Diagnosis>>, Error> {
+        let (build, dbgkeep) = (&*self.debuggee.build, &self.question.dbgkeep);
+        let can_repair =
+            !build.has_link_time_passes() && observations.iter().any(|it| it.symptom.is_fault());
+        let (diagnoses, repaired) = std::thread::scope(|threads| {
+            let repaired = can_repair.then(|| threads.spawn(|| build.repaired_object(dbgkeep)));
+            let diagnoses = self.causes(observations, line);
+            (self.progress)(Activity::TryingAdvice);
+            (
+                diagnoses,
+                repaired.and_then(|it| it.join().expect("a repair is another process")),
+            )
+        });
+        let mut diagnoses = diagnoses?;
+        let mut faults: Vec<_> = observations
+            .iter()
+            .zip(&mut diagnoses)
+            .filter_map(|(it, diagnosis)| Some((it, diagnosis.as_mut()?)))
+            .collect();
+        let mut unmended = Vec::new();
+        for (observation, diagnosis) in &mut faults {
+            diagnosis.advice = repaired
+                .iter()
+                .flat_map(|it| trials::repair(observation, it))
+                .collect();
+            // A binary that has been through `cc` has nothing more to gain from it.
+            diagnosis
+                .advice
+                .retain(|it| *it != Advice::RepairDoesNotHelp || !build.compile.is_repaired);
+            if !diagnosis.advice.contains(&Advice::Repair) {
+                unmended.push((*observation, &mut diagnosis.advice));
+            }
+        }
+        let kept = trials::keep_alive(build, &Vec::from_iter(unmended.iter().map(|it| it.0)));
+        unmended
+            .into_iter()
+            .zip(kept)
+            .for_each(|((_, advice), kept)| advice.extend(kept));
+        for (observation, diagnosis) in faults {
+            let untried = advice::for_variable(
+                observation,
+                &diagnosis.blame.cause,
+                diagnosis.reproducer.is_some(),
+            );
+            diagnosis.advice.extend(untried);
+            diagnosis.advice.sort_by_key(Advice::rank);
+        }
+        Ok(diagnoses)
+    }
+
+    fn causes(
+        &mut self,
+        observations: &mut [Observation],
+        line: Option<&SourceLine>,
     ) -> Result<Vec<Option<Diagnosis>>, Error> {
         let mut diagnoses = Vec::from_iter(observations.iter().map(|_| None));
         let mut missing = Vec::new();
         for (observation, diagnosis) in observations.iter_mut().zip(&mut diagnoses) {
-            match (&observation.symptom, &self.debuggee.programs) {
-                (Symptom::Wrong { .. }, Some(programs)) => {
-                    *diagnosis = self.wrong(programs, observation)?
+            match (
+                &observation.symptom,
+                self.debuggee.programs.as_ref().zip(line),
+            ) {
+                (Symptom::Missing { .. }, _) => missing.push((observation, diagnosis)),
+                (Symptom::Wrong { hit, .. }, Some((programs, line)))
+                    if hit.is_some() || observation.is_in_duplicate =>
+                {
+                    *diagnosis = self.wrong(programs, line, observation)?;
                 }
-                (Symptom::Missing { .. }, _) => {
-                    match copies::in_stock_object(self.debuggee, observation) {
-                        Some(copy) => {
-                            observation.variable.copy = copy;
-                            missing.push((&*observation, diagnosis));
-                        }
-                        None => *diagnosis = Some(unknown(Reason::OtherSymptom)),
-                    }
+                (
+                    Symptom::Wrong {
+                        shown: Some(Shown::Error(error)),
+                        ..
+                    },
+                    _,
+                ) if error.is_of_expression() => {
+                    observation.variable.must_evaluate = true;
+                    missing.push((observation, diagnosis));
                 }
-                _ => {}
+                _ => *diagnosis = without_replay(observation).map(Diagnosis::from),
             }
         }
-        self.missing(missing)?;
+        while let Some((first, _)) = missing.first() {
+            let (function, symbol) = (
+                first.stop.frames[0].function.machine_function(),
+                first.stop.copy.symbol(),
+            );
+            (self.progress)(Activity::ReplayingFunction(&first.stop.machine_function()));
+            let link_time = self.debuggee.link_time()?;
+            let linked = link_time
+                .map(|it| it.build_of(self.debuggee.builds, function, symbol))
+                .transpose()?
+                .flatten();
+            let is_defined = |module: &Module, symbol: &str| {
+                module
+                    .find_global(symbol.as_bytes())
+                    .is_some_and(|it| module.body(it).is_some())
+            };
+            let symbol = symbol.to_owned();
+            let is_in_build = |(it, _): &mut Open| {
+                let own = it.stop.copy.symbol();
+                own == symbol
+                    || linked
+                        .as_ref()
+                        .map_or(link_time.is_none(), |it| is_defined(&it.module, own))
+            };
+            let batch = missing.extract_if(.., is_in_build).collect();
+            self.missing(linked.as_ref().unwrap_or(&self.debuggee.build), batch)?;
+        }
+        // A pass that drops a value which is already wrong is not the one that broke it.
+        if let (Some((programs, line)), Some(_)) = (
+            self.debuggee.programs.as_ref().zip(line),
+            &self.question.variable,
+        ) {
+            for (observation, diagnosis) in observations.iter().zip(&mut diagnoses) {
+                let is_late = |it: &&mut Diagnosis| {
+                    it.blame
+                        .cause
+                        .pass()
+                        .is_some_and(|it| it.stage == Stage::Machine)
+                        && it.reproducer.is_none()
+                };
+                if let (
+                    Symptom::Missing {
+                        expected: Some(_), ..
+                    },
+                    Some(diagnosis),
+                ) = (&observation.symptom, diagnosis.as_mut().filter(is_late))
+                {
+                    let replay = Replay::of_source(
+                        &self.debuggee.build,
+                        &observation.variable.copy.function_names(),
+                    )?;
+                    if let Some(blame) =
+                        cause::of_hidden_wrong_value(line, programs, &replay, observation)?
+                    {
+                        diagnosis.blame = blame;
+                    }
+                }
+            }
+        }
         Ok(diagnoses)
     }
 
     fn wrong(
         &mut self,
         programs: &Programs,
+        line: &SourceLine,
         observation: &mut Observation,
     ) -> Result<Option<Diagnosis>, Error> {
         (self.progress)(Activity::RunningSnapshots(&observation.path));
@@ -76,8 +199,7 @@ impl<'a> Diagnoser<'a> {
             &self.debuggee.build,
             &observation.variable.copy.function_names(),
         )?;
-        let Some(blame) = cause::of_wrong_value(self.debuggee, programs, &replay, observation)?
-        else {
+        let Some(blame) = cause::of_wrong_value(line, programs, &replay, observation)? else {
             if let Symptom::Wrong { shown, .. } = &mut observation.symptom {
                 observation.symptom = Symptom::Available {
                     value: shown.take(),
@@ -86,74 +208,105 @@ impl<'a> Diagnoser<'a> {
             return Ok(None);
         };
         if blame.cause.pass().is_some() {
-            self.note_replay(true);
+            self.note_replay(replay.build, true);
         }
-        self.advise(&replay, observation, blame).map(Some)
+        self.reproduce(&replay, &observation.variable, blame)
+            .map(Some)
     }
 
-    fn missing(
-        &mut self,
-        mut missing: Vec<(&Observation, &mut Option<Diagnosis>)>,
-    ) -> Result<(), Error> {
-        let Debuggee { build, line, .. } = self.debuggee;
-        let symbols = missing.iter().map(|(it, _)| it.variable.copy.symbol());
-        let chosen = copies::affordable(&build.object, symbols);
-        let is_in =
-            |observation: &Observation, symbol: &str| observation.variable.copy.symbol() == symbol;
-        for (observation, diagnosis) in
-            missing.extract_if(.., |(it, _)| !chosen.iter().any(|symbol| is_in(it, symbol)))
-        {
-            let copy = &observation.variable.copy;
-            *diagnosis = Some(unknown(Reason::CopyNotReplayed(
-                match copy.clone_suffix() {
-                    Some(_) => copy.symbol().to_owned(),
-                    None => observation.stop.machine_function(),
-                },
-            )));
+    /// Replays all the functions together, and then each on its own whose symptom that did not repeat.
+    fn missing(&mut self, build: &Build, mut open: Vec<Open>) -> Result<(), Error> {
+        open.retain_mut(|(observation, diagnosis)| {
+            let is_repeated = observation.is_repeated_in(&build.object);
+            match (is_repeated, stand_in(build, observation)) {
+                (true, _) => {}
+                (false, Some(copy)) => observation.variable.copy = copy,
+                (false, None) => **diagnosis = Some(unknown(self.other_symptom(build))),
+            }
+            diagnosis.is_none()
+        });
+        let mut is_first_round = true;
+        while let Some((first, _)) = open.first() {
+            let symbol = first.variable.copy.symbol().to_owned();
+            let is_in_round =
+                |(it, _): &mut Open| is_first_round || it.variable.copy.symbol() == symbol;
+            let mut round: Vec<_> = open.extract_if(.., is_in_round).collect();
+            self.replay(build, &symbol, &mut round)?;
+            for (observation, diagnosis) in round.into_iter().filter(|it| it.1.is_none()) {
+                match observation.variable.copy.symbol() == symbol {
+                    true => *diagnosis = Some(unknown(self.other_symptom(build))),
+                    false => open.push((observation, diagnosis)),
+                }
+            }
+            is_first_round = false;
         }
-        let Some((first, _)) = missing.first() else {
-            return Ok(());
-        };
-        (self.progress)(Activity::ReplayingFunction(&first.stop.machine_function()));
-        let variables: Vec<_> = missing.iter().map(|(it, _)| &it.variable).collect();
+        Ok(())
+    }
+
+    /// Diagnoses those variables whose symptom the replay repeats. It is chosen for the function `leading`.
+    fn replay(&mut self, build: &Build, leading: &str, round: &mut [Open]) -> Result<(), Error> {
+        let variables: Vec<_> = round.iter().map(|(it, _)| &it.variable).collect();
         let criteria: Vec<&dyn Criterion> = variables.iter().map(|&it| it as _).collect();
         let has_symptom = |object: &DebugInfo| {
-            (missing.iter())
-                .any(|(it, _)| is_in(it, &chosen[0]) && copies::has_symptom(object, line, it))
+            (round.iter())
+                .any(|(it, _)| it.variable.copy.symbol() == leading && is_repeated(it, object))
         };
         let is_lost = |module: &Module| cause::is_any_lost(&criteria, module);
         let scope = ReplayScope::of_variables(&variables);
         let Some(mut checked) = CheckedReplay::find(build, &scope, has_symptom, &is_lost)? else {
-            for (_, diagnosis) in missing {
-                *diagnosis = Some(unknown(Reason::TooLargeToReplay));
-            }
+            round
+                .iter_mut()
+                .for_each(|(_, it)| **it = Some(unknown(Reason::TooLargeToReplay)));
             return Ok(());
         };
-        for symbol in &chosen {
-            let group: Vec<_> = missing
-                .extract_if(.., |(it, _)| is_in(it, symbol))
-                .collect();
+        for symbol in &scope.symbols {
+            let is_ours = |(it, _): &&mut Open| {
+                it.variable.copy.symbol() == symbol && is_repeated(it, &checked.object)
+            };
+            let group: Vec<_> = round.iter_mut().filter(is_ours).collect();
             let criteria: Vec<&dyn Criterion> =
                 group.iter().map(|(it, _)| &it.variable as _).collect();
             let blames = cause::of_missing(&mut checked, symbol, &criteria)?;
-            for ((observation, diagnosis), blame) in group.into_iter().zip(blames) {
-                *diagnosis = Some(if copies::has_symptom(&checked.object, line, observation) {
-                    self.note_replay(checked.has_stock_code);
-                    self.advise(&checked.replay, observation, blame)?
-                } else {
-                    unknown(Reason::OtherSymptom)
-                });
+            for ((observation, diagnosis), mut blame) in group.into_iter().zip(blames) {
+                self.note_replay(build, checked.has_stock_code);
+                if build.optimizer.is_some() && blame.cause.is_front_end() {
+                    blame = cause::before_link(self.debuggee.builds, build, &observation.variable)?;
+                }
+                match &mut blame.cause {
+                    // An expression that fails has a place, so the replay has not seen the fault.
+                    Cause::NoPlace(_) if observation.variable.must_evaluate => {
+                        blame.cause = Cause::Unknown(Reason::NoSnapshot)
+                    }
+                    Cause::NoPlace(whereabouts) => {
+                        whereabouts.is_entry_value = observation.depends_on_caller()
+                    }
+                    _ => {}
+                }
+                **diagnosis =
+                    Some(self.reproduce(&checked.replay, &observation.variable, blame)?);
             }
         }
-        self.checked = Some(checked);
         Ok(())
     }
 
-    pub fn line(&mut self, has_stops: bool) -> Result<LineFinding, Error> {
+    fn other_symptom(&self, build: &Build) -> Reason {
+        match (
+            build.has_link_time_passes() && !build.is_link_time(),
+            self.debuggee.builds.binary,
+        ) {
+            (true, _) => Reason::NeedsLinkTime,
+            (false, Some(_)) => Reason::OnlyInBinary,
+            (false, None) if build.compile.is_repaired => Reason::OnlyInBinary,
+            (false, None) => Reason::OtherSymptom,
+        }
+    }
+
+    pub fn line(&mut self, line: &SourceLine, has_stops: bool) -> Result<LineFinding, Error> {
+        let objects = self.debuggee.objects()?;
         let next_line = (!has_stops)
-            .then(|| advice::for_line_without_stop(self.debuggee))
+            .then(|| advice::for_line_without_stop(&objects, line))
             .flatten();
-        let diagnosis = match LineSymptom::of(self.debuggee, has_stops)? {
+        let diagnosis = match LineSymptom::of(self.debuggee, line, has_stops)? {
             LineSymptom::Present => None,
             LineSymptom::NoCode => return Ok(LineFinding::NoCode(Vec::from_iter(next_line))),
             LineSymptom::RemovedByFrontEnd => {
@@ -162,8 +315,8 @@ impl<'a> Diagnoser<'a> {
             LineSymptom::Missing(holder, code) => self.missing_code(holder, &code)?,
         };
         Ok(diagnosis.map_or(LineFinding::Present, |mut diagnosis| {
-            diagnosis.advice = advice::for_line(&self.debuggee.build, &diagnosis.blame.cause);
-            diagnosis.advice.extend(next_line);
+            let advice = advice::for_line(&self.debuggee.build, &diagnosis.blame.cause);
+            diagnosis.advice = advice.into_iter().chain(next_line).collect();
             LineFinding::Lost(Box::new(diagnosis))
         }))
     }
@@ -176,16 +329,11 @@ impl<'a> Diagnoser<'a> {
     ) -> Result<Option<Diagnosis>, Error> {
         (self.progress)(Activity::ReplayingLine);
         let build = &self.debuggee.build;
-        let is_holder = |name: &String| name.as_bytes() == build.module.global_name(holder);
-        let earlier = (self.checked.take()).filter(|it| it.replay.watched.iter().any(is_holder));
         let scope = ReplayScope::of_function(build, holder);
-        let symbol = earlier.as_ref().map_or(&scope.symbols, |it| &it.symbols)[0].clone();
+        let symbol = scope.symbols[0].clone();
         let criterion = LineCriterion { code, symbol };
         let is_lost = |module: &Module| cause::is_any_lost(&[&criterion], module);
-        let checked = match earlier {
-            None => CheckedReplay::find(build, &scope, |it| code.is_missing_in(it), &is_lost)?,
-            earlier => earlier,
-        };
+        let checked = CheckedReplay::find(build, &scope, |it| code.is_missing_in(it), &is_lost)?;
         let is_whole_line = code.column.is_none();
         let mut checked = match checked {
             Some(checked) if code.is_missing_in(&checked.object) => checked,
@@ -196,21 +344,8 @@ impl<'a> Diagnoser<'a> {
         if !is_whole_line && blame.cause.loss() != Some(Loss::CallWithoutLine) {
             return Ok(None);
         }
-        self.note_replay(checked.has_stock_code);
+        self.note_replay(build, checked.has_stock_code);
         self.reproduce(&checked.replay, &criterion, blame).map(Some)
-    }
-
-    fn advise(
-        &mut self,
-        replay: &Replay,
-        observation: &Observation,
-        blame: Blame,
-    ) -> Result<Diagnosis, Error> {
-        let mut diagnosis = self.reproduce(replay, &observation.variable, blame)?;
-        let (cause, has_reproducer) = (&diagnosis.blame.cause, diagnosis.reproducer.is_some());
-        diagnosis.advice =
-            advice::for_variable(&self.debuggee.build, observation, cause, has_reproducer);
-        Ok(diagnosis)
     }
 
     fn reproduce(
@@ -241,12 +376,12 @@ impl<'a> Diagnoser<'a> {
     }
 
     /// Says how far the replay behind a diagnosis can be trusted.
-    fn note_replay(&mut self, has_stock_code: bool) {
+    fn note_replay(&mut self, build: &Build, has_stock_code: bool) {
         if !has_stock_code {
             self.note(Note::OtherCode);
         }
-        if self.debuggee.build.compile.has_several_codegen_units() {
-            self.note(Note::OneCodegenUnit);
+        if build.has_link_time_passes() && !build.is_link_time() {
+            self.note(Note::WithoutLinkTime);
         }
     }
 
@@ -259,4 +394,54 @@ impl<'a> Diagnoser<'a> {
 
 fn unknown(reason: Reason) -> Diagnosis {
     Blame::from(reason).into()
+}
+
+/// The cause of a fault that the location itself shows, or the reason why only a run could.
+pub(super) fn without_replay(observation: &Observation) -> Option<Blame> {
+    match &observation.symptom {
+        Symptom::Wrong {
+            shown: Some(Shown::Leftover(register)),
+            ..
+        } => Some(Cause::DestroyedByCall(register.clone()).into()),
+        Symptom::Wrong { .. } => Some(Reason::NeedsRun.into()),
+        _ => None,
+    }
+}
+
+/// Without the link-time passes, the line's function may be inlined elsewhere. Another copy can
+/// then stand in for it, if all of them have the symptom.
+fn stand_in(build: &Build, observation: &Observation) -> Option<LineCopy> {
+    let stops = copies_in(&build.object, observation);
+    let can_stand_in = build.has_link_time_passes()
+        && !build.is_link_time()
+        && stops.iter().all(|it| observation.is_alike_at(it));
+    Some(stops.into_iter().next().filter(|_| can_stand_in)?.copy)
+}
+
+fn is_repeated(observation: &Observation, object: &DebugInfo) -> bool {
+    if observation
+        .variable
+        .copy
+        .is_same_stop(&observation.stop.copy)
+    {
+        return observation.is_repeated_in(object);
+    }
+    let is_stand_in = |stop: &Stop| stop.copy.is_same_stop(&observation.variable.copy);
+    (copies_in(object, observation).iter())
+        .any(|stop| is_stand_in(stop) && observation.is_alike_at(stop))
+}
+
+/// The copies of the line's start, in the same function of the source.
+fn copies_in<'o>(object: &'o DebugInfo, observation: &Observation) -> Vec<Stop<'o>> {
+    let own = &observation.stop.frames[0];
+    let mut stops = one_for_each_copy(stops_in(
+        object,
+        own.position.file.as_ref(),
+        own.position.line,
+    ));
+    stops.retain(|it| {
+        it.frames[0].function.linkage_name() == own.function.linkage_name()
+            && it.copy.extent == observation.stop.copy.extent
+    });
+    stops
 }

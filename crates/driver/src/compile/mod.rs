@@ -181,13 +181,21 @@ pub struct Compile {
     /// With response files expanded.
     pub arguments: Vec<Argument>,
     pub settings: Settings,
+    /// Whether the user runs it through `dbgkeep cc`.
+    pub is_repaired: bool,
 }
 
 impl Compile {
     pub fn parse(words: &[OsString], directory: &Path) -> Result<Self, CompileError> {
         let invocation = Invocation::parse(words, directory)?.without_workspace_wrapper(directory);
         let family = invocation.family(directory)?;
-        Self::of(invocation, family, directory)
+        let mut launchers = words
+            .iter()
+            .take_while(|it| !it.as_encoded_bytes().starts_with(b"-"));
+        Ok(Self {
+            is_repaired: launchers.any(|it| stem(it) == "dbgkeep"),
+            ..Self::of(invocation, family, directory)?
+        })
     }
 
     /// Reads the arguments as a compiler of `family` would.
@@ -213,6 +221,7 @@ impl Compile {
             environment,
             arguments,
             settings,
+            is_repaired: false,
         })
     }
 
@@ -245,6 +254,36 @@ impl Compile {
     /// Whether rustc is asked for any crate type but a program.
     pub fn is_rust_library(&self) -> bool {
         self.settings.crate_types.iter().any(|kind| kind != "bin")
+    }
+
+    pub fn crate_name(&self) -> Option<&str> {
+        self.arguments
+            .iter()
+            .find_map(|argument| match &argument.words[..] {
+                [option, name] if option == "--crate-name" => name.to_str(),
+                [joined] => joined.to_str()?.strip_prefix("--crate-name="),
+                _ => None,
+            })
+    }
+
+    /// Whether it is the rustc that links a file of this name, to which cargo may have added a hash.
+    pub fn makes_rust_program(&self, binary: &Path) -> bool {
+        let stem = binary
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .replace('-', "_");
+        let is_archive = |kind: &String| kind == "lib" || kind == "rlib";
+        let kinds = &self.settings.crate_types;
+        let is_named = |name: &str| {
+            let rest = stem
+                .strip_prefix(name)
+                .or_else(|| stem.strip_prefix("lib")?.strip_prefix(name));
+            rest.is_some_and(|hash| hash.is_empty() || hash.len() == "_0123456789abcdef".len())
+        };
+        self.family == Family::Rustc
+            && (kinds.is_empty() || !kinds.iter().all(is_archive))
+            && self.crate_name().is_none_or(is_named)
     }
 
     /// Without optimisation rustc would turn on its checks, which may change what the program does.

@@ -62,6 +62,17 @@ impl Variant<'_> {
         }
     }
 
+    /// Also writes the names of all files that the compile reads, as a rule for `make`.
+    pub fn listing_sources_in(self, path: &Path) -> Self {
+        match self.compile.family {
+            Family::Rustc => self.args([OsString::from_iter([
+                "--emit=dep-info=".as_ref(),
+                path.as_os_str(),
+            ])]),
+            Family::Clang | Family::Gcc => self.args(["-MD", "-MF"]).args([path]),
+        }
+    }
+
     /// Keeps warnings out of the messages, and a crash's files out of the temporary folder.
     pub fn quiet(self) -> Self {
         match self.compile.family {

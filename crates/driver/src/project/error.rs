@@ -11,6 +11,8 @@ pub enum Error {
     Compile(#[from] CompileError),
     #[error(transparent)]
     Io(#[from] io::Error),
+    #[error("{}: {}", .0.display(), .1)]
+    Entry(PathBuf, CompileError),
     #[error("{}: {message}\nhelp: {help}", .path.display())]
     Unusable {
         path: PathBuf,

@@ -3,52 +3,116 @@
 mod cargo;
 mod database;
 mod error;
+mod includes;
+mod selection;
 
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use dbgkeep_dwarf::DebugInfo;
 
 pub use self::cargo::record_if_wrapper;
 use self::cargo::{MANIFEST, is_cargo};
 use self::database::FILE_NAME as DATABASE;
 pub use self::error::Error;
+pub use self::selection::Selection;
 use crate::cache::Cache;
 use crate::compile::Compile;
 
-/// The compiles of a command line, or of the project in `folder`. With `file`, only those that
-/// may have code from it, the likeliest first.
-pub fn compiles(
-    words: &[OsString],
-    folder: Option<&Path>,
-    file: Option<&Path>,
-    cache: &Cache,
-) -> Result<Vec<Compile>, Error> {
-    let here = std::env::current_dir()?;
-    let Some(folder) = folder else {
-        return match is_cargo(words) {
-            true => cargo::compiles(words, &here, file, cache),
-            false => Ok(vec![Compile::parse(words, &here)?]),
+/// A build, and the way to learn its commands.
+#[derive(Clone, Debug)]
+pub enum Project {
+    /// A compiler's command line, and the folder in which it runs.
+    Command(Vec<OsString>, PathBuf),
+    /// The same for cargo.
+    Cargo(Vec<OsString>, PathBuf),
+    Database(PathBuf),
+}
+
+impl Project {
+    pub fn of_command(words: &[OsString]) -> Result<Self, Error> {
+        let kind = if is_cargo(words) {
+            Self::Cargo
+        } else {
+            Self::Command
         };
-    };
-    let whole: PathBuf = here.join(folder).components().collect();
-    if whole.is_file() {
-        database::compiles(&whole, file)
-    } else if !is_project(&whole)
-        && let Some(nearby) = project_near(&whole)
-    {
-        Err(Error::Unusable {
-            path: whole,
-            message: format!(
-                "no {DATABASE} or {MANIFEST} is here, but one is in {}",
-                nearby.display()
-            ),
-            help: "if that is the build you mean, give its folder to `-p`",
+        Ok(kind(words.to_vec(), env::current_dir()?))
+    }
+
+    /// `folder` may also be the database itself. For cargo, the place of `binary` tells the profile.
+    pub fn in_folder(folder: &Path, binary: Option<&Path>) -> Result<Self, Error> {
+        let whole: PathBuf = env::current_dir()?.join(folder).components().collect();
+        if whole.is_file() {
+            Ok(Self::Database(whole))
+        } else if !is_project(&whole)
+            && let Some(nearby) = project_near(&whole)
+        {
+            Err(Error::Unusable {
+                path: whole,
+                message: format!(
+                    "no {DATABASE} or {MANIFEST} is here, but one is in {}",
+                    nearby.display()
+                ),
+                help: "if that is the build you mean, give its folder to `-p`",
+            })
+        } else if whole.join(MANIFEST).exists() && !whole.join(DATABASE).exists() {
+            let words =
+                binary.and_then(|binary| cargo::command_for(&std::path::absolute(binary).ok()?));
+            let release = || ["cargo", "build", "--release"].map(Into::into).into();
+            Ok(Self::Cargo(words.unwrap_or_else(release), whole))
+        } else {
+            Ok(Self::Database(whole.join(DATABASE)))
+        }
+    }
+
+    /// The build at or above the binary's folder, or else above the folders in which its units were compiled.
+    pub fn of_binary(binary: &Path, info: &DebugInfo) -> Option<Self> {
+        let binary = fs::canonicalize(binary).ok()?;
+        let units = info.compile_units();
+        // A dependency is compiled in its own package, and the units of the program itself come first.
+        let folders = units
+            .iter()
+            .map(|unit| Path::new(&unit.folder))
+            .filter(|it| it.is_absolute());
+        let is_rust = units.iter().any(|unit| unit.codegen_unit.is_some());
+        let describes_it = |folder: &&Path| {
+            folder
+                .join(if is_rust { MANIFEST } else { DATABASE })
+                .exists()
+        };
+        let mut starts = binary.parent().into_iter().chain(folders);
+        let folder = starts.find_map(|start| start.ancestors().find(describes_it))?;
+        Self::in_folder(folder, Some(&binary)).ok()
+    }
+
+    /// Each compile can fail on its own, as that of a tool that we do not know does.
+    pub fn compiles(
+        &self,
+        selection: Selection,
+        cache: &Cache,
+    ) -> Result<Vec<Result<Compile, Error>>, Error> {
+        Ok(match self {
+            Self::Command(words, directory) => vec![Ok(Compile::parse(words, directory)?)],
+            Self::Cargo(words, directory) => {
+                let compiles = cargo::compiles(words, directory, selection, cache)?;
+                compiles.into_iter().map(Ok).collect()
+            }
+            Self::Database(path) => database::compiles(path, selection)?,
         })
-    } else if whole.join(MANIFEST).exists() && !whole.join(DATABASE).exists() {
-        let words = ["cargo", "build", "--release"].map(Into::into);
-        cargo::compiles(&words, &whole, file, cache)
-    } else {
-        database::compiles(&whole.join(DATABASE), file)
+    }
+
+    /// Fails only if there are compiles and none can be used.
+    pub fn usable_compiles(
+        &self,
+        selection: Selection,
+        cache: &Cache,
+    ) -> Result<Vec<Compile>, Error> {
+        let mut all = self.compiles(selection, cache)?;
+        if all.iter().any(Result::is_ok) {
+            all.retain(Result::is_ok);
+        }
+        all.into_iter().collect()
     }
 }
 

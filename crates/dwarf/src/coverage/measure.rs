@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use hashbrown::hash_map::Entry as Slot;
 use rayon::prelude::*;
 
-use super::calls::{Calls, survives_calls};
+use super::calls::Calls;
 use super::{Bytes, Coverage, Frames, FunctionCoverage, Totals, VariableCoverage};
 use crate::allowance::{Allowance, Meter};
 use crate::debug_info::Unit;
@@ -227,11 +227,12 @@ fn measure_variable(
         let unit = variable.unit;
         let location = crate::Location { unit, form };
         let registers = location.entry_registers();
-        let return_addresses = if covered_calls > 0 && survives_calls(location) {
-            covered_calls
-        } else {
-            0
-        };
+        let return_addresses =
+            if covered_calls > 0 && location.register_destroyed_by_calls().is_none() {
+                covered_calls
+            } else {
+                0
+            };
         bytes.covered_bytes = bytes.covered_bytes.saturating_add(covered);
         match entry_values.last_mut() {
             // LLVM counts it as a location, but it is DWARF's way to say "optimised out".

@@ -46,6 +46,7 @@ impl FunctionKey {
 #[derive(Default)]
 pub(crate) struct CallGraph {
     pub(super) supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
+    pub(super) always_supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
     pub(super) by_return_address: OnceLock<HashMap<u64, (UnitIndex, UnitOffset)>>,
     /// For each defined function, what it tail-calls; `None` stands for an indirect call.
     pub(super) tail_calls: OnceLock<HashMap<FunctionKey, Vec<Option<FunctionKey>>>>,

@@ -94,6 +94,35 @@ impl<'a> Scope<'a> {
         found.unwrap_or_default()
     }
 
+    /// Those that every direct call supplies, from what its own frame holds.
+    pub(crate) fn always_supplied(self) -> RegisterSet {
+        let info = self.unit.info;
+        let supplied = info.call_graph.always_supplied.get_or_init(|| {
+            let mut all = HashMap::new();
+            let calls = (info.trees()).flat_map(|(unit, tree)| {
+                tree.calls
+                    .iter()
+                    .map(move |it| CallSite(unit.entry(it.offset)))
+            });
+            for call in calls {
+                let mut registers = RegisterSet::default();
+                let is_own = |(_, value): &(_, Location)| {
+                    !call.is_tail_call() && !value.reads_clobberable_register()
+                };
+                (call.arguments().filter(is_own))
+                    .for_each(|(register, _)| registers.insert(register));
+                if let Some(key) = call.callee().and_then(FunctionKey::of) {
+                    all.entry(key).or_insert(registers).intersect(registers);
+                }
+            }
+            all
+        });
+        let found = FunctionKey::of(self.entry()).and_then(|key| supplied.get(&key).copied());
+        found
+            .filter(|_| !self.may_tail_call_itself())
+            .unwrap_or_default()
+    }
+
     /// Whether tail calls might lead from this function back to it. The call site on the stack
     /// could then be that of an earlier activation, so gdb refuses its values.
     pub(crate) fn may_tail_call_itself(self) -> bool {

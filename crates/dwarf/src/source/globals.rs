@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Location, Locations};
+use super::{Location, Locations, Scope, Variable};
 use crate::entry::Entry;
 use crate::error::MAX_DEPTH;
 use crate::{DebugInfo, Type};
@@ -52,6 +52,14 @@ impl<'a> Global<'a> {
             false => format!("{prefix}{}", entry.name()?),
         };
         (!entry.has(gimli::DW_AT_declaration)).then_some(Self { entry, name })
+    }
+
+    /// The global as one more variable that a function can name.
+    pub fn seen_from(&self, scope: Scope<'a>) -> Variable<'a> {
+        Variable {
+            entry: self.entry,
+            scope,
+        }
     }
 
     /// Tells it from the other variables of its file, as [`super::Variable::id`] does.

@@ -207,7 +207,7 @@ impl fmt::Display for Location<'_> {
 }
 
 impl crate::Architecture {
-    fn register_name(self, register: gimli::Register) -> String {
+    pub(crate) fn register_name(self, register: gimli::Register) -> String {
         let name = match self {
             Self::X86_64 => gimli::X86_64::register_name(register),
             Self::AArch64 => gimli::AArch64::register_name(register),

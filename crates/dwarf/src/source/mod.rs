@@ -3,13 +3,17 @@
 mod breakpoints;
 mod call_graph;
 mod calls;
+mod code;
 mod globals;
 mod lines;
 mod location;
 mod paths;
 mod registers;
 mod scope;
+mod spelling;
+mod tail_calls;
 mod tree;
+mod units;
 mod variable;
 
 pub(crate) use call_graph::{CallGraph, FunctionKey};
@@ -25,4 +29,5 @@ pub(crate) use registers::RegisterSet;
 pub use scope::{Frame, Scope};
 pub(crate) use tree::ScopeIndex;
 pub(crate) use tree::{ScopeKind, Tree};
+pub use units::CompileUnit;
 pub use variable::{Availability, Variable};

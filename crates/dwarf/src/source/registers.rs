@@ -15,6 +15,10 @@ impl RegisterSet {
         self.0 |= other.0;
     }
 
+    pub fn intersect(&mut self, other: Self) {
+        self.0 &= other.0;
+    }
+
     pub fn includes(self, other: Self) -> bool {
         other.0 & !self.0 == 0
     }

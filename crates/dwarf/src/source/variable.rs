@@ -49,6 +49,10 @@ impl<'a> Variable<'a> {
         self.entry.declared_line()
     }
 
+    pub fn declared_file(self) -> &'a str {
+        self.entry.declared_file()
+    }
+
     pub fn scope(self) -> Scope<'a> {
         self.scope
     }
@@ -93,6 +97,20 @@ impl<'a> Variable<'a> {
         let own = self.scope.tree.variables_of(self.scope.index);
         self.entry.unit.index != self.scope.unit.index
             || (own.binary_search_by_key(&self.entry.offset, |node| node.offset)).is_err()
+    }
+
+    /// Whether it is an entry value there that some caller does not let a debugger read.
+    pub fn fails_for_some_caller(self, address: u64) -> bool {
+        let needed = self
+            .location_at(address)
+            .map(|it| it.entry_registers())
+            .unwrap_or_default();
+        !needed.is_empty()
+            && !self
+                .scope
+                .machine_function()
+                .always_supplied()
+                .includes(needed)
     }
 
     /// Whether the whole variable can be read at an address. Padding does not count.

@@ -33,6 +33,14 @@ pub enum ReadError {
 }
 
 impl ReadError {
+    /// Whether the expression fails whatever the program's state.
+    pub fn is_of_expression(self) -> bool {
+        !matches!(
+            self,
+            Self::BadAddress(_) | Self::DivisionByZero | Self::NoVariant
+        )
+    }
+
     /// The debugger's own words, or as much of them as is the same for every expression.
     pub fn as_printed_by(self, debugger: Debugger) -> String {
         use Debugger::{Gdb, Lldb};

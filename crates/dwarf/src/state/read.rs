@@ -180,16 +180,8 @@ impl Location<'_> {
     /// Whether it reads a register that a call may change. In a calling frame, what gdb prints
     /// for it then depends on how far the callee has come.
     pub fn reads_clobberable_register(self) -> bool {
-        let architecture = self.unit.info.architecture();
-        self.operations().any(|operation| match operation {
-            gimli::Operation::Register { register }
-            | gimli::Operation::RegisterOffset { register, .. } => {
-                !architecture.is_callee_saved(register)
-            }
-            // The call site may give the value by such a register.
-            gimli::Operation::EntryValue { .. } => true,
-            _ => false,
-        })
+        // The call site may give an entry value by such a register.
+        self.register_destroyed_by_calls().is_some() || self.has_entry_value()
     }
 }
 

@@ -54,6 +54,13 @@ impl<'a> Type<'a> {
         Self { entry, indexed: 0 }
     }
 
+    /// Whether the bytes of a variable only say where its data is, as a Fortran array's descriptor does.
+    /// A debugger then needs the variable's address.
+    pub fn is_descriptor(self) -> bool {
+        self.underlying()
+            .is_some_and(|it| it.entry.has(gimli::DW_AT_data_location))
+    }
+
     /// The name, with C's notation for pointers and arrays.
     pub fn name(self) -> String {
         let (mut prefix, mut suffix) = (String::new(), String::new());

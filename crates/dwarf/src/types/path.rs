@@ -78,7 +78,8 @@ fn parse(text: &str) -> Option<AccessPath> {
 }
 
 fn identifier(text: &str) -> Option<(String, &str)> {
-    let rest = text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '$');
+    let rest =
+        text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_' || c == '$' || c == ':');
     let name = &text[..text.len() - rest.len()];
     (!name.is_empty()).then(|| (name.to_owned(), rest))
 }

@@ -147,6 +147,18 @@ impl<'t> Instruction<'t> {
             .filter(|operand| !operand.is_empty())
     }
 
+    /// Whether a record's operand is the address of its variable, as for a spilled one.
+    pub fn is_indirect(self) -> bool {
+        self.code.starts_with("DBG_VALUE ") && self.code.split(", ").nth(1) == Some("0")
+            || self.code.contains("DW_OP_deref")
+    }
+
+    /// What a record's expression first adds to its operand.
+    pub fn offset(self) -> i64 {
+        let after = |start| Some(i64::from(leading_number(self.code.split_once(start)?.1)?));
+        (after("DW_OP_plus_uconst, ").or_else(|| Some(-after("DW_OP_constu, ")?))).unwrap_or(0)
+    }
+
     /// Whether a record says that its variable is unavailable.
     pub fn is_killed(self) -> bool {
         self.operands().any(|operand| operand.ends_with("$noreg"))
@@ -199,6 +211,16 @@ impl<'t> Instruction<'t> {
             |part: &&str| !part.starts_with("implicit") && !part.starts_with("<regmask");
         let operands: Vec<_> = self.code.split(", ").filter(is_explicit).collect();
         (operands.join(", ").replace("renamable ", "")).replace("killed ", "")
+    }
+}
+
+impl Target {
+    /// Takes the register as a dump spells it, with its `$`.
+    pub fn is_stack_pointer(&self, name: &str) -> bool {
+        let register = name
+            .strip_prefix('$')
+            .and_then(|it| self.register(it.as_bytes()));
+        register.is_some_and(|it| it.root == self.stack_pointer)
     }
 }
 

@@ -1,0 +1,146 @@
+//! Tries the remedies for a missing or wrong variable, so that only those that work are advised.
+//!
+//! A repair is tried on the whole source, as the user would run it. The remedies that change the
+//! code are tried on the function's slice, and only for the variables that no repair brings back.
+
+use dbgkeep_driver::compile::Family;
+use dbgkeep_dwarf::{DebugInfo, is_standard_library};
+use dbgkeep_ir::debug::availability::is_declare;
+use dbgkeep_ir::edit::Position;
+use dbgkeep_ir::{Module, text};
+
+use super::advice::Advice;
+use crate::locate::{Extent, ModuleView, Stop, stops_in};
+use crate::snapshots::{BUDGETS, Replay, ReplayScope};
+use crate::stock::Build;
+use crate::symptom::{Observation, Symptom};
+
+/// The first clang with `-fextend-variable-liveness`.
+const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
+/// Stands for `black_box`, and for an `asm` statement that takes an address.
+const OPAQUE: &str = "dbgkeep_opaque";
+
+/// `repaired` is what `dbgkeep cc` makes of the variable's source.
+pub(super) fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Advice> {
+    let stops = observation.stop.counterparts_in(repaired);
+    let found: Vec<_> = stops.iter().map(|stop| observation.at(stop)).collect();
+    // A wrong value that keeps its location stays wrong.
+    let is_mended = |other: &Observation| {
+        matches!(other.symptom, Symptom::Available { .. })
+            && (matches!(observation.symptom, Symptom::Missing { .. })
+                && !observation.depends_on_caller()
+                || other.location_bytes() != observation.location_bytes())
+    };
+    match &found[..] {
+        [] => Vec::new(),
+        all if !all.iter().all(is_mended) => vec![Advice::RepairDoesNotHelp],
+        all => {
+            let has_same_code = |only: &&Observation| {
+                only.stop.offset() == observation.stop.offset()
+                    && observation.path == observation.variable.name
+            };
+            let only = all.first().filter(|_| all.len() == 1).filter(has_same_code);
+            let expression =
+                only.and_then(|only| only.dwarf.as_ref()?.0.expression_at(only.stop.address));
+            let is_rust = observation.stop.frames[0].function.is_rust();
+            let print = expression.map(|expression| Advice::Print {
+                expression,
+                is_rust,
+            });
+            print.into_iter().chain([Advice::Repair]).collect()
+        }
+    }
+}
+
+/// For each variable, the first change to the build or the source that keeps it.
+pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice>> {
+    let mut advice = vec![None; observations.len()];
+    let variables: Vec<_> = observations.iter().map(|it| &it.variable).collect();
+    let scope = ReplayScope::of_variables(&variables);
+    let mut attempt = |remedy: Advice, make_slice: &dyn Fn() -> Option<Vec<u8>>| {
+        let is_open = |(observation, advice): &(&&Observation, &mut Option<Advice>)| {
+            let is_own_code = !is_standard_library(observation.stop.frames[0].position.file);
+            advice.is_none()
+                && !observation.variable.is_global
+                && (is_own_code || remedy == Advice::ExtendLiveness)
+        };
+        let open: Vec<_> = observations
+            .iter()
+            .zip(&mut advice)
+            .filter(is_open)
+            .collect();
+        let ir = (!open.is_empty()).then(make_slice)??;
+        let replay = Replay::of_ir(build, None, &ir, &[]).ok()??;
+        let object = DebugInfo::open(&replay.object().ok()?).ok()?;
+        for (observation, advice) in open {
+            *advice = is_kept(observation, &object).then(|| remedy.clone());
+        }
+        Some(())
+    };
+    let is_rust = build.compile.family == Family::Rustc;
+    if !is_rust
+        && build.version.llvm_major >= Some(FIRST_THAT_EXTENDS_LIVENESS)
+        && build.compile.is_optimized()
+    {
+        attempt(Advice::ExtendLiveness, &|| {
+            let module = build.module_with(&["-fextend-variable-liveness"]).ok()?;
+            Some(scope.slice(build, &module, BUDGETS[0]))
+        });
+    }
+    attempt(Advice::Escape { is_rust }, &|| {
+        let mut ir = scope.slice(build, &build.module, BUDGETS[0]);
+        ir.extend(format!("\ndeclare void @{OPAQUE}(ptr) nounwind\n").bytes());
+        let mut module = text::read(&ir).ok()?;
+        let escaped = observations
+            .iter()
+            .filter_map(|it| escape(&mut module, it))
+            .count();
+        (escaped > 0).then(|| text::write(&module))
+    });
+    advice
+}
+
+/// Hands the variable's address to an unknown function, in front of the line.
+fn escape(module: &mut Module, observation: &Observation) -> Option<()> {
+    let mut variable = observation.variable.clone();
+    (variable.copy.extent, variable.copy.inlined_code) = (Extent::LineStart, Vec::new());
+    // No column has this number, so every instruction of the line fits equally well.
+    variable.copy.point.1 = u32::MAX;
+    let (view, stops) = ModuleView::new(module).locate(&variable.copy)?;
+    let stop = *view.first_stops(&stops).first()?;
+    let declare = &view.body[*view.covering_records(&variable, stop).first()?];
+    let address = declare
+        .single_value()
+        .filter(|&it| is_declare(declare) && view.availability.is_computed_at(it, stop.inst))?;
+    let (function, opaque) = (view.function, module.find_global(OPAQUE.as_bytes())?);
+    drop(view);
+    module.edit(function, |editor| {
+        editor
+            .at(Position::AfterRecords(stop.inst), None)
+            .call(opaque, &[address]);
+    });
+    Some(())
+}
+
+/// A remedy changes the code and what is inlined, so every copy of the line has to have the variable.
+fn is_kept(observation: &Observation, object: &DebugInfo) -> bool {
+    let own = &observation.stop.frames[0];
+    let mut stops = stops_in(object, own.position.file.as_ref(), own.position.line);
+    stops.retain(|it| it.frames[0].function.linkage_name() == own.function.linkage_name());
+    if observation.stop.copy.extent == Extent::Calls {
+        stops = stops.iter().flat_map(Stop::calls_on_line).collect();
+    }
+    let is_readable = |stop: &Stop| {
+        let variable = stop.frames[0].variable(&observation.variable.name);
+        // A slice has no types, so the location itself has to say what it covers.
+        variable
+            .and_then(|it| it.location_at(stop.address))
+            .is_some_and(|location| {
+                location.describes(observation.variable.bit)
+                    && !location.has_entry_value()
+                    && (stop.copy.extent != Extent::Calls
+                        || location.register_destroyed_by_calls().is_none())
+            })
+    };
+    !stops.is_empty() && stops.iter().all(is_readable)
+}

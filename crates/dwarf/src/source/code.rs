@@ -1,0 +1,61 @@
+//! The machine code of a file, and the calls in it.
+
+use std::ops::Range;
+
+use iced_x86::{Decoder, DecoderOptions, Mnemonic};
+
+use super::Scope;
+use crate::{Architecture, DebugInfo};
+
+impl DebugInfo {
+    /// In an object, what refers to other code or to data is not filled in.
+    pub fn code(&self, addresses: &Range<u64>) -> Option<&[u8]> {
+        self.files().binary.code(addresses.clone())
+    }
+
+    /// The address of the loaded section with this name.
+    pub fn section_address(&self, name: &str) -> Option<u64> {
+        let mut sections = self.files().binary.loaded.iter();
+        Some(
+            sections
+                .find(|section| section.name == name)?
+                .addresses
+                .start,
+        )
+    }
+
+    /// The address after each call. The debug info's call sites would not do, since rustc describes none.
+    pub(crate) fn return_addresses(&self, addresses: &Range<u64>) -> Vec<u64> {
+        let code = self.code(addresses).unwrap_or_default();
+        match self.architecture() {
+            Architecture::X86_64 => {
+                let decoded = Decoder::with_ip(64, code, addresses.start, DecoderOptions::NONE);
+                let calls = decoded
+                    .into_iter()
+                    .filter(|it| it.mnemonic() == Mnemonic::Call);
+                calls.map(|call| call.next_ip()).collect()
+            }
+            Architecture::AArch64 => {
+                // `bl`, then `blr` with or without pointer authentication.
+                let is_call =
+                    |word: u32| word >> 26 == 0b100101 || word & 0xfeff_f000 == 0xd63f_0000;
+                let words = code.as_chunks().0.iter().zip(1u64..);
+                let calls = words.filter(|&(&word, _)| is_call(u32::from_le_bytes(word)));
+                calls
+                    .map(|(_, count)| addresses.start.wrapping_add(4 * count))
+                    .collect()
+            }
+            Architecture::Other => Vec::new(),
+        }
+    }
+}
+
+impl Scope<'_> {
+    /// The address after each call in the scope's code.
+    pub fn return_addresses(self) -> Vec<u64> {
+        let ranges = self.ranges().iter();
+        ranges
+            .flat_map(|range| self.unit.info.return_addresses(range))
+            .collect()
+    }
+}

@@ -1,0 +1,80 @@
+"""Adds `why` to gdb, and the printers for Rust's types."""
+
+import re
+import sys
+
+import gdb
+from question import ask, rust_support
+
+
+class Why(gdb.Command):
+    """Say why a variable of the selected frame cannot be shown.
+
+    Usage: why [VARIABLE] [OPTIONS of `dbgkeep why`]"""
+
+    def __init__(self) -> None:
+        super().__init__("why", gdb.COMMAND_DATA, gdb.COMPLETE_SYMBOL)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        try:
+            frame = gdb.selected_frame()
+        except gdb.error:
+            raise gdb.GdbError("There is no frame to ask about: run the program, or open a core.") from None
+        table = frame.find_sal().symtab
+        if table is None:
+            raise gdb.GdbError("This frame has no debug info: select another.")
+        words = gdb.string_to_argv(argument)
+        section, offset = self.section_offset(frame.pc())
+        options = [f"--section={section}", *self.what_gdb_shows(frame, words)]
+        binary = (table.objfile.owner or table.objfile).filename or ""
+        gdb.write(ask(words, binary, offset, self.is_calling(frame), self.inlined_depth(frame), options))
+
+    @staticmethod
+    def section_offset(address: int) -> tuple[str, int]:
+        """gdb's Python does not tell where a file was loaded, but its list of sections does."""
+        listing = gdb.execute("info files", to_string=True) or ""
+        for start, end, name in re.findall(r"(0x\w+) - (0x\w+) is (\S+)", listing):
+            if int(start, 16) < address <= int(end, 16) + 1 and name.startswith((".text", ".init", ".fini")):
+                return name, address - int(start, 16)
+        raise gdb.GdbError("This frame's code is in no file that gdb knows.")
+
+    @staticmethod
+    def is_calling(frame: gdb.Frame) -> bool:
+        newer = frame.newer()
+        while newer is not None and newer.type() == gdb.INLINE_FRAME:
+            newer = newer.newer()
+        return newer is not None and newer.type() not in (gdb.SIGTRAMP_FRAME, gdb.DUMMY_FRAME)
+
+    @staticmethod
+    def inlined_depth(frame: gdb.Frame | None) -> int:
+        depth = 0
+        while frame is not None and frame.type() == gdb.INLINE_FRAME:
+            depth, frame = depth + 1, frame.older()
+        return depth
+
+    @staticmethod
+    def what_gdb_shows(frame: gdb.Frame, words: list[str]) -> list[str]:
+        """Whether an entry value can be read depends on the caller, which only the debugger sees."""
+        names = words[:1] if words and not words[0].startswith("-") else []
+        block: gdb.Block | None = None if names else frame.block()
+        while block is not None:
+            names += [symbol.name for symbol in block if symbol.is_variable or symbol.is_argument]
+            block = None if block.function else block.superblock
+        found = []
+        # Anything but a plain path could call a function of the program, or assign.
+        for name in filter(re.compile(r"\**\w+(\.\w+|->\w+|\[\d+\])*").fullmatch, names):
+            try:
+                text = gdb.parse_and_eval(name).format_string(raw=True, deref_refs=False, max_elements=64)
+                found.append(f"--unreadable={name}" if "<optimized out>" in text else f"--readable={name}")
+            except gdb.error:
+                continue
+        return found
+
+
+Why()
+# A Rust program names the script that loads its printers, and gdb finds that once it may.
+if rust_folder := rust_support():
+    sys.path.append(rust_folder)
+    gdb.set_parameter("directories", f"{rust_folder}:{gdb.parameter('directories')}")
+    gdb.set_parameter("auto-load safe-path", f"{rust_folder}:{gdb.parameter('auto-load safe-path')}")

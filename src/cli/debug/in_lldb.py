@@ -1,0 +1,41 @@
+"""Adds `why` to lldb, and the printers for Rust's types."""
+
+import json
+import os.path
+import shlex
+
+import lldb
+from question import ask, rust_support
+
+
+def dbgkeep_why(
+    debugger: lldb.SBDebugger,
+    argument: str,
+    context: lldb.SBExecutionContext,
+    result: lldb.SBCommandReturnObject,
+    session: object,
+) -> None:
+    """Say why a variable of the selected frame cannot be shown. Usage: why [VARIABLE] [OPTIONS of `dbgkeep why`]"""
+    frame = context.GetFrame()
+    if not frame.IsValid():
+        result.SetError("there is no frame to ask about: run the program, or open a core")
+        return
+    thread, number = frame.GetThread(), frame.GetFrameID()
+    callers = (thread.GetFrameAtIndex(index) for index in range(number, thread.GetNumFrames()))
+    depth = next((count for count, caller in enumerate(callers) if not caller.IsInlined()), 0)
+    callees = [thread.GetFrameAtIndex(index) for index in range(number)]
+    concrete = [callee for callee in callees if not callee.IsInlined()]
+    is_calling = bool(concrete) and concrete[-1].GetFunctionName() not in ("__restore_rt", "_sigtramp")
+    # An inlined frame's own address is the start of its callee, and not where the code stands.
+    address = thread.GetFrameAtIndex(concrete[-1].GetFrameID() + 1 if concrete else 0).GetPCAddress()
+    variables = frame.GetVariables(True, True, True, False)
+    options = [f"--{'unreadable' if it.GetError().Fail() else 'readable'}={it.name}" for it in variables if it.name]
+    binary = address.GetModule().GetFileSpec().fullpath
+    result.write(ask(shlex.split(argument), binary, address.GetFileAddress(), is_calling, depth, options))
+
+
+lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep_why why")
+if rust_folder := rust_support():
+    for verb, name in (("command script import", "lldb_lookup.py"), ("command source -s true", "lldb_commands")):
+        if os.path.exists(path := os.path.join(rust_folder, name)):
+            lldb.debugger.HandleCommand(f"{verb} {json.dumps(path, ensure_ascii=False)}")

@@ -1,0 +1,92 @@
+//! `dbgkeep debug`.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{self, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, ensure};
+use dbgkeep_driver::llvm_tools::{LlvmTools, on_path};
+
+use super::outcome::Outcome;
+
+/// Runs what `--script` prints. No text of the user's is part of a debugger's command.
+const LOAD_SCRIPT: &str = "import os, subprocess; \
+    exec(subprocess.check_output([os.environ['DBGKEEP'], 'debug', '--script'] + FLAGS))";
+
+/// Start gdb or lldb with a `why` command for the selected frame
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  dbgkeep debug target/release/app
+  dbgkeep debug --lldb app -p build
+  dbgkeep debug app -- --core core.1234
+
+In the debugger, `why net` says why `net` cannot be shown, and `why` alone does so for every variable.")]
+pub struct Args {
+    /// The program to debug
+    #[arg(required_unless_present = "script")]
+    binary: Option<PathBuf>,
+    /// Use lldb instead of gdb
+    #[arg(long)]
+    lldb: bool,
+    /// The folder of the compile_commands.json or the cargo project [default: found from the binary]
+    #[arg(short = 'p', long, value_name = "BUILD_DIR")]
+    project: Option<PathBuf>,
+    /// Print the Python that adds the command, for .gdbinit, .lldbinit or an IDE
+    #[arg(long, conflicts_with_all = ["binary", "project"])]
+    script: bool,
+    /// More arguments for the debugger
+    #[arg(last = true, value_name = "DEBUGGER_ARGS")]
+    arguments: Vec<OsString>,
+}
+
+/// Becomes the debugger, which needs the terminal and its signals for itself.
+pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    let Some(binary) = args.binary else {
+        let own = if args.lldb {
+            include_str!("in_lldb.py")
+        } else {
+            include_str!("in_gdb.py")
+        };
+        // The debugger gets one text, so the shared part stands in for its import.
+        let script = own.replace(
+            "from question import ask, rust_support\n",
+            include_str!("question.py"),
+        );
+        io::stdout().write_all(script.as_bytes())?;
+        return Ok(Outcome::Done);
+    };
+    ensure!(binary.is_file(), "there is no file {}", binary.display());
+    let mut command;
+    if args.lldb {
+        let newest = || Some(LlvmTools::default().releases("lldb").pop()?.path);
+        command = Command::new(
+            newest()
+                .or_else(|| on_path("lldb"))
+                .unwrap_or_else(|| "lldb".into()),
+        );
+        command.args([
+            "-Q",
+            "-O",
+            &format!("script {}", LOAD_SCRIPT.replace("FLAGS", "['--lldb']")),
+        ]);
+    } else {
+        command = Command::new("gdb");
+        command.args([
+            "-iex",
+            &format!("python {}", LOAD_SCRIPT.replace("FLAGS", "[]")),
+        ]);
+    }
+    if let Some(folder) = args.project {
+        command.env("DBGKEEP_BUILD", path::absolute(folder)?);
+    }
+    command
+        .env("DBGKEEP", std::env::current_exe()?)
+        .arg(path::absolute(binary)?)
+        .args(args.arguments);
+    let name = command.get_program().to_string_lossy().into_owned();
+    Err(command.exec()).with_context(|| {
+        format!("cannot start {name}; `dbgkeep doctor` lists the debuggers that are installed")
+    })
+}

@@ -1,0 +1,226 @@
+//! Questions from where the user stands: an address, a core, and the debugger itself.
+
+use dbgkeep_testkit::Scratch;
+use serde_json::Value;
+
+use crate::{assert_refused, dbgkeep, json, scratch_with};
+
+const COMPILE: &str = "clang-22 -g -O2 crash.c -o crash";
+
+/// The program, built, with a compilation database beside it.
+fn crashing() -> Scratch {
+    let scratch = scratch_with(&["tests/why/inputs/crash.c"]);
+    let words: Vec<_> = COMPILE.split(' ').collect();
+    scratch.run(words[0], &words[1..]);
+    let entry = serde_json::json!([{"directory": ".", "file": "crash.c", "command": COMPILE}]);
+    scratch.write("compile_commands.json", entry.to_string());
+    scratch
+}
+
+/// As in the file, from the frame that `main` has called.
+fn return_address(scratch: &Scratch) -> String {
+    let offset = "printf \"at %#lx\\n\", $pc - (long)main + $main";
+    let printed = scratch.gdb(
+        "crash",
+        &[
+            "set $main = (long)main",
+            "run",
+            "frame function main",
+            "down",
+            offset,
+        ],
+    );
+    let line = printed.lines().find_map(|it| it.strip_prefix("at 0x"));
+    format!("0x{}", line.unwrap_or_else(|| panic!("{printed}")))
+}
+
+fn named<'a>(answer: &'a Value, name: &str) -> &'a Value {
+    let mut variables = answer["variables"].as_array().unwrap().iter();
+    let found = variables.find(|it| it["name"] == name);
+    found.unwrap_or_else(|| panic!("{answer:#}"))
+}
+
+#[test]
+fn a_return_address_is_judged_as_the_backtrace_shows_it() {
+    let scratch = crashing();
+    let address = return_address(&scratch);
+    let question = format!("why {address} --binary crash --return-address");
+    let answer = json(&scratch, &question);
+    let (net, kept) = (named(&answer, "net"), named(&answer, "count"));
+    assert!(
+        net["status"] == "missing" && net["pass"] == "livedebugvalues",
+        "{net:#}"
+    );
+    assert_eq!(
+        (&net["function"], &net["line"]),
+        (&"price".into(), &15.into())
+    );
+    assert_eq!(kept["status"], "available");
+    assert_eq!(named(&answer, "cents")["function"], "check");
+
+    let at_line = json(&scratch, &format!("why crash.c:15 net -- {COMPILE}"));
+    let net = named(&at_line, "net");
+    assert!(
+        net["status"] == "available" && net["during_call"]["status"] == "missing",
+        "{net:#}"
+    );
+
+    assert_refused(
+        &scratch,
+        "why 0x1 --binary crash",
+        "no function with debug info is at 0x1",
+    );
+    assert_refused(&scratch, "why 0x1 -p .", "--binary");
+    std::fs::remove_file(scratch.path("compile_commands.json")).unwrap();
+    let reason = named(&json(&scratch, &question), "net")["reason"].to_string();
+    assert!(reason.contains("no build was found"), "{reason}");
+}
+
+#[test]
+fn the_frames_of_a_core_count_as_in_gdb() {
+    let scratch = crashing();
+    let printed = scratch.gdb("crash", &["run", "generate-core-file core", "bt"]);
+    let frame = printed
+        .lines()
+        .find(|it| it.starts_with('#') && it.contains("price ("));
+    let number: u64 = frame.unwrap()[1..3].trim().parse().unwrap();
+    let answer = json(&scratch, "why net --binary crash --core core");
+    assert_eq!(answer["frame"], number, "{printed}");
+    assert_eq!(named(&answer, "net")["pass"], "livedebugvalues");
+    let question = format!("why count --binary crash --core core --frame {number}");
+    assert_eq!(named(&json(&scratch, &question), "count")["shown"], "4");
+    assert_refused(
+        &scratch,
+        "why --binary crash --core core --frame 99",
+        "no frame 99",
+    );
+    assert_refused(&scratch, "why --binary crash --core crash.c", "crash.c");
+}
+
+#[test]
+fn both_debuggers_answer_for_the_selected_frame() {
+    let scratch = crashing();
+    let in_gdb =
+        "-- -nx -batch -ex run -ex frame~function~main -ex down -ex why~net -ex down -ex why";
+    let in_lldb = "--lldb -- -x -b -O settings~set~target.disable-aslr~false -o b~book -o run \
+                   -o frame~select~2 -o why~net -o down -o why";
+    for options in [in_gdb, in_lldb] {
+        let words = format!(
+            "DBGKEEP_CACHE_DIR=cache {} debug crash {options}",
+            env!("CARGO_BIN_EXE_dbgkeep")
+        );
+        let words: Vec<_> = words.split(' ').map(|it| it.replace('~', " ")).collect();
+        let finished = scratch.try_run(
+            "env",
+            &Vec::from_iter(words.iter().map(String::as_str)),
+            b"",
+        );
+        for expected in [
+            "`net` is missing",
+            "livedebugvalues",
+            "In check, inlined into price",
+        ] {
+            assert!(finished.stdout.contains(expected), "{finished:?}");
+        }
+    }
+}
+
+#[test]
+fn a_rust_programs_printers_are_loaded() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "main.rs",
+        "fn main() {\nlet all = vec![4, 5];\ndrop(all);\n}",
+    );
+    scratch.run("rustc", &["-g", "main.rs"]);
+    let commands = [
+        "-nx",
+        "-batch",
+        "-ex",
+        "break 3",
+        "-ex",
+        "run",
+        "-ex",
+        "print all",
+    ];
+    let words = [&["debug", "main", "--"], &commands[..]].concat();
+    let printed = scratch.run(env!("CARGO_BIN_EXE_dbgkeep"), &words);
+    assert!(printed.contains("Vec(size=2) = {4, 5}"), "{printed}");
+}
+
+#[test]
+fn link_time_passes_are_replayed() {
+    let scratch = scratch_with(&["tests/programs/reassoc_sum.c"]);
+    scratch.write("caller.c", "int scaled(int), more(int);\nint use(int n) { return more(scaled(n)); }\nint main(int n) { return use(n); }");
+    scratch.write("callee.c", "volatile int seen;\nint more(int n) {\n  int twice = n * 2;\n  seen = 1;\n  seen = 2;\n  return twice & 1;\n}\nint scaled(int n) { return n * 3; }");
+    for kind in ["thin", "full"] {
+        let compile = format!("clang-22 -w -g -O2 -flto={kind} -fuse-ld=lld");
+        // This loss comes before the link.
+        let answer = json(
+            &scratch,
+            &format!("why reassoc_sum.c:7 net -- {compile} reassoc_sum.c"),
+        );
+        assert_eq!(
+            named(&answer, "net")["pass"],
+            "ReassociatePass",
+            "{answer:#}"
+        );
+        let answer = json(
+            &scratch,
+            &format!("why callee.c:5 n -- {compile} caller.c callee.c"),
+        );
+        let copy = named(&answer, "n");
+        assert!(
+            copy["inlined_at"][0]["function"] == "use"
+                && !answer["notes"].to_string().contains("source alone"),
+            "{answer:#}"
+        );
+    }
+    assert_refused(
+        &scratch,
+        "why callee.c:5 -- clang-22 -g -O2 -flto -c callee.c",
+        "--binary",
+    );
+}
+
+#[test]
+fn a_dependency_is_reached_without_being_built_again() {
+    let scratch = Scratch::new();
+    let package = |name| format!("[package]\nname = \"{name}\"\nedition = \"2021\"\n[workspace]\n");
+    scratch.write("dep/Cargo.toml", package("dep"));
+    scratch.write(
+        "dep/src/lib.rs",
+        "#[inline(never)]\nfn book(n: u64) -> u64 { assert!(n < 10); std::hint::black_box(n) }\n\
+         #[inline(never)]\npub fn price(unit: u64, count: u64) -> u64 {\n let net = unit * count;\n book(net / 7) + 1\n}",
+    );
+    let rest = "[dependencies]\ndep.path = \"../dep\"\n[profile.release]\ndebug = true\n";
+    scratch.write("app/Cargo.toml", package("my-app") + rest);
+    scratch.write(
+        "app/src/main.rs",
+        "fn main() { dep::price(std::hint::black_box(30), 4); }",
+    );
+    scratch.run(
+        "env",
+        &[
+            "-u",
+            "CARGO_TARGET_DIR",
+            "cargo",
+            "build",
+            "--release",
+            "--manifest-path=app/Cargo.toml",
+        ],
+    );
+    let answer = json(
+        &scratch,
+        "why dep/src/lib.rs:6 net --binary app/target/release/my-app",
+    );
+    let net = named(&answer, "net");
+    assert_eq!(net["during_call"]["pass"], "livedebugvalues", "{net:#}");
+    let reused = scratch.run("find", &["cache", "-name", "reused.*"]);
+    assert_eq!(reused.lines().count(), 2, "{reused}");
+    let printed = dbgkeep(&scratch, "why dep/src/lib.rs:6 net -p app").stdout;
+    assert!(
+        printed.contains("in a backtrace through the line's call, `net` is missing"),
+        "{printed}"
+    );
+}
