@@ -53,7 +53,9 @@ class Executable:
                 if not is_switch if is_indirect else int(operand.split()[0], 16) in entries:
                     jumps.append(f"0x{address}")
         frames = run(["llvm-symbolizer-22", "--functions=none", f"--obj={self.path}", *jumps])
-        return sorted({os.path.normpath(place) for place in re.findall(r"^(.*:\d+):\d+$", frames, re.MULTILINE)})
+        # Line 0 stands for many calls, most of which keep their frame.
+        places = re.findall(r"^(.*:[1-9]\d*):\d+$", frames, re.MULTILINE)
+        return sorted(set(map(os.path.normpath, places)))
 
 
 def _functions(path: Path) -> dict[str, list[int]]:
