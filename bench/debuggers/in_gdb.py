@@ -99,6 +99,8 @@ class Gdb:
     def _read(self, symbol: gdb.Symbol, frame: gdb.Frame, path: str) -> Reading:
         try:
             value = symbol.value(frame)
+            if _is_wholly_optimized_out(value):
+                return Reading()
             # Printing all of it, as `info locals` does, is what makes gdb fail.
             text = value.format_string(deref_refs=False)
             if text == "<optimized out>":
@@ -112,6 +114,15 @@ class Gdb:
             return Reading(error=None if ABSENT.search(str(error)) else str(error))
         except KeyboardInterrupt:
             return Reading(error=f"{CRASH}an internal error of gdb")
+
+
+def _is_wholly_optimized_out(value: gdb.Value) -> bool:
+    """gdb's commands check this first. Its Python does not, and reads the tag of an enum inside as 0."""
+    size = value.type.sizeof
+    if value.type.code != gdb.TYPE_CODE_STRUCT or size == 0 or not value.is_optimized_out:
+        return False
+    data = value.cast(gdb.selected_inferior().architecture().integer_type(8).array(size - 1))
+    return all(data[index].is_optimized_out for index in range(size))
 
 
 def _function(frame: gdb.Frame) -> str:
