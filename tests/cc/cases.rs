@@ -201,3 +201,29 @@ fn a_rust_parameter_is_read_from_its_call_site() {
     assert_eq!(print(&scratch, "stock", "a.rs:6", "a"), "<optimized out>");
     assert_eq!(print(&scratch, "ours", "a.rs:6", "a"), "42");
 }
+
+#[test]
+fn explain_gives_each_proof_and_stats_name_each_skipped_function() {
+    let scratch = Scratch::new();
+    let source = "#include <setjmp.h>\nvoid note(long);\nlong get(void);\njmp_buf env;\n\
+        long work(long a, long b) {\n  long total = get() + 15 + a;\n  note(1);\n  note(total + b + 4);\n  note(2);\n  return 0;\n}\n\
+        void guard(long total) {\n  if (!setjmp(env))\n    note(total);\n}\n";
+    scratch.write("a.c", source);
+    let words = "cc --stats --explain total clang-22 -O2 -g -c a.c".split(' ');
+    let said = scratch.try_run(DBGKEEP, &words.collect::<Vec<_>>(), b"");
+    for expected in [
+        "  bytes by evidence: entry ",
+        "  skipped guard: it calls a function that returns twice",
+        "dbgkeep: a.o: `total` of line 6 in work",
+        "      argument0 = rdi@entry: passed so at the entry (+0x0)",
+        "      value@6:16 = rax@+0x",
+        ", line 6: none: it has no value yet",
+        "  keeps the compiler's locations: it calls a function that returns twice",
+    ] {
+        assert!(
+            said.stderr.contains(expected),
+            "{expected}: {}",
+            said.stderr
+        );
+    }
+}

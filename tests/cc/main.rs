@@ -7,6 +7,7 @@ mod generate;
 mod launcher;
 mod misread;
 mod objects;
+mod traps;
 mod wrong_values;
 
 const DBGKEEP: &str = env!("CARGO_BIN_EXE_dbgkeep");

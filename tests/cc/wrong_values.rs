@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use dbgkeep_testkit::Scratch;
 use dbgkeep_trace::tracer::Program;
-use dbgkeep_trace::validate::{Options, Validation, Verdict, validate};
+use dbgkeep_trace::validate::{Options, Sample, Subject, Validation, Verdict, validate};
 
 use crate::{DBGKEEP, generate};
 
@@ -24,6 +24,8 @@ struct Counts {
     withdrawn: usize,
     newly_wrong: usize,
     newly_missing: usize,
+    /// Wrong values where those of the stock build were off too, but excused.
+    excused_in_stock: usize,
     stock_wrong: usize,
     our_wrong: usize,
 }
@@ -77,18 +79,33 @@ fn judge(binary: &Path, reference: &Path) -> Validation {
     .unwrap()
 }
 
+fn key(it: &Sample) -> impl Ord {
+    (
+        it.module,
+        it.address,
+        it.thread,
+        it.hit,
+        it.frame,
+        it.is_calling_frame,
+        it.subject,
+        &it.variable,
+    )
+}
+
 fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
     let before: BTreeMap<_, _> = stock
         .samples
         .iter()
-        .map(|it| ((it.address, it.hit, it.frame, &it.variable), it.verdict))
+        .map(|it| (key(it), it.verdict))
         .collect();
-    for sample in ours.samples.iter().filter(|it| !it.is_calling_frame) {
-        // A sample that only we have is one that the stock build could not show.
-        let was = before
-            .get(&(sample.address, sample.hit, sample.frame, &sample.variable))
-            .copied()
-            .unwrap_or(Verdict::Missing);
+    for sample in &ours.samples {
+        // There is no sample behind a missing pointer. Any other that the stock build lacks is one
+        // where it differed from the reference too, and was excused.
+        let absent = (sample.subject == Subject::Pointee).then_some(Verdict::Missing);
+        let Some(was) = before.get(&key(sample)).copied().or(absent) else {
+            counts.excused_in_stock += usize::from(sample.verdict == Verdict::Wrong);
+            continue;
+        };
         counts.samples += 1;
         match (was, sample.verdict) {
             (was, now) if was == now => {}
@@ -126,7 +143,7 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
 }
 
 #[test]
-fn generated_c_gains_values_and_next_to_no_wrong_ones() {
+fn generated_c_gains_values_and_no_wrong_ones() {
     let language = Language {
         extension: "c",
         compiler: "clang-22 -g -w -I/usr/include/csmith",
@@ -184,9 +201,6 @@ fn admit(language: &Language, usual_count: u64) {
         );
         println!("up to seed {seed}: {counts:?}");
     }
-    assert!(
-        counts.gained > 0 && counts.newly_wrong * 1000 <= counts.gained,
-        "{counts:?}"
-    );
+    assert!(counts.gained > 0 && counts.newly_wrong == 0, "{counts:?}");
     assert!(counts.our_wrong <= counts.stock_wrong, "{counts:?}");
 }

@@ -11,6 +11,12 @@ mod object;
 mod outcome;
 mod slots;
 
-pub use dbgkeep_repair::Stats;
+/// What a repair is asked for, and what it says about its work.
+pub mod report {
+    pub use dbgkeep_repair::{
+        Evidence, EvidenceSet, Gap, Objection, Obstacle, Options, ProvedPart, Report, Restatement,
+        Span, Verdict,
+    };
+}
 pub use outcome::{Delivery, Obstacle, Outcome, Refusal, Repaired};
 pub use slots::Slots;

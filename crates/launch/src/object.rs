@@ -4,27 +4,26 @@ use std::fs;
 use std::path::Path;
 
 use dbgkeep_driver::scratch;
-use dbgkeep_dwarf::edit::{File, debug_bytes, same_but_for_debug_info};
+use dbgkeep_dwarf::edit::{debug_bytes, same_but_for_debug_info};
 use dbgkeep_ir::Module;
-use dbgkeep_repair::Stats;
+use dbgkeep_repair::Options;
 
 use crate::outcome::{Refusal, Repaired};
 
 /// `module` is the IR that `object` was compiled from, before optimisation.
-pub fn repair_object(object: &[u8], module: &Module) -> Result<(Vec<u8>, Repaired), Refusal> {
-    let (better, stats) = match dbgkeep_repair::repair(object, module) {
+pub fn repair_object(
+    object: &[u8],
+    module: &Module,
+    options: &Options,
+) -> Result<(Vec<u8>, Repaired), Refusal> {
+    let (better, report) = match dbgkeep_repair::repair(object, module, options) {
         // An empty source has no debug info, nor has a crate of macros and generic functions.
         Err(dbgkeep_dwarf::Error::NoDebugInfo) => return Ok((object.to_vec(), unchanged(object)?)),
         result => result?,
     };
     ensure_same_code(object, &better)?;
-    let units = File::parse(object)?.units()?;
     let repaired = Repaired {
-        stats,
-        split_functions: units
-            .into_iter()
-            .flat_map(|unit| unit.split_functions)
-            .collect(),
+        report,
         debug_bytes_after: debug_bytes(&better)?,
         ..unchanged(object)?
     };
@@ -35,7 +34,6 @@ pub fn repair_object(object: &[u8], module: &Module) -> Result<(Vec<u8>, Repaire
 pub fn unchanged(object: &[u8]) -> Result<Repaired, Refusal> {
     let size_bytes = debug_bytes(object)?;
     Ok(Repaired {
-        stats: Stats::default(),
         debug_bytes_before: size_bytes,
         debug_bytes_after: size_bytes,
         ..Repaired::default()

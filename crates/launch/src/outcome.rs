@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use dbgkeep_driver::compile::CompileError;
 use dbgkeep_ir::text::ReadError;
-use dbgkeep_repair::Stats;
+use dbgkeep_repair::Report;
 
 pub struct Delivery {
     /// An output, or where that is not known a source.
@@ -22,9 +22,7 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, Default)]
 pub struct Repaired {
-    pub stats: Stats,
-    /// The linkage names of the functions whose code is in several ranges. They keep the compiler's locations.
-    pub split_functions: Vec<Vec<u8>>,
+    pub report: Report,
     /// Faults in the IR that the safe fixes removed.
     pub fixes: usize,
     pub debug_bytes_before: u64,
@@ -86,8 +84,7 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T,
 
 impl std::ops::AddAssign for Repaired {
     fn add_assign(&mut self, other: Self) {
-        self.stats += other.stats;
-        self.split_functions.extend(other.split_functions);
+        self.report += other.report;
         self.fixes += other.fixes;
         self.debug_bytes_before += other.debug_bytes_before;
         self.debug_bytes_after += other.debug_bytes_after;

@@ -2,13 +2,21 @@
 //! instruction to the IR that it came from.
 
 use dbgkeep_dwarf::edit::{Function, ScopeId, Unit};
-use dbgkeep_ir::IdMap;
+use dbgkeep_ir::{Id, IdMap};
 use hashbrown::{HashMap, HashSet};
 
+use crate::ids::InstructionId;
 use crate::machine::Code;
 
-/// A chain of inlined calls. 0 is the function itself.
-pub type Context = u32;
+dbgkeep_ir::ids! {
+    /// A chain of inlined calls.
+    pub Context,
+}
+
+impl Context {
+    /// The function's own code.
+    pub const FUNCTION: Self = Self::at(0);
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Line {
@@ -27,8 +35,8 @@ pub struct Positions<'a> {
     by_call: HashMap<(Position, &'a [u8]), Context>,
     pub of_scope: IdMap<ScopeId, Context>,
     /// Of each instruction, even one without a line.
-    pub contexts: Vec<Context>,
-    pub of_instruction: Vec<Option<Position>>,
+    pub contexts: IdMap<InstructionId, Context>,
+    pub of_instruction: IdMap<InstructionId, Option<Position>>,
     pub lines: HashSet<Line>,
     /// Where the code makes a call.
     pub calls: HashSet<Position>,
@@ -37,9 +45,11 @@ pub struct Positions<'a> {
 impl<'a> Positions<'a> {
     pub fn new(unit: &Unit, function: &'a Function, code: &Code) -> Self {
         let (mut contexts, mut of_scope) = (HashMap::new(), IdMap::<ScopeId, Context>::default());
-        let mut innermost = vec![0; code.instructions.len()];
+        let mut innermost = IdMap::filled(code.instructions.len(), Context::FUNCTION);
         for scope in function.scopes.values() {
-            let mut context = scope.parent.map_or(0, |parent| of_scope[parent]);
+            let mut context = scope
+                .parent
+                .map_or(Context::FUNCTION, |parent| of_scope[parent]);
             if let Some(inlined) = &scope.inlined {
                 let call = Position {
                     line: Line {
@@ -48,18 +58,19 @@ impl<'a> Positions<'a> {
                     },
                     column: inlined.call_column,
                 };
-                let next = contexts.len() as Context + 1;
+                let next = Context::from_index(contexts.len() + 1);
                 context = *contexts
                     .entry((call, inlined.linkage_name.as_slice()))
                     .or_insert(next);
                 for range in scope.ranges.iter().filter(|it| !it.is_empty()) {
-                    innermost[code.indexes(range)].fill(context);
+                    code.instructions_at(range)
+                        .for_each(|id| innermost[id] = context);
                 }
             }
             of_scope.push(context);
         }
-        let position = |(index, &context): (usize, &Context)| {
-            let row = unit.row_at(code.instructions[index].address())?;
+        let position = |(id, &context): (InstructionId, &Context)| {
+            let row = unit.row_at(code.instructions[id].address())?;
             let is_ours = row.line != 0 && row.address >= code.range.start;
             is_ours.then_some(Position {
                 line: Line {
@@ -69,18 +80,16 @@ impl<'a> Positions<'a> {
                 column: row.column,
             })
         };
-        let of_instruction: Vec<_> = innermost.iter().enumerate().map(position).collect();
-        let is_call =
-            |index: &usize| code.instructions[*index].is_call() || code.is_tail_call(*index);
+        let of_instruction: IdMap<InstructionId, _> = innermost.iter().map(position).collect();
+        let calls = (code.instructions.ids()).filter(|&id| code.is_call_or_tail_call(id));
         Self {
             by_call: contexts,
             contexts: innermost,
             of_scope,
-            lines: of_instruction.iter().flatten().map(|it| it.line).collect(),
-            calls: (0..of_instruction.len())
-                .filter(is_call)
-                .filter_map(|index| of_instruction[index])
+            lines: (of_instruction.values().iter().flatten())
+                .map(|it| it.line)
                 .collect(),
+            calls: calls.filter_map(|id| of_instruction[id]).collect(),
             of_instruction,
         }
     }

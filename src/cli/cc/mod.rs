@@ -1,5 +1,6 @@
 //! `dbgkeep cc`.
 
+mod explain;
 mod sentences;
 
 use std::env;
@@ -12,6 +13,7 @@ use std::path::Path;
 use anyhow::Context;
 use dbgkeep_driver::compile::are_rustc_arguments;
 use dbgkeep_driver::supervisor::{self, Role};
+use dbgkeep_launch::report::Options;
 use dbgkeep_launch::{self as launch, Delivery, Slots, cc};
 
 use super::Outcome;
@@ -29,9 +31,12 @@ pub struct Args {
     /// Fail if an output cannot be repaired; it is still left as the compiler made it [env: DBGKEEP_CC_STRICT=1]
     #[arg(long)]
     strict: bool,
-    /// Say on stderr what was won for each output [env: DBGKEEP_CC_STATS=1]
+    /// Say on stderr what was won for each output, and which functions were skipped [env: DBGKEEP_CC_STATS=1]
     #[arg(long)]
     stats: bool,
+    /// Say on stderr why each location of VARIABLE holds, or why it has none [env: DBGKEEP_CC_EXPLAIN]
+    #[arg(long, value_name = "VARIABLE")]
+    explain: Option<String>,
     /// The compiler and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMPILE")]
     command: Vec<OsString>,
@@ -101,17 +106,29 @@ fn compile_and_repair(args: &Args, slots: &mut Slots) -> anyhow::Result<Outcome>
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
     pool.use_current_thread().build_global().ok();
     let outcomes = compiled
-        .repair()
+        .repair(&args.options())
         .into_iter()
         .map(|delivery| args.report(delivery));
     Ok(outcomes.max().unwrap_or(Outcome::Done))
 }
 
 impl Args {
+    fn options(&self) -> Options {
+        let mut options = Options::default();
+        let from_environment = env::var("DBGKEEP_CC_EXPLAIN")
+            .ok()
+            .filter(|it| !it.is_empty());
+        options.explain = self.explain.clone().or(from_environment);
+        options.without =
+            explain::evidence_named(&env::var("DBGKEEP_CC_WITHOUT").unwrap_or_default());
+        options
+    }
+
     fn report(&self, delivery: Delivery) -> Outcome {
         let file = delivery.file.to_string_lossy();
+        let wants_stats = self.stats || is_set("DBGKEEP_CC_STATS");
         let say = |text: &str| {
-            if self.stats || is_set("DBGKEEP_CC_STATS") {
+            if wants_stats {
                 writeln!(io::stderr(), "dbgkeep: {}: {text}", Printable(&file)).ok();
             }
         };
@@ -123,6 +140,12 @@ impl Args {
             }
             launch::Outcome::Repaired(repaired) => {
                 say(&sentences::summary(&repaired));
+                let details = wants_stats.then(|| explain::details(&repaired.report));
+                let explanations = (self.options().explain)
+                    .map(|it| explain::explanations(&it, &file, &repaired.report));
+                for line in details.into_iter().chain(explanations).flatten() {
+                    writeln!(io::stderr(), "{}", Printable(&line)).ok();
+                }
                 sentences::split_functions(&repaired, &file)
                     .map_or(Outcome::Done, |message| self.complain(message))
             }

@@ -1,6 +1,6 @@
 //! What `cc` says about an output.
 
-use dbgkeep_launch::{Obstacle, Refusal, Repaired};
+use dbgkeep_launch::{Obstacle, Refusal, Repaired, report};
 
 pub fn reason(refusal: &Refusal) -> String {
     let text = match refusal {
@@ -45,9 +45,10 @@ fn obstacle(obstacle: &Obstacle) -> String {
 
 /// `None` if every function is in one range.
 pub fn split_functions(repaired: &Repaired, file: &str) -> Option<String> {
-    let (first, others) = repaired.split_functions.split_first()?;
-    let first = String::from_utf8_lossy(first);
-    let functions = match others.len() {
+    let skipped = repaired.report.skipped.iter();
+    let mut split = skipped.filter(|it| it.obstacle == report::Obstacle::SeveralRanges);
+    let first = &split.next()?.function;
+    let functions = match split.count() {
         0 => format!("`{first}`"),
         count => format!("`{first}` and {count} more"),
     };
@@ -57,7 +58,7 @@ pub fn split_functions(repaired: &Repaired, file: &str) -> Option<String> {
 }
 
 pub fn summary(repaired: &Repaired) -> String {
-    let stats = &repaired.stats;
+    let stats = &repaired.report.stats;
     format!(
         "variables changed {}, scope bytes gained {}, corrected {}, withdrawn {}, call-site values {}, IR fixes {}, \
          functions skipped {} of {}, debug bytes {} -> {}",

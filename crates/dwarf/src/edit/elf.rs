@@ -95,6 +95,15 @@ impl Section {
         self.header.sh_flags.get(LE).contains(elf::SHF_ALLOC)
     }
 
+    pub fn is_writable(&self) -> bool {
+        self.header.sh_flags.get(LE).contains(elf::SHF_WRITE)
+    }
+
+    /// Whether the linker moves each constant or string in it by itself.
+    pub fn is_merged(&self) -> bool {
+        self.header.sh_flags.get(LE).contains(elf::SHF_MERGE)
+    }
+
     pub fn relocation_at(&self, offset: u64) -> Option<&Relocation> {
         let found = (self.relocations).binary_search_by_key(&offset, |it| it.offset);
         found.ok().map(|index| &self.relocations[index])

@@ -9,6 +9,7 @@ use dbgkeep_driver::compile::{
     self, Invocation, Job, Jobs, Stage, linker_output, linker_reports_into,
 };
 use dbgkeep_driver::{llvm_tools, paths, scratch};
+use dbgkeep_repair::Options;
 
 use super::fixes;
 use crate::ir_dump::{FIRST_LLVM_WITH_DUMP_FILES, IrDump};
@@ -164,28 +165,28 @@ impl Build {
         Ok(())
     }
 
-    pub fn deliver(&self) -> Vec<Delivery> {
+    pub fn deliver(&self, options: &Options) -> Vec<Delivery> {
         if let Some(linker) = &self.linker {
             let output =
                 linker_output(&linker.arguments, &self.directory).unwrap_or(self.subject.clone());
             return vec![Delivery::of(output.clone(), || {
-                self.relink(linker, &output)
+                self.relink(linker, &output, options)
             })];
         }
         let units = self.units.iter().filter(|unit| unit.compiler.is_some());
         units
-            .map(|unit| Delivery::of(unit.object.clone(), || self.replace_object(unit)))
+            .map(|unit| Delivery::of(unit.object.clone(), || self.replace_object(unit, options)))
             .collect()
     }
 
-    fn replace_object(&self, unit: &Unit) -> Result<Repaired, Refusal> {
+    fn replace_object(&self, unit: &Unit, options: &Options) -> Result<Repaired, Refusal> {
         let path = self.directory.join(&unit.object);
         let stock = fs::read(&path)?;
         let was_compiled_again = unit.our_object().exists();
         if was_compiled_again && fs::read(unit.our_object())? != stock {
             return Err(Refusal::SecondRunDiffers);
         }
-        let (better, repaired) = self.repair(unit, &stock)?;
+        let (better, repaired) = self.repair(unit, &stock, options)?;
         if better != stock {
             scratch::replace_file(&path, &better)?;
         }
@@ -193,10 +194,10 @@ impl Build {
     }
 
     /// Links again, from the objects of the second run.
-    fn relink(&self, linker: &Job, output: &Path) -> Result<Repaired, Refusal> {
+    fn relink(&self, linker: &Job, output: &Path, options: &Options) -> Result<Repaired, Refusal> {
         let mut total = Repaired::default();
         for unit in self.units.iter().filter(|unit| unit.compiler.is_some()) {
-            let (better, repaired) = self.repair(unit, &fs::read(unit.our_object())?)?;
+            let (better, repaired) = self.repair(unit, &fs::read(unit.our_object())?, options)?;
             fs::write(unit.our_object(), better)?;
             total += repaired;
         }
@@ -215,7 +216,12 @@ impl Build {
         Ok(total)
     }
 
-    fn repair(&self, unit: &Unit, object: &[u8]) -> Result<(Vec<u8>, Repaired), Refusal> {
+    fn repair(
+        &self,
+        unit: &Unit,
+        object: &[u8],
+        options: &Options,
+    ) -> Result<(Vec<u8>, Repaired), Refusal> {
         let compiler = &unit.jobs[unit.compiler.expect("only a compiled unit is repaired")];
         // Unoptimised code keeps every variable in its slot, so there is nothing to recover.
         let module = match compiler.is_optimized() {
@@ -229,7 +235,7 @@ impl Build {
             .map_or((object, None), |it| (&it.object, it.module.as_ref()));
         let (better, repaired) = match module.as_ref().map(|module| fixed_module.unwrap_or(module))
         {
-            Some(module) => repair_object(base, module)?,
+            Some(module) => repair_object(base, module, options)?,
             None => (base.to_vec(), unchanged(base)?),
         };
         let repaired = Repaired {

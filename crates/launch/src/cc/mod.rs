@@ -14,6 +14,8 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
+use dbgkeep_repair::Options;
+
 use crate::outcome::{Delivery, Refusal, guarded};
 use crate::slots::Slots;
 use plan::Plan;
@@ -61,13 +63,13 @@ impl Compiled {
     }
 
     /// Empty if the command failed, or was not a compile with `-g`.
-    pub fn repair(mut self) -> Vec<Delivery> {
+    pub fn repair(mut self, options: &Options) -> Vec<Delivery> {
         match self
             .second_run
             .unwrap_or_else(|| guarded(|| self.plan.run_again()))
         {
-            Ok(()) => self.plan.deliver(),
-            Err(refusal) => self.plan.refused(refusal).deliver(),
+            Ok(()) => self.plan.deliver(options),
+            Err(refusal) => self.plan.refused(refusal).deliver(options),
         }
     }
 }

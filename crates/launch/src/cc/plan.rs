@@ -8,6 +8,7 @@ use std::{env, fs};
 use dbgkeep_driver::compile::{
     Compile, CompileError, DebugLevel, Family, Invocation, Jobs, Settings, Stage,
 };
+use dbgkeep_repair::Options;
 
 use super::{clang, rustc};
 use crate::outcome::{Delivery, Obstacle, Outcome, Refusal, guarded};
@@ -161,12 +162,12 @@ impl Plan {
         })
     }
 
-    pub fn deliver(self) -> Vec<Delivery> {
+    pub fn deliver(self, options: &Options) -> Vec<Delivery> {
         match self {
             Self::Nothing => Vec::new(),
             Self::Report(delivery) => vec![delivery],
-            Self::Clang(build) => build.deliver(),
-            Self::Rustc(build) => build.deliver(),
+            Self::Clang(build) => build.deliver(options),
+            Self::Rustc(build) => build.deliver(options),
         }
     }
 }

@@ -10,6 +10,7 @@ use std::process::{Command, Output};
 
 use dbgkeep_driver::compile::{self, Compile, Role, Stage, joined};
 use dbgkeep_driver::scratch;
+use dbgkeep_repair::Options;
 
 use crate::archive;
 use crate::ir_dump::IrDump;
@@ -214,8 +215,8 @@ impl Build {
         Ok(newest.ok_or(Refusal::NothingToRead)?.path())
     }
 
-    pub fn deliver(&self) -> Vec<Delivery> {
-        let object = match guarded(|| self.repair()) {
+    pub fn deliver(&self, options: &Options) -> Vec<Delivery> {
+        let object = match guarded(|| self.repair(options)) {
             Ok(object) => object,
             Err(refusal) => return vec![Delivery::refused(&self.artifacts[0].users, refusal)],
         };
@@ -236,12 +237,12 @@ impl Build {
         self.artifacts.iter().map(deliver).collect()
     }
 
-    fn repair(&self) -> Result<Object, Refusal> {
+    fn repair(&self, options: &Options) -> Result<Object, Refusal> {
         let path = self.object_of(&self.dump.module_name()?)?;
         let stock = fs::read(&path)?;
         let mut module = self.dump.read()?;
         dbgkeep_repair::separate_merged_variables(&mut module, |path| fs::read(path).ok());
-        let (better, repaired) = repair_object(&stock, &module)?;
+        let (better, repaired) = repair_object(&stock, &module, options)?;
         Ok(Object {
             path,
             stock,

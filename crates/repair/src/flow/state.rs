@@ -19,16 +19,23 @@ pub struct Cell {
     pub value: Term,
 }
 
+/// A load or a store of at most eight bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Access {
+    pub address: Term,
+    pub value: Term,
+}
+
 /// Cheap to copy. Cells are sorted, and those of one base are disjoint.
 #[derive(Clone, Default)]
 pub struct State {
     cells: Rc<Vec<Cell>>,
-    /// Conditions that the path to here has made true.
-    pub truths: Rc<Vec<Term>>,
+    /// The path condition: 1-bit terms that the branches on the way here have made true.
+    pub conditions: Rc<Vec<Term>>,
 }
 
 /// Only the latest conditions are kept, so that a long function's states stay small.
-const MAX_TRUTHS: usize = 24;
+const MAX_CONDITIONS: usize = 24;
 
 impl Place {
     pub fn of(terms: &mut Terms, address: Term) -> Self {
@@ -63,10 +70,10 @@ impl Cell {
 }
 
 impl State {
-    pub fn new(cells: Vec<Cell>, truths: Vec<Term>) -> Self {
+    pub fn new(cells: Vec<Cell>, conditions: Vec<Term>) -> Self {
         Self {
             cells: Rc::new(cells),
-            truths: Rc::new(truths),
+            conditions: Rc::new(conditions),
         }
     }
 
@@ -153,9 +160,22 @@ impl State {
         }
     }
 
-    pub fn assume(&mut self, truth: Term) {
-        let truths = Rc::make_mut(&mut self.truths);
-        truths.drain(..(truths.len() + 1).saturating_sub(MAX_TRUTHS));
-        truths.push(truth);
+    /// Keeps a state below `limit` cells, so that a function's states take linear space. Returns the
+    /// cells that it dropped: those of the lowest `worth`.
+    pub fn shrink<K: Ord>(&mut self, limit: usize, worth: impl Fn(&Cell) -> K) -> Vec<Cell> {
+        if self.cells.len() <= limit {
+            return Vec::new();
+        }
+        let cells = Rc::make_mut(&mut self.cells);
+        cells.sort_by_key(worth);
+        let dropped = cells.drain(..cells.len() - limit * 3 / 4).collect();
+        cells.sort_by_key(|cell| cell.place);
+        dropped
+    }
+
+    pub fn assume(&mut self, condition: Term) {
+        let conditions = Rc::make_mut(&mut self.conditions);
+        conditions.drain(..(conditions.len() + 1).saturating_sub(MAX_CONDITIONS));
+        conditions.push(condition);
     }
 }

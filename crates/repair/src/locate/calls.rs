@@ -1,54 +1,72 @@
 //! Call-site values: what each argument register held, in a form that still holds during the call.
 
-use dbgkeep_dwarf::edit::{Address, Argument, Callee, EntryId, NewCallSite};
+use dbgkeep_dwarf::edit::{
+    Address, Argument, CallParameter, CallSite, Callee, EntryId, NewCallSite,
+};
+use hashbrown::HashMap;
 
-use super::{Locator, emit};
+use super::emit;
+use super::formulas::Finder;
+use crate::check::{Landmark, Restated, Target, passed_in_registers};
+use crate::expression;
 use crate::flow::State;
-use crate::machine::{INTEGER_ARGUMENTS, Link, Step, register_value};
-use crate::passing::{Passing, for_inlined_code};
-use crate::stock;
+use crate::ids::InstructionId;
+use crate::machine::{Link, Slot, Step, integer_argument_registers, register_value};
+use crate::meaning::{Meaning, meaning};
+use crate::passing::for_inlined_code;
+use crate::signature::Passing;
+use crate::source::Call;
 use crate::term::{Leaf, Term};
 
 pub struct CallRepair {
     /// The compiler's own entry, which gains the arguments.
     pub entry: Option<EntryId>,
-    /// Its parameters whose values read a register that the call destroys.
+    /// Its parameters that do not give what was passed.
     pub stale_parameters: Vec<EntryId>,
     pub callee_start: Option<Address>,
     pub site: NewCallSite,
 }
 
-impl Locator<'_, '_> {
-    pub fn describe_call(&mut self, index: usize) -> Option<CallRepair> {
+pub fn describe_calls(finder: &mut Finder) -> Vec<CallRepair> {
+    let (code, function) = (finder.analysis.code, finder.analysis.function);
+    let sites = function.call_sites.iter().rev();
+    let sites: HashMap<_, _> = sites
+        .map(|it| ((it.return_address, it.is_tail_call), it))
+        .collect();
+    let describe = |id: InstructionId| {
+        let instruction = &code.instructions[id];
+        let existing = match instruction.is_call() {
+            true => sites.get(&(instruction.end(), false)),
+            false => (sites.get(&(instruction.address(), true)))
+                .or(sites.get(&(instruction.end(), true))),
+        };
+        (existing.is_some() || !function.describes_calls)
+            .then(|| finder.describe_call(id, existing.copied()))?
+    };
+    (code
+        .instructions
+        .ids()
+        .filter(|&it| code.is_call_or_tail_call(it)))
+    .filter_map(describe)
+    .collect()
+}
+
+impl<'a> Finder<'_, 'a> {
+    fn describe_call(
+        &mut self,
+        id: InstructionId,
+        existing: Option<&CallSite>,
+    ) -> Option<CallRepair> {
         let analysis = self.analysis;
-        let (instruction, step) = (
-            &analysis.code.instructions[index],
-            analysis.machine.steps[index].as_ref()?,
-        );
-        let is_tail_call = !instruction.is_call();
-        // After a tail call nothing of the frame is left.
-        let lasting = if is_tail_call {
-            State::default()
-        } else {
-            step.after.clone()
-        };
-        let is_its_address = |address| {
-            address == instruction.end() || is_tail_call && address == instruction.address()
-        };
-        let existing = analysis
-            .function
-            .call_sites
-            .iter()
-            .find(|it| it.is_tail_call == is_tail_call && is_its_address(it.return_address));
-        if existing.is_none() && analysis.function.describes_calls {
-            return None;
-        }
-        let (stale, sound): (Vec<_>, Vec<_>) = (existing.iter().flat_map(|it| &it.parameters))
-            .partition(|it| stock::reads_scratch_register(&it.value));
+        let (instruction, step) = (&analysis.code.instructions[id], analysis.step(id)?);
+        let passed = self.arguments(id, step);
+        let parameters = existing.iter().flat_map(|it| &it.parameters);
+        let (stale, sound): (Vec<_>, Vec<_>) =
+            parameters.partition(|it| self.is_stale(id, step, it, &passed));
         let mut arguments = Vec::new();
-        for (register, values) in self.arguments(index, step) {
-            let value = values.into_iter().find_map(|value| {
-                let formula = self.lasting_formula(index, &lasting, value)?;
+        for (register, targets) in passed {
+            let value = targets.iter().find_map(|target| {
+                let formula = self.lasting_formula(id, step, target)?;
                 let emit = |here| emit::value(self.terms, formula, here);
                 emit(Some(instruction.address())).zip(emit(None))
             });
@@ -56,7 +74,7 @@ impl Locator<'_, '_> {
                 continue;
             };
             let second = for_inlined_code(register)
-                .filter(|_| stock::registers_alone(&in_any_frame.bytes).is_some());
+                .filter(|_| expression::registers_alone(&in_any_frame.bytes).is_some());
             let first = Some(register).filter(|_| sound.iter().all(|it| it.register != register));
             let entries = [first.zip(Some(value)), second.zip(Some(in_any_frame))];
             arguments.extend(
@@ -64,81 +82,119 @@ impl Locator<'_, '_> {
                     .map(|(register, value)| Argument { register, value }),
             );
         }
-        let link = analysis.callee(self.terms, index);
+        let link = analysis.callee(self.terms, id);
         let callee_start = match link {
             Some(Link::Defined(address)) => Some(address),
             _ => None,
         };
-        let named = link
-            .and_then(|it| analysis.program.object.function(it))
-            .map(|it| Callee::Named(it.name.clone()));
-        let callee = (callee_start
-            .and_then(|it| analysis.program.entries.get(&it))
-            .map(|&it| Callee::Entry(it)))
-        .or(named)
-        .or_else(|| {
-            let formula = self.lasting_formula(index, &lasting, step.target?)?;
-            emit::value(self.terms, formula, None).map(Callee::Computed)
-        })
-        .unwrap_or(Callee::Unknown);
-        let site = NewCallSite {
-            function: analysis.function.entry,
-            return_address: instruction.end(),
-            is_tail_call,
-            callee,
-            arguments,
-        };
+        let entry = callee_start.and_then(|it| analysis.program.entries.get(&it));
+        let symbol = link.and_then(|it| analysis.program.object.function(it));
+        let callee = (entry.map(|&it| Callee::Entry(it)))
+            .or(symbol.map(|it| Callee::Named(it.name.clone())))
+            .or_else(|| {
+                let formula = self.lasting_formula(id, step, &Target::in_machine(step.target?))?;
+                emit::value(self.terms, formula, None).map(Callee::Computed)
+            });
         Some(CallRepair {
             entry: existing.map(|it| it.entry),
             stale_parameters: stale.iter().map(|it| it.entry).collect(),
             callee_start,
-            site,
+            site: NewCallSite {
+                function: analysis.function.entry,
+                return_address: instruction.end(),
+                is_tail_call: !instruction.is_call(),
+                callee: callee.unwrap_or(Callee::Unknown),
+                arguments,
+            },
         })
     }
 
-    fn lasting_formula(&mut self, index: usize, state: &State, value: Term) -> Option<Term> {
-        let is_tail_call = !self.analysis.code.instructions[index].is_call();
-        let formula = self.solve(state, value)?.term;
-        let formula = self.readable(formula, self.analysis.positions.contexts[index] != 0);
+    /// Whether the compiler's value for a register is lost in the call, or is not what the register held.
+    fn is_stale(
+        &mut self,
+        id: InstructionId,
+        step: &Step,
+        parameter: &CallParameter,
+        passed: &[(u8, Vec<Target>)],
+    ) -> bool {
+        let ours = passed
+            .iter()
+            .find(|it| it.0 == parameter.register)
+            .and_then(|it| it.1.first());
+        let theirs = meaning(self.terms, &step.before, self.analysis, &parameter.value);
+        let call = self
+            .source_call(id)
+            .into_iter()
+            .flat_map(|it| passed_in_registers(self.analysis, it));
+        let passed_bits = call
+            .filter(|it| it.1 == parameter.register)
+            .map(|it| self.terms.bits(it.0))
+            .min();
+        let is_other = ours.zip(theirs).is_some_and(
+            |(ours, Meaning::Value(theirs) | Meaning::Memory(theirs))| {
+                let bits = passed_bits.unwrap_or(8).min(self.terms.bits(ours.term()));
+                let [ours, theirs] = [ours.term(), theirs].map(|it| self.terms.resize(it, bits));
+                !self
+                    .terms
+                    .proves_equal(ours, theirs, &step.before.conditions)
+            },
+        );
+        is_other || expression::is_destroyed_by_calls(&parameter.value)
+    }
+
+    fn lasting_formula(&mut self, id: InstructionId, step: &Step, target: &Target) -> Option<Term> {
+        // After a tail call nothing of the frame is left.
+        let (is_tail_call, nothing) = (
+            !self.analysis.code.instructions[id].is_call(),
+            State::default(),
+        );
+        let state = if is_tail_call { &nothing } else { &step.after };
+        let formula = self.solve(state, target.term())?.term;
         let is_gone = is_tail_call && self.terms.has_leaf(formula, |leaf| leaf == Leaf::Frame);
-        (!is_gone).then_some(formula)
+        let proof = target
+            .accept(self.terms, state, true, formula)
+            .filter(|_| !is_gone)?;
+        Some(self.readable(&proof, self.analysis.positions.contexts[id]))
+    }
+
+    fn source_call(&self, id: InstructionId) -> Option<&'a Call> {
+        match self.relation?.route.landmarks[id] {
+            Landmark::At(node) => self.analysis.source.as_ref().ok()?.call_in(node),
+            _ => None,
+        }
     }
 
     /// Each register with the terms that would do for it, best first.
-    fn arguments(&mut self, index: usize, step: &Step) -> Vec<(u8, Vec<Term>)> {
-        let (program, call) = (self.analysis.program, self.analysis.source_call(index));
-        let mut found: Vec<(u8, Vec<Term>)> = Vec::new();
-        let mut is_exact = call.is_some();
-        for (number, &(register, value)) in call.iter().flat_map(|it| &it.arguments).enumerate() {
-            let translated =
-                value.and_then(|it| self.facts[index].translate(self.terms, program, it));
-            match program.passing(call.and_then(|it| it.callee), number, register) {
-                Passing::Register(register) => {
+    fn arguments(&mut self, id: InstructionId, step: &Step) -> Vec<(u8, Vec<Target>)> {
+        let (program, call) = (self.analysis.program, self.source_call(id));
+        let (mut found, mut is_exact) = (Vec::<(u8, Vec<Target>)>::new(), call.is_some());
+        for (number, &(usual, value)) in call.iter().flat_map(|it| &it.arguments).enumerate() {
+            let mut targets = value.map_or(Vec::new(), |it| self.targets(id, Restated::new(it)));
+            match program.passing(call.and_then(|it| it.callee), number, usual) {
+                Passing::In(Slot::Register(register)) => {
                     // The caller extends a narrow argument to 32 bits, and the callee may count on that.
                     let bits = value.map_or(64, |it| self.terms.bits(it).max(32));
+                    targets.retain(|it| self.terms.bits(it.term()) == bits);
                     let held = register_value(self.terms, &step.before, register);
-                    let low = held.map(|it| self.terms.resize(it, bits));
-                    let same = translated.filter(|&it| self.terms.bits(it) == bits);
-                    found.push((register, [low, same].into_iter().flatten().collect()));
+                    targets.splice(
+                        ..0,
+                        held.map(|it| Target::in_machine(self.terms.resize(it, bits))),
+                    );
+                    found.push((register, targets));
                 }
-                Passing::Removed(register) => {
-                    found.push((register, translated.into_iter().collect()))
+                Passing::In(_) | Passing::Constant(_) => {}
+                Passing::Removed(number) => {
+                    found.push((number, targets));
+                    is_exact = false;
                 }
                 Passing::Unknown => is_exact = false,
             }
         }
-        let count = call.map_or(INTEGER_ARGUMENTS.len(), |it| it.arguments.len());
-        for register in INTEGER_ARGUMENTS
-            .into_iter()
-            .take(if is_exact { 0 } else { count })
-        {
+        let count = call.map_or(usize::MAX, |it| it.arguments.len());
+        for register in integer_argument_registers().take(if is_exact { 0 } else { count }) {
             if found.iter().all(|it| it.0 != register) {
-                found.push((
-                    register,
-                    register_value(self.terms, &step.before, register)
-                        .into_iter()
-                        .collect(),
-                ));
+                let held = register_value(self.terms, &step.before, register);
+                found.push((register, held.map(Target::in_machine).into_iter().collect()));
             }
         }
         found

@@ -6,10 +6,9 @@
 use dbgkeep_dwarf::edit::{Address, BaseType, Expression};
 use gimli::constants::*;
 
-use crate::machine::{XMM0, is_in_frame};
+use crate::machine::{PROGRAM_COUNTER, is_in_frame, is_vector_register};
 use crate::term::{Kind, Leaf, Operator, Term, Terms, mask, signed};
 
-const PROGRAM_COUNTER: DwOp = DW_OP_breg16;
 /// A program is loaded at a multiple of this.
 const PAGE_BYTES: u64 = 4096;
 
@@ -93,7 +92,7 @@ impl Emitter<'_> {
     /// Takes `offset` into the operation where it can.
     fn leaf(&mut self, leaf: Leaf, offset: &mut i64) -> Option<()> {
         match leaf {
-            Leaf::Register(register @ 0..XMM0) => self
+            Leaf::Register(register) if !is_vector_register(register) => self
                 .out
                 .op(DwOp(DW_OP_breg0.0 + register))
                 .signed(std::mem::take(offset)),
@@ -117,6 +116,8 @@ impl Emitter<'_> {
                 let inside = u32::try_from(std::mem::take(offset)).ok()?;
                 self.address(section.start() + u64::from(inside))
             }
+            // The linker finds the constant by the address that is written, so no offset may enter it.
+            Leaf::Pooled(start) => self.address(start),
             _ => return None,
         };
         Some(())
@@ -130,7 +131,7 @@ impl Emitter<'_> {
         };
         // One anchor serves half a page of instructions, and the return addresses of their calls.
         let anchor = here - here.offset % (PAGE_BYTES / 2);
-        let out = self.out.op(PROGRAM_COUNTER).signed(0);
+        let out = self.out.op(DwOp(DW_OP_breg0.0 + PROGRAM_COUNTER)).signed(0);
         out.address(anchor).op(DW_OP_minus);
         out.constant(-(PAGE_BYTES as i64)).op(DW_OP_and);
         out.address(address).op(DW_OP_plus)
@@ -188,6 +189,7 @@ impl Emitter<'_> {
         let (first, is_narrow) = (operands[0], self.terms.bits(operands[0]) <= 32);
         match operator {
             Mul => self.both(operands, Self::push, DW_OP_mul)?,
+            MulHigh => return None,
             And => self.both(operands, Self::push, DW_OP_and)?,
             Or => self.both(operands, Self::push, DW_OP_or)?,
             Xor => self.both(operands, Self::push, DW_OP_xor)?,
@@ -397,7 +399,7 @@ impl Emitter<'_> {
                 operator @ (FAdd | FSub | FMul | FDiv | IntToFloat | FloatResize),
                 operands,
             ) => return self.float_operation(*operator, operands, bits),
-            Kind::Leaf(Leaf::Register(register @ XMM0..)) => self
+            Kind::Leaf(Leaf::Register(register)) if is_vector_register(*register) => self
                 .out
                 .op(DW_OP_regval_type)
                 .unsigned((*register).into())

@@ -4,14 +4,26 @@ use std::ops::Range;
 
 use dbgkeep_dwarf::edit::{Address, Expression, LocationList};
 
+use crate::analysis::Analysis;
+
 /// An empty expression in `changes` removes the location. Both lists are sorted.
 pub fn overlay(
-    stock: &LocationList,
+    analysis: &Analysis,
+    compilers: &LocationList,
     changes: LocationList,
-    is_padding: impl Fn(Range<Address>) -> bool,
 ) -> LocationList {
+    if changes.is_empty() {
+        return compilers.clone();
+    }
+    let is_padding = |range: Range<Address>| {
+        let mut inside = analysis.code.instructions_at(&range).peekable();
+        inside.peek().is_some()
+            && inside.all(|it| {
+                analysis.step(it).is_none() && analysis.code.instructions[it].is_padding()
+            })
+    };
     let mut all = Vec::new();
-    for (range, expression) in stock {
+    for (range, expression) in compilers {
         let mut start = range.start;
         let first = changes.partition_point(|it| it.0.end <= range.start);
         for (cut, _) in changes[first..]

@@ -2,7 +2,7 @@
 
 use dbgkeep_dwarf::edit::Expression;
 
-use crate::stock::Piece;
+use crate::expression::Piece;
 
 /// A new location for some bytes; an empty one takes theirs away.
 pub struct Patch {
@@ -17,7 +17,11 @@ pub fn compose(mut patches: Vec<Patch>, pieces: &[Piece], size_bytes: i64) -> Ex
         .iter()
         .map(|it| it.offset..it.offset + it.bytes)
         .collect();
-    for piece in pieces {
+    let is_replaced = |piece: &Piece| {
+        ours.iter()
+            .any(|it| piece.is_within(it.start, it.end - it.start))
+    };
+    for piece in pieces.iter().filter(|it| !is_replaced(it)) {
         let (mut start, end) = (piece.offset, piece.offset.saturating_add(piece.bytes));
         for cut in ours
             .iter()

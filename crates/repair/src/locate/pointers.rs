@@ -3,84 +3,93 @@
 use dbgkeep_dwarf::edit::{Expression, LocationList};
 use hashbrown::HashMap;
 
-use super::{Locator, list};
-use crate::analysis::{Moment, Track};
+use super::list;
+use super::views::Views;
+use crate::analysis::Analysis;
 use crate::flow::Place;
-use crate::term::{Leaf, Term};
+use crate::ids::InstructionId;
+use crate::term::{Leaf, Term, Terms};
 
-/// The variables, and for each stack object of the source those that live in it.
-struct Pointees<'a> {
-    tracks: &'a [Track<'a>],
-    by_home: HashMap<Term, Vec<usize>>,
+/// Variables are known by their places in the function's list.
+#[derive(Default)]
+pub struct Pointers {
+    /// For each object of the source, the variables that are all of it.
+    pointees: HashMap<Term, Vec<Pointee>>,
+    /// Each pointer, with where it points at each instruction.
+    pointers: Vec<(usize, Vec<(InstructionId, Place)>)>,
 }
 
-impl Locator<'_, '_> {
-    pub(super) fn point_at_variables(&mut self, tracks: &[Track], lists: &mut [LocationList]) {
-        let mut by_home: HashMap<Term, Vec<usize>> = HashMap::new();
-        for (number, track) in tracks.iter().enumerate() {
-            let home = track.moments.iter().find_map(|it| it.view.as_ref()?.home);
-            let is_object = |it: &Place| {
-                it.offset == 0 && matches!(self.terms.as_leaf(it.base), Some(Leaf::Object(_)))
-            };
-            if let Some(home) = home.filter(is_object) {
-                by_home.entry(home.base).or_default().push(number);
-            }
+struct Pointee {
+    variable: usize,
+    size_bytes: i64,
+    /// Sorted. Elsewhere a pointer could only repeat a wrong location of the compiler's.
+    proved_at: Vec<InstructionId>,
+}
+
+impl Pointers {
+    /// Only a whole variable is given one: gdb 13 fails an assertion on such a reference in a struct.
+    pub fn note(
+        &mut self,
+        terms: &mut Terms,
+        variable: usize,
+        views: &Views,
+        proved_at: Vec<InstructionId>,
+    ) {
+        let is_object =
+            |terms: &Terms, it: &Place| matches!(terms.as_leaf(it.base), Some(Leaf::Object(_)));
+        if let Some((_, first)) = views.first()
+            && let Some(home) = first
+                .home
+                .filter(|it| it.offset == 0 && is_object(terms, it))
+            && views.iter().all(|it| it.1.home == first.home)
+        {
+            self.pointees.entry(home.base).or_default().push(Pointee {
+                variable,
+                size_bytes: first.size_bytes,
+                proved_at,
+            });
         }
-        let pointees = Pointees { tracks, by_home };
-        for (number, track) in tracks.iter().enumerate() {
-            let mut changes = LocationList::new();
-            for moment in &track.moments {
-                if let Some(location) = self.pointer(&pointees, lists, number, moment) {
-                    let instruction = &self.analysis.code.instructions[moment.index];
-                    self.stats.gained_bytes += instruction.end() - instruction.address();
-                    list::push(
-                        &mut changes,
-                        instruction.address()..instruction.end(),
-                        location,
-                    );
-                }
-            }
-            if !changes.is_empty() {
-                lists[number] = self.overlay(&lists[number], changes);
-            }
-        }
+        let targets = views.iter().filter_map(|(id, view)| {
+            let part = view
+                .parts
+                .first()
+                .filter(|it| (it.bytes, view.size_bytes) == (8, 8))?;
+            Some((*id, Place::of(terms, part.value))).filter(|it| is_object(terms, &it.1))
+        });
+        self.pointers.push((variable, targets.collect()));
     }
 
-    /// Only a whole variable is given one: gdb 13 fails an assertion on such a reference in a struct.
-    fn pointer(
-        &mut self,
-        pointees: &Pointees,
-        lists: &[LocationList],
-        number: usize,
-        moment: &Moment,
-    ) -> Option<Expression> {
-        let view = moment.view.as_ref().filter(|it| it.size_bytes == 8)?;
-        let target = Place::of(
-            self.terms,
-            view.parts.first().filter(|it| it.bytes == 8)?.value,
-        );
-        let start = self.analysis.code.instructions[moment.index].address();
-        let has_location =
-            |number: usize| list::covering(&lists[number], &(start..start + 1)).is_some();
-        let holds_target = |&&other: &&usize| {
-            let view = pointees.tracks[other].view_at(moment.index);
-            has_location(other)
-                && view.is_some_and(|it| {
-                    it.home
-                        == Some(Place {
-                            offset: 0,
-                            ..target
-                        })
-                        && (0..it.size_bytes).contains(&target.offset)
-                })
-        };
-        let candidates = pointees
-            .by_home
-            .get(&target.base)
-            .filter(|_| !has_location(number))?;
-        let pointee = &pointees.tracks[*candidates.iter().find(holds_target)?];
-        let mut location = Expression::default();
-        location.implicit_pointer(pointee.variable.entry, target.offset);
-        Some(location)
+    /// Gives implicit pointers to those that have no location. Returns their bytes of code.
+    pub fn fill(self, analysis: &Analysis, lists: &mut [LocationList]) -> u64 {
+        let (function, mut bytes) = (analysis.function, 0);
+        for (pointer, targets) in self.pointers {
+            let mut changes = LocationList::new();
+            for (id, target) in targets {
+                let instruction = &analysis.code.instructions[id];
+                let (start, end) = (instruction.address(), instruction.end());
+                let has_location =
+                    |it: usize| list::covering(&lists[it], &(start..start + 1)).is_some();
+                let holds_target = |it: &&Pointee| {
+                    (0..it.size_bytes).contains(&target.offset)
+                        && has_location(it.variable)
+                        && it.proved_at.binary_search(&id).is_ok()
+                };
+                let candidates = self
+                    .pointees
+                    .get(&target.base)
+                    .filter(|_| !has_location(pointer));
+                if let Some(pointee) = candidates.into_iter().flatten().find(holds_target) {
+                    let mut location = Expression::default();
+                    location.implicit_pointer(
+                        function.variables[pointee.variable].entry,
+                        target.offset,
+                    );
+                    list::push(&mut changes, start..end, location);
+                    bytes += end - start;
+                }
+            }
+            lists[pointer] = list::overlay(analysis, &lists[pointer], changes);
+        }
+        bytes
     }
 }

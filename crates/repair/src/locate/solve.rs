@@ -3,12 +3,10 @@
 //! The result is a formula: a term over registers, loads, entry values and fixed addresses. A sum
 //! is solved by elimination, so `i` is found from `base + 4 * i` and `base`.
 
-use dbgkeep_dwarf::edit::SectionId;
-
 use smallvec::SmallVec;
 
 use crate::flow::{Cell, State};
-use crate::machine::{RSP, is_in_frame, survives_calls};
+use crate::machine::{STACK_POINTER, is_in_frame, register_of, survives_calls};
 use crate::passing::has_entry_value;
 use crate::term::{Leaf, Operator, Term, Terms, inverse};
 
@@ -29,7 +27,7 @@ enum Row {
     Cell(Cell),
     /// A condition that holds, and a term that is zero because of it.
     Zero {
-        truth: Term,
+        known: Term,
         term: Term,
     },
 }
@@ -40,7 +38,7 @@ struct Search<'a> {
     rows: Vec<Row>,
     used: SmallVec<[Row; 2]>,
     may_use_entry: bool,
-    has_address: &'a dyn Fn(SectionId) -> bool,
+    has_address: &'a dyn Fn(Leaf) -> bool,
     attempts: u32,
 }
 
@@ -48,7 +46,7 @@ impl Formula {
     pub fn holds_in(&self, state: &State) -> bool {
         self.needs.iter().all(|row| match row {
             Row::Cell(cell) => state.cell(cell.place) == Some(cell),
-            Row::Zero { truth, .. } => state.truths.contains(truth),
+            Row::Zero { known, .. } => state.conditions.contains(known),
         })
     }
 
@@ -66,48 +64,45 @@ impl Row {
     }
 }
 
-fn register_of(terms: &Terms, cell: &Cell) -> Option<u8> {
-    matches!(terms.as_leaf(cell.place.base), Some(Leaf::Bank(_)))
-        .then_some((cell.place.offset / 8) as u8)
-}
-
 /// Entry values come last: a debugger can read them only if the caller's call site has them.
-/// `has_address` says whether the debug info may name a section's address.
+/// `has_address` says whether the debug info may name an address that the linker settles.
 pub fn solve(
     terms: &mut Terms,
     state: &State,
     target: Term,
-    has_address: &dyn Fn(SectionId) -> bool,
+    has_address: &dyn Fn(Leaf) -> bool,
 ) -> Option<Formula> {
-    let mut rows: Vec<_> = state.cells().iter().copied().map(Row::Cell).collect();
-    for &truth in state.truths.iter() {
-        let zero = [
-            Some(terms.not(truth)),
-            terms.operand_of(truth, Operator::IsZero),
-        ];
-        rows.extend(
-            zero.into_iter()
-                .flatten()
-                .map(|term| Row::Zero { truth, term }),
-        );
-    }
     let is_held = |leaf: Leaf| {
-        rows.iter().any(|row| {
-            terms.leaf_hint(row.value()) & terms.leaf_hint(target) != 0
-                && terms.has_leaf(row.value(), |it| it == leaf)
+        let mut values =
+            (state.cells().iter().map(|it| it.value)).chain(state.conditions.iter().copied());
+        values.any(|it| {
+            terms.leaf_hint(it) & terms.leaf_hint(target) != 0
+                && terms.has_leaf(it, |it| it == leaf)
         })
     };
     let is_lost = |leaf| match leaf {
-        Leaf::Frame | Leaf::Section(_) => false,
+        Leaf::Frame | Leaf::Section(_) | Leaf::Pooled(_) => false,
         Leaf::Entry(register) if has_entry_value(register) => false,
         _ => !is_held(leaf),
     };
     if terms.has_leaf(target, is_lost) {
         return None;
     }
+    let mut rows: Vec<_> = state.cells().iter().copied().map(Row::Cell).collect();
+    for &known in state.conditions.iter() {
+        let zero = [
+            Some(terms.not(known)),
+            terms.operand_of(known, Operator::IsZero),
+        ];
+        rows.extend(
+            zero.into_iter()
+                .flatten()
+                .map(|term| Row::Zero { known, term }),
+        );
+    }
     rows.retain(|row| {
         terms.as_constant(row.value()).is_none()
-            && !matches!(row, Row::Cell(cell) if register_of(terms, cell) == Some(RSP))
+            && !matches!(row, Row::Cell(cell) if register_of(terms, cell) == Some(STACK_POINTER))
     });
     rows.sort_by_key(|row| match row {
         Row::Cell(cell) => match register_of(terms, cell) {
@@ -157,10 +152,9 @@ impl Search<'_> {
     fn find(&mut self, target: Term, depth: u32) -> Option<Term> {
         let (bits, hint) = (self.terms.bits(target), self.terms.leaf_hint(target));
         if hint == 0
-            && !self.terms.has_leaf(
-                target,
-                |leaf| matches!(leaf, Leaf::Section(it) if !(self.has_address)(it)),
-            )
+            && !self.terms.has_leaf(target, |leaf| {
+                leaf != Leaf::Frame && !(self.has_address)(leaf)
+            })
         {
             return Some(target);
         }
@@ -232,7 +226,7 @@ impl Search<'_> {
             Some(Leaf::Entry(register)) => {
                 (self.may_use_entry && has_entry_value(register)).then_some(atom)
             }
-            Some(leaf @ Leaf::Turns { .. }) => {
+            Some(leaf @ Leaf::Iterations(_)) => {
                 self.divide(leaf, self.terms.bits(atom), depth.checked_sub(1)?)
             }
             Some(_) => None,
@@ -250,7 +244,7 @@ impl Search<'_> {
         }
     }
 
-    /// A count of turns, from a 64-bit multiple of it. It is too small to have lost its top bits.
+    /// A count of iterations, from a 64-bit multiple of it. It is too small to have lost its top bits.
     fn divide(&mut self, leaf: Leaf, bits: u8, depth: u32) -> Option<Term> {
         let count = self.terms.leaf(leaf);
         (0..self.rows.len()).find_map(|index| {

@@ -1,324 +1,483 @@
-//! Decides on one variable's location at one instruction.
+//! Decides on one variable's location at one moment.
+//!
+//! The compiler's location stays if it is proved, or if there is nothing proved to put in its place.
+//! It is taken away without a replacement only where it is refuted.
 
-use dbgkeep_dwarf::edit::Expression;
-use hashbrown::HashMap;
+use std::ops::Range;
 
+use dbgkeep_dwarf::edit::{Expression, Variable};
+
+use super::emit;
+use super::formulas::{Finder, needs_entry_value};
 use super::pieces::{Patch, compose};
-use super::solve::Formula;
-use super::{Locator, emit};
-use crate::analysis::Moment;
-use crate::flow::{Place, State};
-use crate::relate::{contradicts, may_differ};
-use crate::source::{self, Part, View};
-use crate::stock::{self, Meaning, Piece};
-use crate::term::{Leaf, Term};
+use super::stale::Lags;
+use super::views::{Views, view_at};
+use crate::check::{Moment, Proof, Relation, Restated};
+use crate::expression::{self, Piece};
+use crate::flow::Place;
+use crate::ids::InstructionId;
+use crate::machine::is_vector_register;
+use crate::meaning::{Meaning, meaning};
+use crate::position::Context;
+use crate::report::Gap;
+use crate::source::{Part, Source, View};
+use crate::term::Leaf;
+
+/// So many instructions around one are searched for an assignment.
+const MAX_NEIGHBOURS: usize = 48;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Change {
-    /// A place of its own, for what was an entry value.
+    /// A proved location for one that was not, or a place of its own for an entry value.
     Improved,
     Gained,
     Corrected,
     Withdrawn,
 }
 
-/// The latest answer for each term, with the instruction at which it was sought. Keeping a formula
-/// while it holds makes for long ranges.
-pub type Memo = HashMap<(Term, bool), (usize, Option<Formula>)>;
-
-/// The moment before an instruction, or the time during a call.
-#[derive(Clone, Copy)]
-pub struct When<'a> {
-    pub moment: &'a Moment<'a>,
-    pub state: &'a State,
-    pub is_during_call: bool,
+/// What becomes of a variable, or of a part of one.
+pub enum Decision {
+    /// Whether the compiler's location is proved.
+    Keep(bool),
+    Missing(Gap),
+    Change {
+        change: Change,
+        location: Expression,
+        proofs: Vec<(Part, Proof)>,
+        /// Whether all that is left of the compiler's location is proved too.
+        is_proved: bool,
+    },
 }
 
-impl Locator<'_, '_> {
-    /// `None` leaves the compiler's location.
-    pub fn decide(&mut self, when: When, view: &View) -> Option<(Expression, Change)> {
-        let stock = when.moment.stock.map_or(&[][..], |it| &it.bytes);
+pub struct Judge<'j, 'r, 'a> {
+    pub finder: &'j mut Finder<'r, 'a>,
+    pub source: &'a Source<'a>,
+    pub relation: &'r Relation<'a>,
+    pub variable: &'a Variable,
+    pub views: &'j Views,
+    pub lags: &'j Lags,
+}
+
+/// What is known of the compiler's location of a part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Review {
+    Proved,
+    Unproved,
+    /// Nothing is known of the memory that it names.
+    Unread,
+    Refuted,
+}
+
+impl Judge<'_, '_, '_> {
+    fn context(&self) -> Context {
+        self.finder.analysis.positions.of_scope[self.variable.scope]
+    }
+
+    pub fn decide(&mut self, moment: Moment, view: &View) -> Decision {
+        let (analysis, id) = (self.finder.analysis, moment.instruction);
+        let compilers =
+            expression::location_at(self.variable, analysis.code.instructions[id].address());
+        let compilers = compilers.map_or(&[][..], |it| &it.bytes);
         // Splitting a coroutine can make an address of one of a variable's values, and keep it for good.
-        let is_local = view
-            .home
-            .is_some_and(|it| matches!(self.terms.as_leaf(it.base), Some(Leaf::Object(_))));
-        if self.analysis.id.is_none() && is_local && stock::is_computed_address(stock) {
-            let moment = Moment {
-                stock: None,
-                view: None,
-                ..*when.moment
-            };
-            let own = self.decide(
-                When {
-                    moment: &moment,
-                    ..when
-                },
-                view,
-            );
-            return Some(
-                own.map_or((Expression::default(), Change::Withdrawn), |it| {
-                    (it.0, Change::Corrected)
-                }),
-            );
-        }
-        let pieces = stock::pieces(stock, view.size_bytes)?;
-        if pieces.is_empty()
-            && let Some(address) = self.lasting_home(when, view)
+        let is_local = (view.home).is_some_and(|it| {
+            self.source
+                .memory
+                .object_at(self.finder.terms, it.base)
+                .is_some()
+        });
+        let is_void =
+            analysis.id.is_none() && is_local && expression::is_computed_address(compilers);
+        let Some(pieces) =
+            expression::pieces(if is_void { &[] } else { compilers }, view.size_bytes)
+        else {
+            return Decision::Keep(false);
+        };
+        if view.parts.first().is_some_and(|it| it.bytes == 8)
+            && self.has_stale_pointee(moment.instruction, view, !pieces.is_empty())
         {
-            return Some((address, Change::Gained));
+            return match pieces.is_empty() {
+                true => Decision::Missing(Gap::StalePointee),
+                // The other fields of a struct are still right, and are worth more.
+                false if view.pointee_bytes > Some(8) => Decision::Keep(false),
+                false => withdrawal(),
+            };
         }
-        let (mut patches, mut change) = (Vec::new(), None);
+        let is_elsewhere = view.home.is_some() && !is_local && pieces.is_empty();
+        let own = match is_elsewhere
+            .then(|| self.at_home(moment, view, 0, view.size_bytes))
+            .flatten()
+        {
+            Some((location, proof)) => Decision::Change {
+                change: Change::Gained,
+                location,
+                proofs: vec![proof],
+                is_proved: true,
+            },
+            None => self.by_parts(moment, view, &pieces),
+        };
+        match own {
+            Decision::Change {
+                location,
+                proofs,
+                is_proved,
+                ..
+            } if is_void => Decision::Change {
+                change: Change::Corrected,
+                location,
+                proofs,
+                is_proved,
+            },
+            _ if is_void => withdrawal(),
+            own => own,
+        }
+    }
+
+    /// Some bytes of a variable by their address.
+    fn at_home(
+        &mut self,
+        moment: Moment,
+        view: &View,
+        offset: i64,
+        bytes: i64,
+    ) -> Option<(Expression, (Part, Proof))> {
+        let place = view.home?.plus(offset);
+        let address =
+            (self.finder.memory.as_ref()?).home(self.finder.terms, moment, place, bytes)?;
+        let proof = self.finder.find_as(moment, address).ok()?;
+        let formula = self.finder.readable(&proof, self.context());
+        let part = Part {
+            offset,
+            bytes: 8,
+            value: address.term(),
+            place,
+        };
+        Some((
+            emit::value(self.finder.terms, formula, None)?,
+            (part, proof),
+        ))
+    }
+
+    fn by_parts(&mut self, moment: Moment, view: &View, pieces: &[Piece]) -> Decision {
+        let (mut patches, mut changes, mut all_proofs) = (Vec::new(), Vec::new(), Vec::new());
+        let is_followed = |piece: &Piece| {
+            view.parts
+                .iter()
+                .any(|it| piece.overlaps(it.offset, it.bytes.into()))
+        };
+        let (mut is_proved, mut gap) = (pieces.iter().all(is_followed), Gap::NoValue);
         for part in &view.parts {
-            if when.is_during_call && !self.is_private(part.place) {
-                continue;
-            }
             let end = part.offset + i64::from(part.bytes);
             let mut overlapping = pieces
                 .iter()
                 .filter(|it| it.overlaps(part.offset, part.bytes.into()));
-            let outcome = match (overlapping.next(), overlapping.next()) {
+            let decision = match (overlapping.next(), overlapping.next()) {
                 (None, _) => self
-                    .locate(when, part.value, true)
-                    .map(|it| (it, Change::Gained)),
+                    .locate(moment, part, Change::Gained)
+                    .unwrap_or_else(Decision::Missing),
                 (Some(piece), None)
                     if piece.offset <= part.offset
                         && end <= piece.offset.saturating_add(piece.bytes) =>
                 {
-                    self.review(when, part, piece)
+                    self.weigh(moment, part, piece)
                 }
-                _ => None,
+                // The compiler has only some bytes of it.
+                _ if pieces.iter().all(|it| {
+                    !it.overlaps(part.offset, part.bytes.into())
+                        || it.is_within(part.offset, part.bytes.into())
+                }) =>
+                {
+                    let ours = self.locate(moment, part, Change::Gained).ok();
+                    ours.filter(|it| self.is_portable(it))
+                        .unwrap_or(Decision::Keep(false))
+                }
+                _ => Decision::Keep(false),
             };
-            if let Some((location, kind)) = outcome {
+            match decision {
+                Decision::Keep(it) => is_proved &= it,
+                Decision::Missing(it) => gap = it,
+                Decision::Change {
+                    change,
+                    location,
+                    proofs,
+                    ..
+                } => {
+                    patches.push(Patch {
+                        offset: part.offset,
+                        bytes: part.bytes.into(),
+                        location,
+                    });
+                    changes.push(change);
+                    all_proofs.extend(proofs);
+                }
+            }
+        }
+        // The compiler can keep a variable's last known value through a call that changes it.
+        for piece in pieces
+            .iter()
+            .filter(|it| expression::is_implicit(it.location))
+        {
+            let is_known = (view.parts.iter()).any(|it| {
+                piece.overlaps(it.offset, it.bytes.into()) && self.is_current(moment, it)
+            });
+            if !is_known
+                && let Some((location, proof)) =
+                    self.at_home(moment, view, piece.offset, piece.bytes)
+            {
+                patches.retain(|it| !piece.overlaps(it.offset, it.bytes));
                 patches.push(Patch {
-                    offset: part.offset,
-                    bytes: part.bytes.into(),
+                    offset: piece.offset,
+                    bytes: piece.bytes,
                     location,
                 });
-                change = change.max(Some(kind));
+                changes.push(Change::Improved);
+                all_proofs.push(proof);
             }
         }
-        // One entry value that cannot be read hides the whole variable, so it must not join others.
-        let is_entry = |location: &[u8]| stock::entry_registers(location).next().is_some();
-        let is_whole = |patch: &Patch| patch.bytes == view.size_bytes;
-        if pieces.iter().any(|it| !is_entry(it.location))
-            || patches.iter().any(|it| !is_entry(&it.location.bytes))
-        {
-            for patch in patches
-                .iter_mut()
-                .filter(|it| !is_whole(it) && is_entry(&it.location.bytes))
-            {
-                patch.location = Expression::default();
-            }
-        }
-        let is_covered = |patch: &Patch| {
-            pieces
-                .iter()
-                .any(|it| (0..it.bytes).contains(&(patch.offset - it.offset)))
-        };
-        patches.retain(|patch| !patch.location.bytes.is_empty() || is_covered(patch));
-        let change = change.filter(|_| !patches.is_empty())?;
-        Some((compose(patches, &pieces, view.size_bytes), change))
-    }
-
-    fn is_private(&self, place: Place) -> bool {
-        self.analysis
-            .source
-            .as_ref()
-            .is_some_and(|it| it.memory.is_private(self.terms, place.base))
-    }
-
-    pub(super) fn translate(&mut self, when: When, value: Term) -> Option<Term> {
-        self.facts[when.moment.index].translate(self.terms, self.analysis.program, value)
-    }
-
-    fn locate(&mut self, when: When, value: Term, may_use_entry: bool) -> Option<Expression> {
-        let formula = self
-            .any_formula(when, value)
-            .filter(|it| may_use_entry || !it.needs_entry_value(self.terms))?;
-        let formula = self.readable(formula.term, when.moment.is_inlined);
-        let here = self.analysis.code.instructions[when.moment.index].address();
-        emit::location(self.terms, formula, here)
-    }
-
-    /// Tries the value as it is, then as the path taken or the loop's turn restates it, then as
-    /// memory still holds it.
-    fn any_formula(&mut self, when: When, value: Term) -> Option<Formula> {
-        let (analysis, direct) = (self.analysis, self.formula(when, value));
-        if direct.is_some() {
-            return direct;
-        }
-        let site = analysis.sites[when.moment.index]?;
-        let implied = *(self.implied.entry((site, value)))
-            .or_insert_with(|| source::implied(self.terms, value, analysis.points(site)));
-        let found = implied.and_then(|it| self.formula(when, it));
-        found
-            .or_else(|| self.by_known_turn(when, value))
-            .or_else(|| {
-                let reloaded = self.reloaded(when, value)?;
-                self.formula(when, reloaded)
-            })
-    }
-
-    fn by_known_turn(&mut self, when: When, value: Term) -> Option<Formula> {
-        let (source, loops) = (self.analysis.source.as_ref()?, self.terms.loops(value));
-        let recurrence = source
-            .recurrences
+        for stale in pieces
             .iter()
-            .rfind(|it| it.in_loop & loops != 0)?;
-        // A count is small, and a narrow counter tells only its low bits.
-        let count = self.terms.resize(recurrence.count, 32);
-        let turn = self.translate(when, count)?;
-        let value = recurrence.at_turn(self.terms, value, self.terms.as_constant(turn)?)?;
-        self.formula(when, value)
-    }
-
-    pub(super) fn formula(&mut self, when: When, value: Term) -> Option<Formula> {
-        let first = self
-            .translate(when, value)
-            .and_then(|it| self.remembered(when, it));
-        if first
-            .as_ref()
-            .is_some_and(|it| !it.needs_entry_value(self.terms))
+            .flat_map(|it| self.stale_bytes(moment.instruction, it))
         {
-            return first;
-        }
-        let second = self.facts[when.moment.index].recall(self.terms, value, true);
-        let second = second.and_then(|it| self.remembered(when, it));
-        // The first form has the better evidence.
-        second
-            .filter(|it| first.is_none() || !it.needs_entry_value(self.terms))
-            .or(first)
-    }
-
-    fn remembered(&mut self, when: When, target: Term) -> Option<Formula> {
-        let (index, code) = (when.moment.index, &self.analysis.code);
-        let key = (target, when.is_during_call);
-        let lasting = self.memo.get(&(target, false)).and_then(|it| it.1.as_ref());
-        let found = match (
-            lasting.filter(|it| {
-                it.holds_in(when.state)
-                    && (!it.needs_entry_value(self.terms) || self.is_like_previous(index))
-            }),
-            self.memo.get(&key),
-        ) {
-            (Some(formula), _) => Some(formula.clone()),
-            (_, Some(&(at, None)))
-                if at + 1 == index
-                    && code.block_of(at) == code.block_of(index)
-                    && self.is_like_previous(index) =>
+            if patches
+                .iter()
+                .all(|it| it.offset + it.bytes <= stale.start || stale.end <= it.offset)
             {
-                None
+                patches.push(Patch {
+                    offset: stale.start,
+                    bytes: stale.end - stale.start,
+                    location: Expression::default(),
+                });
+                changes.push(Change::Withdrawn);
             }
-            _ => self.solve(when.state, target),
-        };
-        self.memo.insert(key, (index, found.clone()));
-        found
-    }
-
-    /// Whether the machine can hold nothing at an instruction that it did not hold at the one before.
-    fn is_like_previous(&self, index: usize) -> bool {
-        let code = &self.analysis.code;
-        let previous = index
-            .checked_sub(1)
-            .and_then(|it| self.analysis.machine.steps[it].as_ref());
-        code.blocks[code.block_of(index)].start != index
-            && previous.is_some_and(|it| it.load.is_none() && it.target.is_none())
-    }
-
-    /// Weighs the compiler's location of a part against the source.
-    fn review(&mut self, when: When, part: &Part, piece: &Piece) -> Option<(Expression, Change)> {
-        let moment = Some(when.moment).filter(|it| !it.is_outside_frame)?;
-        let before = &self.analysis.machine.steps[moment.index].as_ref()?.before;
-        let is_exact = (piece.offset, piece.bytes) == (part.offset, part.bytes.into());
-        let is_own_position = self.analysis.sites[moment.index].is_some_and(|site| site.is_own);
-        if stock::is_unreliable(piece.location) && is_exact {
-            let location = self.locate(when, part.value, false);
-            return location
-                .filter(|_| is_own_position && self.is_grounded(when, part.value))
-                .map(|it| (it, Change::Improved));
         }
-        let meaning = stock::meaning(self.terms, before, self.analysis, piece.location)?;
-        let is_memory = matches!(meaning, Meaning::Memory(_));
-        let theirs = meaning.read(self.terms, before, part.offset - piece.offset, part.bytes);
-        let ours = self.translate(when, part.value);
-        let is_wrong = match theirs {
-            _ if !is_exact && !is_memory => return None,
-            Some(_) if theirs == ours => {
-                stock::entry_registers(piece.location).next()?;
-                return self
-                    .locate(when, part.value, false)
-                    .filter(|_| is_exact)
-                    .map(|it| (it, Change::Improved));
-            }
-            // What a join comes to is known from another location, which may be the wrong one.
-            Some(_)
-                if !is_memory
-                    && self
-                        .terms
-                        .has_leaf(part.value, |it| matches!(it, Leaf::Join { .. })) =>
-            {
-                return None;
-            }
-            Some(theirs) if contradicts(self.terms, before, ours?, theirs) => true,
-            Some(theirs) => {
-                let is_doubtful = is_exact
-                    && is_own_position
-                    && !is_memory
-                    && may_differ(self.terms, before, ours?, theirs);
-                let location = is_doubtful.then(|| self.locate(when, part.value, false))??;
-                return Some((location, Change::Improved));
-            }
-            None => self.is_store_removed(when, before, &meaning, part, piece),
-        };
-        // A variable in memory keeps its address, which a user may need, unless it is plainly stale.
-        if !is_wrong || !moment.is_settled && (is_memory || !is_own_position) {
-            return None;
-        }
-        // Two formulas can differ because of a relation that we do not know. So a location gives way
-        // to an entry value, or to nothing, only if it is memory, a constant, or off by a constant.
-        let is_certain = moment.is_settled
-            && ours.zip(theirs).is_none_or(|(ours, theirs)| {
-                let difference = self.terms.sub(ours, theirs);
-                is_memory
-                    || self
-                        .terms
-                        .as_constant(theirs)
-                        .or(self.terms.as_constant(difference))
-                        .is_some()
-            });
-        match self.locate(when, part.value, is_certain) {
-            Some(location) => Some((location, Change::Corrected)),
-            None => is_certain.then(|| (Expression::default(), Change::Withdrawn)),
+        drop_lone_entry_values(&mut patches, pieces, view.size_bytes);
+        all_proofs.retain(|it| {
+            patches
+                .iter()
+                .any(|patch| patch.offset == it.0.offset && !patch.location.bytes.is_empty())
+        });
+        match changes.into_iter().max().filter(|_| !patches.is_empty()) {
+            Some(change) => Decision::Change {
+                change,
+                location: compose(patches, pieces, view.size_bytes),
+                proofs: all_proofs,
+                is_proved,
+            },
+            None if pieces.is_empty() => Decision::Missing(gap),
+            None => Decision::Keep(is_proved),
         }
     }
 
-    /// Whether a value follows from its inputs, and not only from another variable's location.
-    fn is_grounded(&mut self, when: When, value: Term) -> bool {
-        let mut leaves = Vec::new();
-        self.terms.each_leaf(value, &mut |leaf| leaves.push(leaf));
-        leaves.into_iter().all(|leaf| {
-            let lowest_bit = self.terms.leaf_in(leaf, 1, 0);
-            self.translate(when, lowest_bit).is_some()
+    /// Memory that others can reach has the source's value only until the next call.
+    fn is_current(&self, moment: Moment, part: &Part) -> bool {
+        self.source
+            .memory
+            .is_private(self.finder.terms, part.place.base)
+            || self.relation.standings[moment.instruction].is_in_order && !moment.is_during_call
+    }
+
+    fn locate(&mut self, moment: Moment, part: &Part, change: Change) -> Result<Decision, Gap> {
+        if !self.is_current(moment, part) {
+            return Err(Gap::NoValue);
+        }
+        let proof = self.finder.find(moment, part.value)?;
+        let location = self
+            .finder
+            .location(&proof, moment.instruction, self.context());
+        Ok(Decision::Change {
+            change,
+            location: location.ok_or(Gap::Inexpressible)?,
+            proofs: vec![(*part, proof)],
+            is_proved: true,
         })
     }
 
-    /// Whether the source has stored a part's value, and no instruction does so.
-    fn is_store_removed(
-        &mut self,
-        when: When,
-        state: &State,
-        meaning: &Meaning,
-        part: &Part,
-        piece: &Piece,
-    ) -> bool {
-        let (Meaning::Memory(address), Some(source)) = (meaning, &self.analysis.source) else {
+    /// Whether a new location can cost no debugger the value that the old one may have given it.
+    fn is_portable(&self, decision: &Decision) -> bool {
+        let (Decision::Change { proofs, .. }, terms) = (decision, &*self.finder.terms) else {
             return false;
         };
-        let place = Place::of(self.terms, *address).plus(part.offset - piece.offset);
-        let own = part.place.address(self.terms);
-        self.translate(when, own) == Some(place.address(self.terms))
-            && state.overlapping(place, part.bytes.into()).is_empty()
-            && source.memory.assigned.contains(&(part.place, part.value))
-            && !self.accesses.kept.contains(&(part.place, part.value))
+        proofs.iter().all(|(_, proof)| {
+            let is_vector = |leaf| matches!(leaf, Leaf::Register(it) if is_vector_register(it));
+            !needs_entry_value(terms, proof)
+                && !terms.has_float_operation(proof.formula())
+                && (terms.as_leaf(proof.formula()).is_some()
+                    || !terms.has_leaf(proof.formula(), is_vector))
+        })
     }
+
+    /// Weighs the compiler's location of a part against the source.
+    fn weigh(&mut self, moment: Moment, part: &Part, piece: &Piece) -> Decision {
+        let (analysis, id) = (self.finder.analysis, moment.instruction);
+        let is_exact = (piece.offset, piece.bytes) == (part.offset, part.bytes.into());
+        if !analysis.machine.has_frame[id] && expression::is_on_stack(piece.location) {
+            return Decision::Keep(false);
+        }
+        if moment.is_during_call && expression::is_destroyed_by_calls(piece.location) {
+            let ours = is_exact.then(|| self.locate(moment, part, Change::Corrected).ok());
+            return ours.flatten().unwrap_or(Decision::Keep(false));
+        }
+        let before = Moment {
+            is_during_call: false,
+            ..moment
+        };
+        let found = meaning(
+            self.finder.terms,
+            self.finder.state(before),
+            analysis,
+            piece.location,
+        );
+        let meaning = found.filter(|_| !expression::is_unreliable(piece.location));
+        let is_memory = matches!(meaning, Some(Meaning::Memory(_)));
+        if !is_exact && !is_memory || !self.is_current(before, part) {
+            return Decision::Keep(false);
+        }
+        let review = meaning.map_or(Review::Unproved, |it| self.review(before, part, piece, &it));
+        let is_shared = !self
+            .source
+            .memory
+            .is_private(self.finder.terms, part.place.base);
+        let change = match review {
+            Review::Refuted => Change::Corrected,
+            Review::Proved if expression::entry_registers(piece.location).next().is_some() => {
+                Change::Improved
+            }
+            // A variable in memory keeps its address, which a user may need.
+            Review::Unproved if is_exact && !(is_memory && is_shared) => Change::Improved,
+            _ => return Decision::Keep(review == Review::Proved),
+        };
+        let is_certain = review == Review::Refuted && self.is_settled(id, part);
+        match self.locate(moment, part, change) {
+            Ok(ours) if is_certain || self.is_portable(&ours) && !(is_memory && is_shared) => ours,
+            _ if is_certain => withdrawal(),
+            _ => Decision::Keep(review == Review::Proved),
+        }
+    }
+
+    fn review(&mut self, moment: Moment, part: &Part, piece: &Piece, meaning: &Meaning) -> Review {
+        let (id, state) = (moment.instruction, self.finder.state(moment));
+        let Some(theirs) = meaning.read(
+            self.finder.terms,
+            state,
+            part.offset - piece.offset,
+            part.bytes,
+        ) else {
+            let is_stale = self
+                .stale_bytes(id, piece)
+                .iter()
+                .any(|it| it.contains(&part.offset));
+            return if is_stale {
+                Review::Refuted
+            } else {
+                Review::Unread
+            };
+        };
+        let mut review = Review::Unproved;
+        for target in self.finder.targets(id, Restated::new(part.value)) {
+            let (ours, terms) = (target.term(), &mut *self.finder.terms);
+            if terms.proves_equal(ours, theirs, &state.conditions) {
+                return Review::Proved;
+            }
+            // Two formulas can be equal by a relation that we do not know. A constant, or memory that
+            // was last given another value, can be so only by chance.
+            let difference = terms.sub(ours, theirs);
+            let is_fixed =
+                matches!(meaning, Meaning::Memory(_)) || terms.as_constant(theirs).is_some();
+            let is_free = !terms.has_leaf(theirs, |leaf| !terms.has_leaf(ours, |it| it == leaf))
+                && terms.bearing_on(difference, &state.conditions).is_empty();
+            if terms.as_constant(difference).is_some()
+                || is_fixed && is_free && terms.can_differ(ours, theirs)
+            {
+                review = Review::Refuted;
+            }
+        }
+        review
+    }
+
+    /// The bytes of a piece in memory that lag behind the source.
+    fn stale_bytes(&mut self, id: InstructionId, piece: &Piece) -> Vec<Range<i64>> {
+        let (analysis, terms) = (self.finder.analysis, &mut *self.finder.terms);
+        let step = analysis
+            .step(id)
+            .filter(|_| !self.lags.at[id].is_empty() && analysis.machine.has_frame[id]);
+        let Some(Meaning::Memory(address)) =
+            step.and_then(|it| meaning(terms, &it.before, analysis, piece.location))
+        else {
+            return Vec::new();
+        };
+        let start = Place::of(terms, address);
+        let inside = self.lags.at[id]
+            .iter()
+            .filter(|it| it.is_certain && it.overlaps(start, piece.bytes));
+        let each = inside.map(|lag| {
+            let first = lag.place.offset - start.offset;
+            piece.offset + first.max(0)..piece.offset + piece.bytes.min(first + lag.bytes)
+        });
+        each.collect()
+    }
+
+    /// Whether the variable is a pointer, and some of what it points at lags behind the source.
+    fn has_stale_pointee(&mut self, id: InstructionId, view: &View, must_be_certain: bool) -> bool {
+        let (Some(bytes), [pointer], terms) =
+            (view.pointee_bytes, &view.parts[..], &mut *self.finder.terms)
+        else {
+            return false;
+        };
+        let is_unfollowed = self
+            .lags
+            .unfollowed
+            .contains(&terms.split_offset(pointer.value).0);
+        is_unfollowed && !must_be_certain
+            || self.lags.at[id]
+                .iter()
+                .filter(|it| it.is_certain || !must_be_certain)
+                .any(|lag| {
+                    let distance = terms.sub(lag.source, pointer.value);
+                    terms
+                        .as_constant(distance)
+                        .is_some_and(|it| (0..bytes).contains(&(it as i64)))
+                })
+    }
+
+    /// Whether a part has one value all around an instruction, so that their order does not matter.
+    fn is_settled(&self, id: InstructionId, part: &Part) -> bool {
+        let code = self.finder.analysis.code;
+        if code.makes_call(id) {
+            return true;
+        }
+        let is_plain = |it: &InstructionId| !code.makes_call(*it);
+        let earlier = code.before(id).take_while(is_plain).take(MAX_NEIGHBOURS);
+        let later = code.after(id).take_while(is_plain).take(MAX_NEIGHBOURS);
+        let mut views = earlier
+            .chain(later)
+            .filter_map(|it| view_at(self.views, it));
+        !self.finder.analysis.points_at(id).is_empty() && views.all(|it| it.parts.contains(part))
+    }
+}
+
+fn withdrawal() -> Decision {
+    Decision::Change {
+        change: Change::Withdrawn,
+        location: Expression::default(),
+        proofs: Vec::new(),
+        is_proved: true,
+    }
+}
+
+/// An entry value that no call site turns out to supply takes its whole location with it, so it must
+/// not join other pieces.
+fn drop_lone_entry_values(patches: &mut Vec<Patch>, pieces: &[Piece], size_bytes: i64) {
+    let is_entry = |location: &[u8]| expression::entry_registers(location).next().is_some();
+    if pieces.iter().any(|it| !is_entry(it.location))
+        || patches.iter().any(|it| !is_entry(&it.location.bytes))
+    {
+        for patch in patches
+            .iter_mut()
+            .filter(|it| it.bytes != size_bytes && is_entry(&it.location.bytes))
+        {
+            patch.location = Expression::default();
+        }
+    }
+    patches.retain(|patch| {
+        !patch.location.bytes.is_empty() || pieces.iter().any(|it| it.overlaps(patch.offset, 1))
+    });
 }

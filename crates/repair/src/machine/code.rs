@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Relocation, SectionId, SymbolId};
+use dbgkeep_dwarf::edit::{Address, Relocation, SectionId};
+use dbgkeep_ir::{Id, IdMap};
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
 
+use super::link::Link;
 use super::object::Object;
 use crate::flow::Graph;
+use crate::ids::{BlockId, InstructionId, MachineLoopId};
 
 /// Relocations of a displacement that reach their symbol through the global offset table.
 const THROUGH_GOT: [u32; 3] = [9, 41, 42];
@@ -16,35 +19,24 @@ pub const LABELS: Address = SectionId::NONE.start();
 const PLT_32: u32 = 4;
 const ABSOLUTE_32_SIGNED: u32 = 11;
 
-/// A symbol's address, plus a constant.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Link {
-    Defined(Address),
-    External {
-        symbol: SymbolId,
-        offset: i64,
-    },
-    /// Something that the linker works out, such as the offset of a thread-local variable.
-    Unknown,
-}
-
 pub struct Instruction {
+    pub block: BlockId,
     section: SectionId,
-    pub decoded: iced_x86::Instruction,
-    pub displacement: Option<Link>,
+    pub(super) decoded: iced_x86::Instruction,
+    pub(super) displacement: Option<Link>,
     /// The displacement is that of a slot which holds the link's address.
-    pub reads_got: bool,
-    pub immediate: Option<Link>,
+    pub(super) reads_got: bool,
+    pub(super) immediate: Option<Link>,
 }
 
 pub struct Code {
     pub range: Range<Address>,
-    pub instructions: Vec<Instruction>,
-    /// Ranges of instructions. Block 0 is empty, so that the entry is never a loop's header.
-    pub blocks: Vec<Range<usize>>,
-    pub graph: Graph,
+    pub instructions: IdMap<InstructionId, Instruction>,
+    pub graph: Graph<BlockId, MachineLoopId>,
+    /// The indices of each block's instructions.
+    blocks: IdMap<BlockId, Range<usize>>,
     /// The targets of each jump table, by its address.
-    pub tables: BTreeMap<Address, Vec<Address>>,
+    pub(super) tables: BTreeMap<Address, Vec<Address>>,
 }
 
 impl Instruction {
@@ -60,8 +52,18 @@ impl Instruction {
         self.decoded.mnemonic() == Mnemonic::Call
     }
 
-    pub fn is_branch(&self) -> bool {
-        self.decoded.flow_control() == FlowControl::ConditionalBranch
+    pub fn is_return(&self) -> bool {
+        self.decoded.flow_control() == FlowControl::Return
+    }
+
+    /// Whether it writes to memory at an address that no operand gives.
+    pub fn is_string_operation(&self) -> bool {
+        self.decoded.is_string_instruction()
+    }
+
+    /// The addresses that it names.
+    pub fn links(&self) -> impl Iterator<Item = Link> {
+        self.displacement.into_iter().chain(self.immediate)
     }
 
     pub fn is_padding(&self) -> bool {
@@ -72,7 +74,7 @@ impl Instruction {
     }
 
     /// Where a call or a jump goes, if the instruction itself says so.
-    pub fn target(&self) -> Option<Link> {
+    pub(super) fn target(&self) -> Option<Link> {
         match self.decoded.op0_kind() {
             OpKind::NearBranch64 => self.immediate.or(Some(Link::Defined(
                 self.section.start() + self.decoded.near_branch64(),
@@ -90,83 +92,121 @@ impl Instruction {
 impl Code {
     /// `chosen` gives the table of each indirect jump for which that is known; any other may use
     /// all of them. `None` if some of the code cannot be accounted for.
-    pub fn new(
+    pub(super) fn new(
         object: &Object,
         range: Range<Address>,
         chosen: &BTreeMap<Address, Address>,
     ) -> Option<Self> {
         let instructions = decode(object, &range)?;
         let tables = jump_tables(object, &range, &instructions);
-        let graph = Graph::new(vec![Vec::new()]);
         let mut code = Self {
             range,
-            instructions,
-            blocks: Vec::new(),
-            graph,
+            instructions: instructions.into_iter().collect(),
+            graph: Graph::new([Vec::new()]),
+            blocks: IdMap::default(),
             tables,
         };
-        let pads = object.landing_pads(code.range.start)?;
-        let exits: Vec<_> = (0..code.instructions.len())
-            .map(|index| code.exits(object, index, chosen, &pads))
+        let mut pads = object.landing_pads(code.range.start)?;
+        pads.sort_by_key(|it| it.0.start);
+        let exits: IdMap<InstructionId, _> = (code.instructions.ids())
+            .map(|id| code.exits(object, id, chosen, &pads))
             .collect();
         let mut starts = BTreeSet::from([0, code.instructions.len()]);
-        for (index, targets) in exits.iter().enumerate() {
-            starts.extend(targets.is_some().then_some(index + 1));
+        for (id, targets) in exits.iter() {
+            starts.extend(targets.is_some().then_some(id.index() + 1));
             for &target in targets.iter().flatten() {
-                starts.insert(code.index_of(target)?);
+                starts.insert(code.instruction_at(target)?.index());
             }
         }
         let starts: Vec<_> = [0].into_iter().chain(starts).collect();
         code.blocks = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
-        let successors = code.blocks.iter().map(|block| {
-            let Some(last) = block.clone().last() else {
-                return vec![1];
+        for block in code.blocks.ids() {
+            for id in code.instructions_in(block) {
+                code.instructions[id].block = block;
+            }
+        }
+        let successors = code.blocks.ids().map(|block| {
+            let targets = match code.last_in(block) {
+                Some(last) => (exits[last].clone()).unwrap_or(vec![code.instructions[last].end()]),
+                None => vec![code.range.start],
             };
-            let next = vec![code.instructions[last].end()];
-            exits[last]
-                .as_ref()
-                .unwrap_or(&next)
-                .iter()
-                .filter_map(|&it| code.block_at(it))
+            targets
+                .into_iter()
+                .filter_map(|it| code.block_at(it))
                 .collect()
         });
-        code.graph = Graph::new(successors.collect());
+        code.graph = Graph::new(successors);
         // Code that we see no way into could still lead into code that we describe.
-        let is_stray = |block: usize| {
+        let is_stray = |block: BlockId| {
             !code.graph.is_reachable(block)
-                && !code.instructions[code.blocks[block].clone()]
-                    .iter()
-                    .all(Instruction::is_padding)
-                && code
-                    .graph
-                    .successors(block)
-                    .iter()
-                    .any(|&next| code.graph.is_reachable(next))
+                && !(code.instructions_in(block)).all(|it| code.instructions[it].is_padding())
+                && (code.graph.successors(block).iter()).any(|&it| code.graph.is_reachable(it))
         };
-        (!(0..code.blocks.len()).any(is_stray)).then_some(code)
+        (!code.blocks.ids().any(is_stray)).then_some(code)
     }
 
-    pub fn index_of(&self, address: Address) -> Option<usize> {
-        self.instructions
-            .binary_search_by_key(&address, Instruction::address)
-            .ok()
+    pub fn instructions_in(
+        &self,
+        block: BlockId,
+    ) -> impl DoubleEndedIterator<Item = InstructionId> + Clone + use<> {
+        self.blocks[block].clone().map(InstructionId::from_index)
     }
 
-    pub fn block_at(&self, address: Address) -> Option<usize> {
-        Some(self.block_of(self.index_of(address)?))
+    pub fn last_in(&self, block: BlockId) -> Option<InstructionId> {
+        self.instructions_in(block).next_back()
     }
 
-    pub fn block_of(&self, index: usize) -> usize {
-        self.blocks.partition_point(|block| block.end <= index)
+    pub fn block_of(&self, id: InstructionId) -> BlockId {
+        self.instructions[id].block
+    }
+
+    /// The instructions of its block that come before `id`, the nearest first.
+    pub fn before(&self, id: InstructionId) -> impl Iterator<Item = InstructionId> + use<> {
+        let earlier = self.blocks[self.block_of(id)].start..id.index();
+        earlier.rev().map(InstructionId::from_index)
+    }
+
+    /// Those that come after it.
+    pub fn after(&self, id: InstructionId) -> impl Iterator<Item = InstructionId> + use<> {
+        (id.index() + 1..self.blocks[self.block_of(id)].end).map(InstructionId::from_index)
     }
 
     /// The instructions that start in a range.
-    pub fn indexes(&self, range: &Range<Address>) -> Range<usize> {
-        let index = |address| {
-            self.instructions
-                .partition_point(|it| it.address() < address)
-        };
-        index(range.start)..index(range.end)
+    pub fn instructions_at(
+        &self,
+        range: &Range<Address>,
+    ) -> impl Iterator<Item = InstructionId> + use<> {
+        let all = self.instructions.values();
+        let index = |address| all.partition_point(|it| it.address() < address);
+        (index(range.start)..index(range.end)).map(InstructionId::from_index)
+    }
+
+    fn instruction_at(&self, address: Address) -> Option<InstructionId> {
+        self.instructions_at(&(address..address + 1)).next()
+    }
+
+    pub(super) fn block_at(&self, address: Address) -> Option<BlockId> {
+        Some(self.block_of(self.instruction_at(address)?))
+    }
+
+    /// Whether the instruction runs another function, which may return to this one's caller.
+    pub fn is_call_or_tail_call(&self, id: InstructionId) -> bool {
+        self.instructions[id].is_call() || self.is_tail_call(id)
+    }
+
+    /// The same, without the tail calls that depend on a condition.
+    pub fn makes_call(&self, id: InstructionId) -> bool {
+        let is_conditional =
+            self.instructions[id].decoded.flow_control() == FlowControl::ConditionalBranch;
+        self.is_call_or_tail_call(id) && !is_conditional
+    }
+
+    /// Whether the instruction chooses among blocks of this function.
+    pub fn is_branch(&self, id: InstructionId) -> bool {
+        let block = self.block_of(id);
+        self.last_in(block) == Some(id)
+            && self.graph.successors(block).len() > 1
+            && !self.instructions[id].is_call()
     }
 
     fn local_target(&self, instruction: &Instruction) -> Option<Address> {
@@ -181,8 +221,8 @@ impl Code {
     }
 
     /// Whether the instruction is a jump to another function.
-    pub fn is_tail_call(&self, index: usize) -> bool {
-        let instruction = &self.instructions[index];
+    fn is_tail_call(&self, id: InstructionId) -> bool {
+        let instruction = &self.instructions[id];
         match instruction.decoded.flow_control() {
             FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch => {
                 self.local_target(instruction).is_none()
@@ -196,11 +236,11 @@ impl Code {
     fn exits(
         &self,
         object: &Object,
-        index: usize,
+        id: InstructionId,
         chosen: &BTreeMap<Address, Address>,
         pads: &[(Range<Address>, Address)],
     ) -> Option<Vec<Address>> {
-        let instruction = &self.instructions[index];
+        let instruction = &self.instructions[id];
         let next = Some(instruction.end()).filter(|&next| next < self.range.end);
         Some(match instruction.decoded.flow_control() {
             FlowControl::Return | FlowControl::Exception => Vec::new(),
@@ -211,16 +251,15 @@ impl Code {
                 .into_iter()
                 .chain(self.local_target(instruction))
                 .collect(),
-            FlowControl::IndirectBranch if self.is_tail_call(index) => Vec::new(),
+            FlowControl::IndirectBranch if self.is_tail_call(id) => Vec::new(),
             FlowControl::IndirectBranch => match chosen.get(&instruction.address()) {
                 Some(table) => self.tables.get(table).cloned().unwrap_or_default(),
                 None => self.tables.values().flatten().copied().collect(),
             },
             _ if instruction.is_call() => {
-                let pad = pads
-                    .iter()
-                    .find(|it| it.0.contains(&instruction.address()))
-                    .map(|it| it.1);
+                let address = instruction.address();
+                let latest = pads[..pads.partition_point(|it| it.0.start <= address)].last();
+                let pad = latest.filter(|it| it.0.contains(&address)).map(|it| it.1);
                 let returns = instruction
                     .target()
                     .is_none_or(|callee| object.may_return(callee));
@@ -246,6 +285,7 @@ fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
         let decoded = Some(decoder.decode()).filter(|it| !it.is_invalid())?;
         let offsets = decoder.get_constant_offsets(&decoded);
         let mut instruction = Instruction {
+            block: BlockId::ENTRY,
             section: range.start.section,
             decoded,
             displacement: None,
@@ -280,13 +320,7 @@ fn link(object: &Object, relocation: &Relocation, bytes_to_end: i64) -> Link {
         kind if THROUGH_GOT.contains(&kind) => relocation.addend + bytes_to_end,
         _ => return Link::Unknown,
     };
-    match object.elf.symbols[relocation.symbol].address {
-        Some(address) => Link::Defined(address.shifted(offset)),
-        None => Link::External {
-            symbol: relocation.symbol,
-            offset,
-        },
-    }
+    object.link(relocation.symbol, offset)
 }
 
 /// Tables of distances, by their addresses; and under [`LABELS`], every label whose address is taken.
@@ -298,9 +332,9 @@ fn jump_tables(
     let operands = instructions
         .iter()
         .filter(|it| !it.is_transfer())
-        .flat_map(|it| [it.displacement, it.immediate]);
+        .flat_map(Instruction::links);
     let named: BTreeSet<Address> = operands
-        .filter_map(|link| match link? {
+        .filter_map(|link| match link {
             Link::Defined(address) => Some(address),
             _ => None,
         })

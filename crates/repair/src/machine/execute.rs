@@ -1,27 +1,32 @@
 //! Runs blocks of instructions: registers, memory, calls and branches.
 //!
-//! A stack slot is private while no address near it has been taken. Calls and stores through
-//! pointers leave private slots alone, and may change all other memory.
+//! A stack slot is *private* while no pointer can reach it. Calls and stores through pointers leave
+//! private slots alone, and may change all other memory. We do not know the frame's layout, so an
+//! address at a fixed distance in it exposes whatever an object around it could cover, and one at a
+//! distance that varies exposes the whole frame.
 
 use std::collections::BTreeSet;
 
+use dbgkeep_ir::IdMap;
 use hashbrown::HashSet;
-use iced_x86::{FlowControl, InstructionInfoFactory};
+use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic};
 
-use super::{
-    Access, Code, Hints, Link, Machine, RSP, Step, is_in_frame, register_place, registers,
-    survives_calls,
-};
-use crate::flow::{Flow, Place, Semantics, State};
-use crate::term::{Leaf, MAX_SIZE, Side, Term, Terms};
+use super::abi::{RAX, STACK_POINTER, registers, survives_calls};
+use super::code::Code;
+use super::link::Link;
+use super::step::{Hints, Sharing, Step, is_in_frame, register_place};
+use crate::flow::{Access, Place, Semantics, State};
+use crate::ids::{BlockId, InstructionId};
+use crate::term::{Leaf, MAX_SIZE, Operator, Term, Terms, mask};
+
+/// The registers and this much memory are followed.
+const MAX_CELLS: usize = 160;
 
 /// The slots of [`Leaf::Result`] beyond those of the registers.
 pub(super) const LOADED: u8 = 64;
 pub(super) const ADDRESS: u8 = 65;
 /// One for each word of a vector.
 const STORED: u8 = 66;
-/// How far before its array an indexed address may start, as in `a[i + 4]` with `i` below zero.
-const INDEX_SLACK_BYTES: i64 = 64;
 
 /// What the flags were last set by.
 #[derive(Clone, Copy)]
@@ -34,14 +39,15 @@ pub(super) enum Flags {
 
 pub(super) struct Executor<'a> {
     pub code: &'a Code,
-    hints: &'a Hints<'a>,
+    hints: &'a Hints,
     bank: Term,
     pub info: InstructionInfoFactory,
     exposed: BTreeSet<Place>,
+    is_all_exposed: bool,
     has_exposed_more: bool,
-    steps: Vec<Option<Step>>,
-    pub used_results: HashSet<Term>,
-    pub index: usize,
+    pub steps: IdMap<InstructionId, Option<Step>>,
+    pub used_values: HashSet<Term>,
+    current: InstructionId,
     pub state: State,
     pub step: Step,
     pub flags: Option<Flags>,
@@ -55,35 +61,20 @@ impl<'a> Executor<'a> {
             bank: register_place(terms, 0).base,
             info: InstructionInfoFactory::new(),
             exposed: BTreeSet::new(),
+            is_all_exposed: false,
             has_exposed_more: false,
-            steps: vec![None; code.instructions.len()],
-            used_results: HashSet::new(),
-            index: 0,
+            steps: IdMap::filled(code.instructions.len(), None),
+            used_values: HashSet::new(),
+            current: InstructionId::FIRST,
             state: State::default(),
             step: Step::default(),
             flags: None,
         }
     }
 
-    pub fn finish(self, flow: Flow) -> Machine {
-        Machine {
-            steps: self.steps,
-            block_states: flow.states,
-            edges: flow.edges,
-            used_results: self.used_results,
-            exposed: self.exposed.into_iter().collect(),
-        }
-    }
-
     pub fn unknown(&self, terms: &mut Terms, slot: u8, bits: u8) -> Term {
-        terms.leaf_in(
-            Leaf::Result {
-                instruction: self.index as u32,
-                slot,
-            },
-            bits,
-            0,
-        )
+        let instruction = self.current;
+        terms.leaf_in(Leaf::Result { instruction, slot }, bits, 0)
     }
 
     fn place(&self, register: u8) -> Place {
@@ -114,31 +105,56 @@ impl<'a> Executor<'a> {
         self.set_register(terms, register, value);
     }
 
-    /// Notes that the program can now reach the stack through `address`.
-    pub fn expose(&mut self, terms: &mut Terms, address: Term) {
-        let (offset, mut parts) = terms.as_sum(address);
-        let count = parts.len();
-        parts.retain(|part| is_in_frame(terms, part.0));
-        if !parts.is_empty() {
-            let slack = if parts.len() < count {
-                INDEX_SLACK_BYTES
-            } else {
-                0
-            };
-            let place = Place {
-                base: terms.sum(0, parts, 64),
-                offset: offset as i64,
-            };
-            for step in (0..=slack).step_by(8) {
-                self.has_exposed_more |= self.exposed.insert(place.plus(-step));
+    /// Notes that the program can now reach the stack through `value`, if that is an address in it.
+    pub fn expose(&mut self, terms: &mut Terms, value: Term) {
+        if terms.bits(value) == 64 && is_in_frame(terms, value) {
+            let place = Place::of(terms, value);
+            match is_slot(terms, place) {
+                true => self.has_exposed_more |= self.exposed.insert(place),
+                false => self.expose_all(),
             }
         }
     }
 
+    fn expose_all(&mut self) {
+        self.has_exposed_more |= !std::mem::replace(&mut self.is_all_exposed, true);
+    }
+
     fn is_private(&self, terms: &Terms, place: Place, bytes: i64) -> bool {
-        let is_slot = is_in_frame(terms, place.base) && terms.as_sum(place.base).1.len() == 1;
-        let reach = place.plus(1 - self.hints.largest_object_bytes)..place.plus(bytes);
-        place.base == self.bank || is_slot && self.exposed.range(reach).next().is_none()
+        if place.base == self.bank {
+            return true;
+        }
+        // A pointer may be to the end of its object. No object spans the return address.
+        let size = self.hints.largest_object_bytes;
+        let (mut first, mut last) = (place.plus(1 - size), place.plus(size.max(bytes)));
+        match terms.as_leaf(place.base) {
+            Some(Leaf::Frame) if place.offset >= 0 => first.offset = first.offset.max(0),
+            Some(Leaf::Frame) => last.offset = last.offset.min(-1),
+            _ => {}
+        }
+        is_slot(terms, place)
+            && !self.is_all_exposed
+            && self.exposed.range(first..=last).next().is_none()
+    }
+
+    /// Forgets the slots that a store at a varying distance in the frame can hit.
+    fn forget_indexed(&mut self, terms: &mut Terms, place: Place, bytes: i64) {
+        let (mut frame, mut reach) = (None, Some(bytes));
+        for (atom, factor) in terms.as_sum(place.base).1 {
+            if factor == 1 && frame.is_none() && is_in_frame(terms, atom) {
+                frame = Some(atom);
+                continue;
+            }
+            let index = terms.operand_of(atom, Operator::ZExt);
+            let span = index.and_then(|it| mask(terms.bits(it)).checked_mul(factor));
+            reach = reach
+                .zip(span)
+                .and_then(|(reach, span)| reach.checked_add_unsigned(span));
+        }
+        match frame.zip(reach) {
+            Some((base, reach)) => self.state.erase(terms, Place { base, ..place }, reach),
+            None => self.state.retain(|it| !is_in_frame(terms, it.place.base)),
+        }
     }
 
     /// Forgets the memory that a pointer can reach, apart from what lies at a known distance from `base`.
@@ -150,18 +166,23 @@ impl<'a> Executor<'a> {
         self.state = state;
     }
 
-    fn may_remember(&self, terms: &Terms, place: Place) -> bool {
-        is_in_frame(terms, place.base) || self.hints.is_plain.get(self.index) == Some(&true)
+    /// Another thread or a signal handler may write to volatile and atomic memory at any time.
+    fn is_stable(&self, terms: &Terms, place: Place, bytes: i64) -> bool {
+        self.hints.sharing[self.current] == Sharing::Plain || self.is_private(terms, place, bytes)
     }
 
-    /// Outside the stack each load is a new value, since another thread may have written there.
+    /// Outside the stack each load is a new value, since an atomic load looks like any other.
     pub fn load(&mut self, terms: &mut Terms, address: Term, bytes: u8) -> Term {
         let place = Place::of(terms, address);
-        let known = is_in_frame(terms, address)
+        let is_stable = self.is_stable(terms, place, bytes.into());
+        if !is_stable {
+            self.forget_shared(terms, None);
+        }
+        let known = (is_in_frame(terms, address))
             .then(|| self.state.read(terms, place, bytes))
             .flatten();
         let value = known.unwrap_or_else(|| self.unknown(terms, LOADED, bytes * 8));
-        if known.is_none() && self.may_remember(terms, place) {
+        if known.is_none() && is_stable {
             self.state.write(terms, place, value);
         }
         self.step.load = Some(Access { address, value });
@@ -171,27 +192,34 @@ impl<'a> Executor<'a> {
     /// Writes `bytes` bytes, of which `value` gives the first.
     pub fn store(&mut self, terms: &mut Terms, address: Term, bytes: i64, value: Option<Term>) {
         let place = Place::of(terms, address);
+        let is_stable = self.is_stable(terms, place, bytes);
         if !self.is_private(terms, place, bytes) {
-            self.forget_shared(terms, Some(place.base));
+            self.forget_shared(terms, Some(place.base).filter(|_| is_stable));
+        }
+        if is_slot(terms, place) {
+            (self.state)
+                .retain(|it| !is_in_frame(terms, it.place.base) || is_slot(terms, it.place));
+        } else if is_in_frame(terms, address) {
+            self.forget_indexed(terms, place, bytes);
         }
         self.state.erase(terms, place, bytes);
         let value = value.filter(|&it| terms.size(it) <= MAX_SIZE);
         let value =
             value.unwrap_or_else(|| self.unknown(terms, STORED, bytes.clamp(1, 8) as u8 * 8));
-        if self.may_remember(terms, place) {
+        if is_stable {
             self.state.write(terms, place, value);
             for word in 1..(bytes / 8).min(8) {
                 let value = self.unknown(terms, STORED + word as u8, 64);
                 self.state.write(terms, place.plus(8 * word), value);
             }
         }
-        self.step.written = Some(address);
+        self.step.written = Some((address, bytes));
         self.step.store = (bytes <= 8).then_some(Access { address, value });
     }
 
     pub fn call(&mut self, terms: &mut Terms) {
         self.forget_shared(terms, None);
-        let top = Place::of(terms, self.register(RSP));
+        let top = Place::of(terms, self.register(STACK_POINTER));
         self.state
             .retain(|cell| cell.place.base != top.base || cell.place >= top);
         for register in registers().filter(|&it| !survives_calls(it)) {
@@ -200,40 +228,67 @@ impl<'a> Executor<'a> {
     }
 }
 
-impl Semantics for Executor<'_> {
-    const SIDE: Side = Side::Machine;
+/// Whether a place is at a fixed distance from the frame, or from its aligned part.
+fn is_slot(terms: &Terms, place: Place) -> bool {
+    matches!(terms.as_sum(place.base).1[..], [(atom, 1)] if is_in_frame(terms, atom))
+}
 
-    fn run_block(&mut self, terms: &mut Terms, block: usize, state: State) -> Vec<(usize, State)> {
-        let code = self.code;
+impl Executor<'_> {
+    /// Whether a block ends in a call for which it pushes arguments. Unwinding takes them off again.
+    fn pushes_arguments(&self, terms: &Terms, block: BlockId) -> bool {
+        let is_argument = |id: InstructionId| {
+            let pushed = self.steps[id].as_ref().and_then(|it| it.store);
+            let is_saved = |it: Access| matches!(terms.as_leaf(it.value), Some(Leaf::Entry(register)) if survives_calls(register) || register == RAX);
+            self.code.instructions[id].decoded.mnemonic() == Mnemonic::Push
+                && !pushed.is_some_and(is_saved)
+        };
+        let is_call = |id: InstructionId| self.code.instructions[id].is_call();
+        let last = self.code.last_in(block).filter(|&it| is_call(it));
+        last.is_some_and(|it| {
+            (self.code.before(it).take_while(|&it| !is_call(it))).any(is_argument)
+        })
+    }
+}
+
+impl Semantics for Executor<'_> {
+    type Block = BlockId;
+
+    fn run_block(
+        &mut self,
+        terms: &mut Terms,
+        block: BlockId,
+        state: State,
+    ) -> Vec<(BlockId, State)> {
+        let (code, bank) = (self.code, self.bank);
         (self.state, self.flags) = (state, None);
-        for index in code.blocks[block].clone() {
-            self.index = index;
+        for id in code.instructions_in(block) {
+            if !is_in_frame(terms, self.register(STACK_POINTER)) {
+                self.expose_all();
+            }
+            self.current = id;
             self.step.before = self.state.clone();
-            self.execute(terms, &code.instructions[index]);
+            self.execute(terms, &code.instructions[id]);
+            self.state.shrink(MAX_CELLS, |it| {
+                (it.place.base == bank, is_slot(terms, it.place), it.value)
+            });
             self.step.after = self.state.clone();
-            self.steps[index] = Some(std::mem::take(&mut self.step));
+            self.steps[id] = Some(std::mem::take(&mut self.step));
         }
-        let successors = code.graph.successors(block);
-        let last = code.blocks[block]
-            .clone()
-            .last()
-            .map(|index| &code.instructions[index]);
-        let branch = last.filter(|it| {
+        let (successors, last) = (code.graph.successors(block), code.last_in(block));
+        let branch = last.map(|id| &code.instructions[id]).filter(|it| {
             it.decoded.flow_control() == FlowControl::ConditionalBranch && successors.len() == 2
         });
         let condition = branch.and_then(|it| self.condition(terms, &it.decoded));
-        if let Some(step) = code.blocks[block]
-            .clone()
-            .last()
-            .and_then(|it| self.steps[it].as_mut())
-        {
+        if let Some(step) = last.and_then(|it| self.steps[it].as_mut()) {
             step.condition = condition;
         }
+        let follower = last.and_then(|it| code.block_at(code.instructions[it].end()));
+        let pushes_arguments = self.pushes_arguments(terms, block);
         let taken = match branch.and_then(|it| it.target()) {
             Some(Link::Defined(address)) => code.block_at(address),
             _ => None,
         };
-        let edge = |&next: &usize| {
+        let edge = |&next: &BlockId| {
             let mut state = self.state.clone();
             if let Some(condition) = condition {
                 state.assume(if Some(next) == taken {
@@ -241,6 +296,10 @@ impl Semantics for Executor<'_> {
                 } else {
                     terms.not(condition)
                 });
+            }
+            if pushes_arguments && Some(next) != follower {
+                let unknown = self.unknown(terms, STACK_POINTER, 64);
+                state.write(terms, self.place(STACK_POINTER), unknown);
             }
             (next, state)
         };

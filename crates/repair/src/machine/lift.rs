@@ -2,10 +2,10 @@
 
 use iced_x86::{ConditionCode, FlowControl, Mnemonic, OpAccess, OpKind, Register};
 
+use super::abi::{RAX, RDX, STACK_POINTER};
 use super::code::Instruction;
 use super::execute::{Executor, Flags};
 use super::operands::number;
-use super::{RAX, RDX, RSP};
 use crate::term::Operator::{self, *};
 use crate::term::{Term, Terms};
 
@@ -59,6 +59,14 @@ impl Executor<'_> {
                 self.push_or_pop(terms, instruction)?
             }
             Cdqe | Cwde | Cdq | Cqo => self.extend_accumulator(terms, mnemonic),
+            Mul if operand_bytes(decoded, 0) == 8 => {
+                let (left, right) = (self.register(RAX), self.read(terms, instruction, 0, 64)?);
+                self.used_values.insert(left);
+                for (register, operator) in [(RAX, Operator::Mul), (RDX, MulHigh)] {
+                    let half = terms.binary(operator, left, right);
+                    self.set_register(terms, register, half);
+                }
+            }
             Cmp | Test => {
                 let bits = operand_bytes(decoded, 0) as u8 * 8;
                 let (left, right) = (
@@ -88,7 +96,7 @@ impl Executor<'_> {
     }
 
     fn push_or_pop(&mut self, terms: &mut Terms, instruction: &Instruction) -> Option<()> {
-        let top = self.register(RSP);
+        let top = self.register(STACK_POINTER);
         let moved = terms.offset(top, instruction.decoded.stack_pointer_increment().into());
         if instruction.decoded.mnemonic() == Mnemonic::Push {
             // Pushing only to align the stack is no use of a call's result.
@@ -96,13 +104,14 @@ impl Executor<'_> {
                 Some(register) => Some(self.register(register)),
                 None => self.read(terms, instruction, 0, 64),
             };
+            value.inspect(|&it| self.expose(terms, it));
             self.store(terms, moved, 8, value);
         } else {
             let register = number(instruction.decoded.op0_register())?;
             let value = self.load(terms, top, 8);
             self.set_register(terms, register, value);
         }
-        self.set_register(terms, RSP, moved);
+        self.set_register(terms, STACK_POINTER, moved);
         Some(())
     }
 
@@ -113,7 +122,7 @@ impl Executor<'_> {
             Mnemonic::Cdq => (RDX, 32, 32),
             _ => (RDX, 64, 64),
         };
-        self.used_results.insert(self.register(RAX));
+        self.used_values.insert(self.register(RAX));
         let low = terms.resize(self.register(RAX), from_bits);
         let sign = terms.constant(u64::from(bits) - 1, bits);
         let value = if register == RAX {

@@ -3,30 +3,50 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Elf, Relocation, Symbol, SymbolId};
+use dbgkeep_dwarf::edit::{Address, Elf, Relocation, SectionId, Symbol, SymbolId};
 use gimli::Reader as _;
 use hashbrown::{HashMap, HashSet};
 
-use super::code::Link;
-use crate::term::{Leaf, Term, Terms};
+use super::link::Link;
 
 /// The back end calls these itself, so the IR does not declare them.
 const NEVER_RETURN: [&[u8]; 2] = [b"__stack_chk_fail", b"_Unwind_Resume"];
+/// The compiler knows these by their attribute, unless it is told to know no library.
+const RETURN_TWICE: [&[u8]; 7] = [
+    b"setjmp",
+    b"_setjmp",
+    b"sigsetjmp",
+    b"__sigsetjmp",
+    b"vfork",
+    b"getcontext",
+    b"savectx",
+];
 const OMITTED: u8 = 0xff;
+
+/// What the IR says about symbols, by their names, and the object does not.
+#[derive(Default)]
+pub struct Linkage<'a> {
+    pub never_return: HashSet<&'a [u8]>,
+    pub return_twice: HashSet<&'a [u8]>,
+    /// Variables of which the linker or the loader may choose another copy.
+    pub replaceable: HashSet<&'a [u8]>,
+}
 
 pub struct Object<'a> {
     pub elf: &'a Elf,
     /// The addresses that loaded data holds.
-    pub stored_addresses: BTreeSet<Address>,
+    pub(super) stored_addresses: BTreeSet<Address>,
     by_name: HashMap<&'a [u8], SymbolId>,
     functions: HashMap<Address, &'a Symbol>,
     /// Each function's exception table.
     exception_tables: HashMap<Address, Address>,
-    never_return: HashSet<&'a [u8]>,
+    linkage: Linkage<'a>,
 }
 
 impl<'a> Object<'a> {
-    pub fn new(elf: &'a Elf, never_return: impl Iterator<Item = &'a [u8]>) -> Self {
+    pub fn new(elf: &'a Elf, mut linkage: Linkage<'a>) -> Self {
+        linkage.never_return.extend(NEVER_RETURN);
+        linkage.return_twice.extend(RETURN_TWICE);
         let loaded = elf
             .sections
             .values()
@@ -63,40 +83,68 @@ impl<'a> Object<'a> {
                 .collect(),
             functions: functions.filter_map(|it| Some((it.address?, it))).collect(),
             exception_tables: exception_tables.collect(),
-            never_return: never_return.chain(NEVER_RETURN).collect(),
+            linkage,
         }
     }
 
     pub fn symbol(&self, name: &[u8]) -> Option<(&'a Symbol, Link)> {
-        let index = *self.by_name.get(name)?;
-        let symbol = &self.elf.symbols[index];
-        Some((
-            symbol,
-            symbol.address.map_or(
-                Link::External {
-                    symbol: index,
-                    offset: 0,
-                },
-                Link::Defined,
-            ),
-        ))
+        let symbol = *self.by_name.get(name)?;
+        Some((&self.elf.symbols[symbol], self.link(symbol, 0)))
+    }
+
+    pub(super) fn link(&self, id: SymbolId, offset: i64) -> Link {
+        let symbol = &self.elf.symbols[id];
+        let is_replaceable = self.linkage.replaceable.contains(symbol.name.as_slice());
+        let Some(address) = symbol.address.filter(|_| !is_replaceable) else {
+            return Link::Symbolic { symbol: id, offset };
+        };
+        match self.elf.sections.get(address.section) {
+            // An assembler names a constant by its section only where it adds nothing to it.
+            Some(section) if section.is_merged() && symbol.is_section() => Link::Pooled {
+                start: address.shifted(offset),
+                offset: 0,
+            },
+            Some(section) if section.is_merged() => Link::Pooled {
+                start: address,
+                offset,
+            },
+            _ => Link::Defined(address.shifted(offset)),
+        }
     }
 
     pub fn function(&self, link: Link) -> Option<&'a Symbol> {
         match link {
             Link::Defined(address) => self.functions.get(&address).copied(),
-            Link::External { symbol, offset: 0 } => self.elf.symbols.get(symbol),
+            Link::Symbolic { symbol, offset: 0 } => self.elf.symbols.get(symbol),
             _ => None,
         }
     }
 
-    pub fn may_return(&self, callee: Link) -> bool {
+    /// Whether loaded data, such as a table of virtual functions, holds an address.
+    pub fn is_stored(&self, address: Address) -> bool {
+        self.stored_addresses.contains(&address)
+    }
+
+    pub fn returns_twice(&self, callee: Link) -> bool {
         self.function(callee)
-            .is_none_or(|it| !self.never_return.contains(it.name.as_slice()))
+            .is_some_and(|it| self.linkage.return_twice.contains(it.name.as_slice()))
+    }
+
+    /// Whether an address in a section is still that of the same data after any link. Linkers fold
+    /// equal code and equal constant sections, and then zero the addresses that debug info has in them.
+    pub fn is_never_folded(&self, section: SectionId) -> bool {
+        self.elf.sections.get(section).is_some_and(|it| {
+            it.is_merged() || it.is_writable() && !it.name.starts_with(b".data.rel.ro")
+        })
+    }
+
+    pub(super) fn may_return(&self, callee: Link) -> bool {
+        self.function(callee)
+            .is_none_or(|it| !self.linkage.never_return.contains(it.name.as_slice()))
     }
 
     /// Each range of calls with the place where unwinding resumes. `None` for a table that we cannot read.
-    pub fn landing_pads(&self, function: Address) -> Option<Vec<(Range<Address>, Address)>> {
+    pub(super) fn landing_pads(&self, function: Address) -> Option<Vec<(Range<Address>, Address)>> {
         let Some(&table) = self.exception_tables.get(&function) else {
             return Some(Vec::new());
         };
@@ -120,26 +168,5 @@ impl<'a> Object<'a> {
             }
         }
         Some(pads)
-    }
-}
-
-impl Link {
-    pub fn term(self, terms: &mut Terms) -> Option<Term> {
-        let (leaf, offset) = match self {
-            Self::Defined(address) => (Leaf::Section(address.section), address.offset as i64),
-            Self::External { symbol, offset } => (Leaf::External(symbol), offset),
-            Self::Unknown => return None,
-        };
-        let base = terms.leaf(leaf);
-        Some(terms.offset(base, offset))
-    }
-
-    pub fn of(terms: &mut Terms, term: Term) -> Option<Self> {
-        let (base, offset) = terms.split_offset(term);
-        match terms.as_leaf(base)? {
-            Leaf::Section(section) => Some(Self::Defined(section.start().shifted(offset))),
-            Leaf::External(symbol) => Some(Self::External { symbol, offset }),
-            _ => None,
-        }
     }
 }

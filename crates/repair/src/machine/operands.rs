@@ -2,9 +2,9 @@
 
 use iced_x86::{OpKind, Register};
 
+use super::abi::{RBP, STACK_POINTER, XMM0};
 use super::code::Instruction;
 use super::execute::{ADDRESS, Executor};
-use super::{RBP, RSP, XMM0, is_in_frame};
 use crate::term::{Leaf, Term, Terms};
 
 /// DWARF's number for each general register, in the order of their encodings.
@@ -40,18 +40,21 @@ impl Executor<'_> {
             (decoded.memory_index(), decoded.memory_index_scale()),
         ] {
             if let Some(number) = number(register).filter(|_| register.is_gpr64()) {
-                self.used_results.insert(self.register(number));
+                self.used_values.insert(self.register(number));
                 address =
                     address.map(|sum| terms.add_scaled(sum, self.register(number), scale.into()));
             } else if !matches!(register, Register::None | Register::RIP) {
                 address = None;
             }
         }
-        let address = address.unwrap_or_else(|| self.unknown(terms, ADDRESS, 64));
-        if decoded.memory_index() != Register::None {
-            self.expose(terms, address);
-        }
-        address
+        address.unwrap_or_else(|| {
+            // A scatter has a vector of indices, and may still start from the frame.
+            if let Some(base) = number(decoded.memory_base()).map(|it| self.register(it)) {
+                let index = self.unknown(terms, ADDRESS, 64);
+                return terms.add(base, index);
+            }
+            self.unknown(terms, ADDRESS, 64)
+        })
     }
 
     /// The low `bits` bits of an operand.
@@ -67,7 +70,7 @@ impl Executor<'_> {
             OpKind::Register => {
                 let register = decoded.op_register(operand);
                 let value = self.register(number(register)?);
-                self.used_results.insert(value);
+                self.used_values.insert(value);
                 if is_high_byte(register) {
                     terms.extract(value, 8, 8)
                 } else {
@@ -96,7 +99,7 @@ impl Executor<'_> {
         let decoded = &instruction.decoded;
         if decoded.op0_kind() == OpKind::Memory {
             let address = self.address(terms, instruction);
-            self.expose_if_address(terms, value);
+            self.expose(terms, value);
             self.store(
                 terms,
                 address,
@@ -122,16 +125,10 @@ impl Executor<'_> {
         }
         let frame = terms.leaf(Leaf::Frame);
         let is_frame_pointer = number == RBP && whole == terms.offset(frame, -16);
-        if number != RSP && !is_frame_pointer {
-            self.expose_if_address(terms, whole);
+        if number != STACK_POINTER && !is_frame_pointer {
+            self.expose(terms, whole);
         }
         self.set_register(terms, number, whole);
         Some(())
-    }
-
-    fn expose_if_address(&mut self, terms: &mut Terms, value: Term) {
-        if terms.bits(value) == 64 && is_in_frame(terms, value) {
-            self.expose(terms, value);
-        }
     }
 }

@@ -3,9 +3,9 @@
 use dbgkeep_ir::debug::expression;
 use dbgkeep_ir::{Id, InstId, Record, RecordKind, Value};
 
-use super::Event;
+use super::point::Event;
 use super::run::{Fields, Runner};
-use crate::machine::Access;
+use crate::flow::Access;
 use crate::term::{Leaf, MAX_SIZE, Term, Terms};
 
 impl Runner<'_> {
@@ -16,6 +16,7 @@ impl Runner<'_> {
             self.memory
                 .read_unknown(terms, &self.state, address, self.size_bytes(ty));
         }
+        let mut loads = Vec::new();
         for (field, (_, offset)) in fields
             .iter_mut()
             .zip(layout)
@@ -26,11 +27,12 @@ impl Runner<'_> {
             if terms.size(value) <= MAX_SIZE {
                 *field = value;
             }
-            self.event = Event::Load(Access {
+            loads.push(Access {
                 address,
                 value: *field,
             });
         }
+        self.event = Event::Loads(loads);
         Some(fields)
     }
 
@@ -65,10 +67,10 @@ impl Runner<'_> {
             _ => None,
         };
         if let Some(Leaf::Object(index)) = home.and_then(|it| terms.as_leaf(it.0)) {
-            self.memory.objects[index as usize].is_variable = true;
+            self.memory.objects[index].is_variable = true;
         }
-        if let Some((_, declarations)) = &mut self.recording {
-            declarations.add(self.expansion, self.frame, record, home);
+        if let Some(recording) = &mut self.recording {
+            (recording.declarations).add(self.expansion, self.positions, self.frame, record, home);
         }
     }
 
@@ -84,7 +86,7 @@ impl Runner<'_> {
         let slot = body.inst_capacity() + body.arguments().len() + record.variable.index();
         let home = self.object(terms, self.frame, slot, 8);
         if let Some(Leaf::Object(index)) = terms.as_leaf(home) {
-            self.memory.objects[index as usize].is_write_only = true;
+            self.memory.objects[index].reads = 0;
         }
         let ops: Vec<_> = record.expression_in(self.module)?.ops().collect();
         let value = match ops[..] {

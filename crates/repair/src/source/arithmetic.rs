@@ -1,7 +1,7 @@
 //! The terms of constants and of instructions that only compute.
 
 use dbgkeep_ir::{
-    BinaryOp, CastOp, ConstId, ConstantKind, Flags, FloatNotation, FloatPredicate, Id, InstId,
+    BinaryOp, CastOp, ConstId, ConstantKind, Flags, FloatNotation, FloatPredicate, InstId,
     IntPredicate, Op, TypeId,
 };
 
@@ -31,7 +31,7 @@ impl Runner<'_> {
                     terms.apply(FloatResize, &[double], bits)
                 }
             }
-            ConstantKind::Global(global) => terms.leaf(Leaf::Global(global.index() as u32)),
+            ConstantKind::Global(global) => terms.leaf(Leaf::Global(*global)),
             ConstantKind::Expression(expression) => {
                 let first = self.constant(terms, *expression.operands.first()?, depth + 1)?;
                 match expression.op {

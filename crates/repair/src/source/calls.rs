@@ -1,16 +1,16 @@
 //! Calls in the source: expanded ones, intrinsics, and those that the machine code makes too.
 
-use dbgkeep_ir::{Attribute, Attributes, Id, InstId, TypeId, Value};
+use dbgkeep_ir::{Attribute, Attributes, ConstantKind, Id, InstId, TypeId, Value};
 
+use super::point::{Call, Event};
 use super::run::{Fields, Runner};
-use super::{Call, Event};
-use crate::machine::{RAX, RDX, XMM0};
-use crate::passing::by_convention;
+use crate::flow::Place;
+use crate::ids::FrameId;
+use crate::machine::{argument_slots, result_registers};
 use crate::term::{Leaf, Term, Terms};
 
-fn is_float(ty: TypeId) -> bool {
-    ty == TypeId::FLOAT || ty == TypeId::DOUBLE
-}
+/// So much of a struct that is passed on the stack is followed.
+const MAX_PASSED_BYTES: i64 = 128;
 
 impl Runner<'_> {
     pub fn call(&mut self, terms: &mut Terms, inst: InstId) -> Option<Fields> {
@@ -44,19 +44,20 @@ impl Runner<'_> {
             }
             return known;
         }
-        let types = call
-            .arguments
-            .iter()
-            .map(|&it| body.type_of(self.module, it));
-        let registers = by_convention(self.module, &call.site.attributes, types);
-        let values = call.arguments.iter().map(|&it| self.scalar(terms, it));
-        let arguments = registers.into_iter().zip(values).collect();
-        let results = self.result_registers(body[inst].ty, results);
-        self.event = Event::Call(Box::new(Call {
-            callee: call.function,
-            arguments,
-            results,
-        }));
+        let is_assembly = matches!(call.callee, Value::Constant(it) if matches!(self.module.constant(it).kind, ConstantKind::InlineAsm(_)));
+        if !is_assembly {
+            let types = (call.arguments.iter()).map(|&it| body.type_of(self.module, it));
+            let mut slots = argument_slots(self.module, &call.site.attributes, types).into_iter();
+            let arguments =
+                (call.arguments.iter()).map(|&it| (slots.next(), self.scalar(terms, it)));
+            self.event = Event::Call(Box::new(Call {
+                callee: call.function,
+                arguments: arguments.collect(),
+                results: self.result_registers(body[inst].ty, results),
+            }));
+        }
+        // What this call is the first to be given, it can already change.
+        self.escape_operands(terms, inst);
         self.memory.forget_shared(terms, &mut self.state);
         None
     }
@@ -72,26 +73,18 @@ impl Runner<'_> {
     }
 
     fn result_registers(&self, ty: TypeId, fields: Fields) -> Vec<(u8, Term)> {
-        let (mut integers, mut floats) = ([RAX, RDX].into_iter(), [XMM0, XMM0 + 1].into_iter());
         let types = self
             .layout(ty)
             .into_iter()
             .map_while(|field| Some(field?.0));
-        let registers = types.map(|ty| {
-            if is_float(ty) {
-                floats.next()
-            } else {
-                integers.next()
-            }
-        });
-        registers
-            .zip(fields)
-            .filter_map(|(register, value)| register.zip(value))
+        let fields = result_registers(types).zip(fields);
+        fields
+            .filter_map(|(register, value)| Some((register, value?)))
             .collect()
     }
 
     /// Gives a frame its arguments: those of a call in the current frame, or else the function's own.
-    pub fn enter(&mut self, terms: &mut Terms, frame: usize, arguments: Option<&[Value]>) {
+    pub fn enter(&mut self, terms: &mut Terms, frame: FrameId, arguments: Option<&[Value]>) {
         let callee = &self.expansion.frames[frame];
         let attributes = self
             .module
@@ -118,6 +111,13 @@ impl Runner<'_> {
                 if let Some(original) = fields[0].filter(|_| arguments.is_some()) {
                     self.memory
                         .copy(terms, &mut self.state, copy, original, Some(bytes));
+                } else if arguments.is_none() {
+                    for offset in (0..bytes.min(MAX_PASSED_BYTES)).step_by(8) {
+                        let (argument, word) = (index as u32, offset as u32 / 8);
+                        let bits = (bytes - offset).min(8) as u8 * 8;
+                        let value = terms.leaf_in(Leaf::ArgumentWord { argument, word }, bits, 0);
+                        self.state.write(terms, Place { base: copy, offset }, value);
+                    }
                 }
                 fields[0] = Some(copy);
             }
@@ -126,6 +126,9 @@ impl Runner<'_> {
     }
 
     pub fn leave(&mut self, terms: &mut Terms, value: Option<Value>) -> Fields {
+        if self.frame == FrameId::FUNCTION {
+            self.event = Event::Return(Vec::new());
+        }
         if let Some(value) = value {
             let fields = self.fields_in(terms, self.frame, value);
             match self.expansion.frames[self.frame].caller {

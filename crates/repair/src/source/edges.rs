@@ -5,7 +5,8 @@ use dbgkeep_ir::{Id, InstId, Op};
 use super::expand::Edge;
 use super::run::{Fields, Runner};
 use crate::flow::{Cell, Induction, Place, Semantics, State};
-use crate::term::{Leaf, Operator, Side, Term, Terms};
+use crate::ids::{FrameId, NodeId};
+use crate::term::{Leaf, Operator, Term, Terms};
 
 /// A larger choice is seldom held by anything, and does better as an unknown of its own.
 const MAX_CHOICE_SIZE: u32 = 14;
@@ -14,16 +15,22 @@ const MAX_CALLEE_CHOICE_SIZE: u32 = 24;
 
 impl Runner<'_> {
     /// Values cross an edge in places of their own, so that they are joined like memory.
-    pub fn send(terms: &mut Terms, state: &mut State, frame: usize, inst: InstId, fields: Fields) {
+    pub fn send(
+        terms: &mut Terms,
+        state: &mut State,
+        frame: FrameId,
+        inst: InstId,
+        fields: Fields,
+    ) {
         for (field, value) in fields.into_iter().enumerate() {
             let place = Self::mailbox(terms, frame, inst, field);
             value.inspect(|&value| state.write(terms, place, value));
         }
     }
 
-    fn mailbox(terms: &mut Terms, frame: usize, inst: InstId, field: usize) -> Place {
+    fn mailbox(terms: &mut Terms, frame: FrameId, inst: InstId, field: usize) -> Place {
         Place {
-            base: terms.leaf(Leaf::Bank(frame as u32)),
+            base: terms.leaf(Leaf::Values(frame)),
             offset: (inst.index() * 16 + field * 8) as i64,
         }
     }
@@ -56,7 +63,7 @@ impl Runner<'_> {
         }
     }
 
-    fn follow(&mut self, terms: &mut Terms, edge: Edge) -> (usize, State) {
+    fn follow(&mut self, terms: &mut Terms, edge: Edge) -> (NodeId, State) {
         let mut state = self.state.clone();
         let frame = self.expansion.nodes[edge.node].frame;
         let target = &self.expansion.frames[frame];
@@ -99,7 +106,7 @@ impl Runner<'_> {
 
     /// The one edge that a constant condition takes.
     fn decided_edge(&self, terms: &Terms, last: InstId) -> Option<usize> {
-        let value = terms.as_constant(self.conditions[self.node]?)?;
+        let value = terms.as_constant(self.tested[self.node]?)?;
         match self.body()[last].op {
             Op::Br => Some(usize::from(value == 0)),
             Op::Switch => {
@@ -116,13 +123,18 @@ impl Runner<'_> {
 }
 
 impl Semantics for Runner<'_> {
-    const SIDE: Side = Side::Source;
+    type Block = NodeId;
 
-    fn run_block(&mut self, terms: &mut Terms, block: usize, state: State) -> Vec<(usize, State)> {
+    fn run_block(
+        &mut self,
+        terms: &mut Terms,
+        block: NodeId,
+        state: State,
+    ) -> Vec<(NodeId, State)> {
         let node = &self.expansion.nodes[block];
         (self.node, self.frame, self.state) = (block, node.frame, state);
-        if block == 0 {
-            self.enter(terms, 0, None);
+        if block == NodeId::ENTRY {
+            self.enter(terms, FrameId::FUNCTION, None);
         }
         self.receive_results(terms);
         node.items
@@ -140,9 +152,8 @@ impl Semantics for Runner<'_> {
             if let Some(last) = last {
                 self.settle_choices(terms, &mut state, last, next);
             }
-            if let Some(last) = last.filter(|_| self.is_recording()) {
-                let truths = self.truths_on_edge(terms, last, next);
-                truths.into_iter().flatten().for_each(|it| state.assume(it));
+            if let Some(last) = last.filter(|_| self.recording.is_some()) {
+                self.record_edge(terms, &mut state, last, next);
             }
             (next, state)
         };
@@ -151,9 +162,9 @@ impl Semantics for Runner<'_> {
 
     fn follows(&self, terms: &Terms, place: Place, is_known_on_all_paths: bool) -> bool {
         match terms.as_leaf(place.base) {
-            Some(Leaf::Bank(_)) => is_known_on_all_paths,
+            Some(Leaf::Values(_)) => is_known_on_all_paths,
             Some(Leaf::Object(index)) => {
-                let object = &self.memory.objects[index as usize];
+                let object = &self.memory.objects[index];
                 is_known_on_all_paths
                     || object.is_variable && !object.is_assigned_once && !object.has_escaped
             }
@@ -164,15 +175,15 @@ impl Semantics for Runner<'_> {
     fn choose(
         &mut self,
         terms: &mut Terms,
-        block: usize,
-        paths: [(usize, Term); 2],
+        block: NodeId,
+        paths: [(NodeId, Term); 2],
     ) -> Option<Term> {
         let (graph, branch) = (self.graph, self.graph.dominators.immediate(block)?);
-        let condition = self.conditions[branch].filter(|&it| terms.bits(it) == 1)?;
+        let condition = self.tested[branch].filter(|&it| terms.bits(it) == 1)?;
         let node = &self.expansion.nodes[branch];
         let is_switch =
             self.expansion.frames[node.frame].body[node.items.last()?.as_inst()?].op != Op::Br;
-        let side = |from: usize| {
+        let side = |from: NodeId| {
             node.edges.iter().position(|edge| match edge.node {
                 side if side == block => from == branch,
                 side => graph.predecessors(side).len() == 1 && graph.dominates(side, from),
@@ -184,7 +195,7 @@ impl Semantics for Runner<'_> {
             [Some(1), Some(0)] => terms.select(condition, paths[1].1, paths[0].1),
             _ => return None,
         };
-        let limit = if node.frame == 0 {
+        let limit = if node.frame == FrameId::FUNCTION {
             MAX_CHOICE_SIZE
         } else {
             MAX_CALLEE_CHOICE_SIZE
@@ -192,11 +203,21 @@ impl Semantics for Runner<'_> {
         (terms.size(chosen) <= limit).then_some(chosen)
     }
 
+    fn note_join(&mut self, node: NodeId, place: Place, value: Term) {
+        if let Some(recording) = &mut self.recording {
+            recording
+                .joins
+                .entry(node)
+                .or_default()
+                .push((place, value));
+        }
+    }
+
     fn lose(&mut self, terms: &Terms, cell: &Cell) {
         if !self
             .memory
             .object_at(terms, cell.place.base)
-            .is_some_and(|it| it.is_write_only)
+            .is_some_and(|it| it.reads == 0)
         {
             self.memory.escape(terms, cell.value);
         }
@@ -208,11 +229,11 @@ impl Semantics for Runner<'_> {
         value: Term,
         induction: Induction,
         start: Term,
-        turns: Term,
+        count: Term,
     ) {
         if terms.bits(value) < 64 && self.exact.contains(&induction.next) {
             let (start, step) = (self.widen(terms, start), self.widen(terms, induction.step));
-            let distance = terms.binary(Operator::Mul, step, turns);
+            let distance = terms.binary(Operator::Mul, step, count);
             self.widened.insert(value, terms.add(start, distance));
         }
     }

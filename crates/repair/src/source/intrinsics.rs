@@ -2,10 +2,11 @@
 
 use dbgkeep_ir::{Attribute, BinaryOp, Id, InstId, IntPredicate, TypeId};
 
-use super::Event;
 use super::arithmetic::{binary, compare};
+use super::point::Event;
 use super::run::{Fields, Runner};
-use crate::machine::Access;
+use crate::flow::Access;
+use crate::ids::FrameId;
 use crate::term::{Leaf, Operator, Term, Terms};
 
 /// A copy of a larger struct leaves its fields unknown.
@@ -87,7 +88,7 @@ impl Runner<'_> {
         let mut loads = Vec::new();
         for (field, (offset, bits)) in self.scalars(ty)?.into_iter().enumerate() {
             let leaf = Leaf::Value {
-                frame: self.frame as u32,
+                frame: self.frame,
                 instruction: inst.index() as u32,
                 field: field as u8,
             };
@@ -96,7 +97,7 @@ impl Runner<'_> {
             let value = self.memory.load(terms, &mut self.state, address, fresh);
             loads.push(Access { address, value });
         }
-        self.event = Event::Copy(loads);
+        self.event = Event::Loads(loads);
         Some(())
     }
 
@@ -154,7 +155,7 @@ impl Runner<'_> {
     fn can_fuse(&self) -> bool {
         let function = self
             .module
-            .global(self.expansion.frames[0].function)
+            .global(self.expansion.frames[FrameId::FUNCTION].function)
             .as_function();
         match function.and_then(|it| {
             self.module

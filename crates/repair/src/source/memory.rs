@@ -1,17 +1,18 @@
 //! The source's memory. A stack object is private until its address goes somewhere that we do not
 //! follow; only then can a call, or a store through an unknown pointer, change it.
 
-use dbgkeep_ir::TypeId;
+use dbgkeep_ir::{IdMap, TypeId};
 use hashbrown::{HashMap, HashSet};
 
 use super::aliasing::AccessType;
 use crate::flow::{Cell, Place, State};
+use crate::ids::ObjectId;
 use crate::term::{Leaf, Term, Terms};
 
 /// `memset` is followed for this many bytes.
 const MAX_FILL_BYTES: i64 = 64;
-/// Enough to tell a stale value from a new one, in all but the largest functions.
-const MAX_STORED_VALUES: usize = 24;
+/// So many values are followed at once. Beyond them, those that the source reads least are dropped.
+const MAX_CELLS: usize = 192;
 
 #[derive(Clone, Default)]
 pub struct StackObject {
@@ -19,23 +20,32 @@ pub struct StackObject {
     pub ty: Option<TypeId>,
     /// Of its frame.
     pub depth: u32,
-    /// Nothing reads it: it exists for a debugger.
-    pub is_write_only: bool,
+    /// How many instructions may read it. One that none reads exists for a debugger.
+    pub reads: u32,
     pub is_assigned_once: bool,
     pub is_variable: bool,
     pub has_escaped: bool,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Writes {
+    /// Of the longest.
+    pub bytes: i64,
+    pub count: usize,
+}
+
 #[derive(Default)]
 pub struct Memory {
-    pub objects: Vec<StackObject>,
+    pub objects: IdMap<ObjectId, StackObject>,
     pub has_more_escapes: bool,
-    /// The values that each place of an object is given.
-    pub stored: HashMap<Place, Vec<Term>>,
-    /// The same for plain stores alone, without copies and fills.
+    /// Whether any access is volatile or atomic.
+    pub has_shared_accesses: bool,
+    /// Each place with each value that is put there.
     pub assigned: HashSet<(Place, Term)>,
     /// The places that are written and that others can see.
-    pub written: HashSet<Place>,
+    pub written: HashMap<Place, Writes>,
+    /// For each private object, the place and the bytes of each write to it.
+    pub private_writes: HashMap<Leaf, Vec<(Place, i64)>>,
     /// For each load of unknown memory: its place, and its result.
     pub origins: HashMap<Leaf, (Place, Term)>,
     /// The type of the instruction that is being run.
@@ -58,19 +68,49 @@ pub fn root(terms: &Terms, address: Term) -> Option<Leaf> {
 }
 
 impl Memory {
-    pub fn stored_at(&self, place: Place) -> &[Term] {
-        self.stored.get(&place).map_or(&[], Vec::as_slice)
+    /// The values of the private objects whose bytes are each written by one instruction at most.
+    /// Wherever such a variable has a value at all, it has this one.
+    pub(super) fn lasting(&mut self, terms: &Terms) -> State {
+        self.private_writes.retain(|_, writes| {
+            writes.sort_unstable();
+            writes.iter().all(|it| terms.as_leaf(it.0.base).is_some())
+                && writes
+                    .windows(2)
+                    .all(|pair| pair[0].0.plus(pair[0].1) <= pair[1].0)
+        });
+        let is_lasting = |&&(place, value): &&(Place, Term)| {
+            terms.loops(value) == 0
+                && terms
+                    .as_leaf(place.base)
+                    .is_some_and(|it| self.private_writes.contains_key(&it))
+        };
+        let mut cells: Vec<_> = (self.assigned.iter().filter(is_lasting))
+            .map(|it| Cell::new(terms, it.0, it.1))
+            .collect();
+        cells.sort_unstable_by_key(|it| it.place);
+        State::new(cells, Vec::new())
+    }
+
+    pub(super) fn shrink(&mut self, terms: &Terms, state: &mut State) {
+        let worth = |cell: &Cell| match terms.as_leaf(cell.place.base) {
+            Some(Leaf::Values(_)) => (u32::MAX, cell.value),
+            Some(Leaf::Object(id)) => (self.objects[id].reads.min(8), cell.value),
+            _ => (0, cell.value),
+        };
+        for cell in state.shrink(MAX_CELLS, worth) {
+            self.escape(terms, cell.value);
+        }
     }
 
     pub fn object_at(&self, terms: &Terms, address: Term) -> Option<&StackObject> {
         match terms.as_leaf(address).or_else(|| root(terms, address))? {
-            Leaf::Object(index) => Some(&self.objects[index as usize]),
+            Leaf::Object(index) => Some(&self.objects[index]),
             _ => None,
         }
     }
 
     pub fn is_private(&self, terms: &Terms, address: Term) -> bool {
-        matches!(terms.as_leaf(address), Some(Leaf::Bank(_)))
+        matches!(terms.as_leaf(address), Some(Leaf::Values(_)))
             || self
                 .object_at(terms, address)
                 .is_some_and(|it| !it.has_escaped)
@@ -80,7 +120,7 @@ impl Memory {
         terms.each_leaf(value, &mut |leaf| {
             if let Leaf::Object(index) = leaf {
                 self.has_more_escapes |=
-                    !std::mem::replace(&mut self.objects[index as usize].has_escaped, true);
+                    !std::mem::replace(&mut self.objects[index].has_escaped, true);
             }
         });
     }
@@ -89,15 +129,14 @@ impl Memory {
         state.retain(|cell| self.is_private(terms, cell.place.base));
     }
 
-    /// Whether eight bytes at one place can overlap eight at another.
-    pub fn may_overlap(&self, terms: &Terms, left: Place, right: Place) -> bool {
-        match (root(terms, left.base), root(terms, right.base)) {
-            _ if left.base == right.base => left.offset.abs_diff(right.offset) < 8,
+    /// Whether a write of `bytes` bytes at `written` can change a cell.
+    pub fn may_change(&self, terms: &Terms, written: Place, bytes: i64, cell: &Cell) -> bool {
+        match (root(terms, written.base), root(terms, cell.place.base)) {
+            _ if written.base == cell.place.base => {
+                written < cell.end() && cell.place < written.plus(bytes)
+            }
             (Some(left), Some(right)) => left == right,
-            _ => self
-                .types
-                .get(&left)
-                .is_none_or(|it| self.may_alias(it, right)),
+            _ => (self.types.get(&written)).is_none_or(|it| self.may_alias(it, cell.place)),
         }
     }
 
@@ -177,7 +216,13 @@ impl Memory {
         let place = self.access(terms, state, address);
         let (target, is_private) = (root(terms, place.base), self.is_private(terms, place.base));
         if !is_private {
-            self.written.insert(place);
+            let writes = self.written.entry(place).or_default();
+            (writes.bytes, writes.count) = (bytes.max(writes.bytes), writes.count + 1);
+        } else if let Some(object) = target {
+            self.private_writes
+                .entry(object)
+                .or_default()
+                .push((place, bytes));
         }
         state.retain(|cell| {
             let base = cell.place.base;
@@ -203,7 +248,6 @@ impl Memory {
 
     pub fn store(&mut self, terms: &mut Terms, state: &mut State, address: Term, value: Term) {
         let place = self.clobber(terms, state, address, terms.bits(value).div_ceil(8).into());
-        self.assigned.insert((place, value));
         self.put(terms, state, place, value);
     }
 
@@ -213,10 +257,7 @@ impl Memory {
             self.escape(terms, value);
         }
         let value = terms.resize(value, terms.bits(value).next_multiple_of(8));
-        let stored = self.stored.entry(place).or_default();
-        if stored.len() < MAX_STORED_VALUES && !stored.contains(&value) {
-            stored.push(value);
-        }
+        self.assigned.insert((place, value));
         state.write(terms, place, value);
     }
 

@@ -3,51 +3,26 @@
 use dbgkeep_ir::{InstId, Op};
 
 use super::run::Runner;
-use super::{Point, Source};
 use crate::flow::{Graph, State, loop_bit};
-use crate::term::{CountedTest, Kind, Leaf, MAX_SIZE, Operator, Side, Term, Terms, inverse};
+use crate::ids::{NodeId, SourceLoopId};
+use crate::term::{CountedTest, Kind, Leaf, Operator, Term, Terms};
 
-/// The count of turns of a source loop.
-pub fn turns(terms: &mut Terms, graph: &Graph, source_loop: usize) -> Term {
-    let header = graph.loops[source_loop].header;
-    let leaf = Leaf::Turns {
-        side: Side::Source,
-        header: header as u32,
-    };
-    terms.leaf_in(leaf, 64, graph.enclosing[header])
-}
+/// A larger switch says nothing about an edge that several of its cases take, or none.
+const MAX_CASES: usize = 6;
 
-/// The test at a node that every turn of its loop makes, and on whose outcome the loop ends.
-pub fn exit_test(
+/// How often a source loop has gone round.
+pub fn iteration_count(
     terms: &mut Terms,
-    graph: &Graph,
-    node: usize,
-    condition: Term,
-    targets: [usize; 2],
-) -> Option<CountedTest> {
-    let index = graph
-        .loops
-        .innermost(node)
-        .filter(|&it| graph.loops[it].is_natural)?;
-    let count = turns(terms, graph, index);
-    let test = CountedTest::of(terms, condition, count)?;
-    let (header, exit) = (
-        graph.loops[index].header,
-        targets[usize::from(!test.outcome)],
-    );
-    let mut latches = graph
-        .predecessors(header)
-        .iter()
-        .filter(|&&it| graph.is_back_edge(it, header));
-    (terms.loops(test.start) & loop_bit(index) == 0
-        && graph.enclosing[exit] & loop_bit(index) == 0
-        && latches.all(|&it| graph.dominates(node, it)))
-    .then_some(test)
+    graph: &Graph<NodeId, SourceLoopId>,
+    id: SourceLoopId,
+) -> Term {
+    let header = graph.loops[id].header;
+    terms.leaf_in(Leaf::Iterations(header.into()), 64, graph.enclosing[header])
 }
 
-/// The conditions that `truth` decides, each with its outcome.
-fn decided(terms: &mut Terms, truth: Term, found: &mut Vec<(Term, Term)>) {
-    let (negation, parts) = terms.as_sum(truth);
+/// The conditions that `known` decides, each with its outcome.
+fn decided(terms: &mut Terms, known: Term, found: &mut Vec<(Term, Term)>) {
+    let (negation, parts) = terms.as_sum(known);
     let &[(test, _)] = parts.as_slice() else {
         return;
     };
@@ -58,12 +33,12 @@ fn decided(terms: &mut Terms, truth: Term, found: &mut Vec<(Term, Term)>) {
         .filter(|_| negation == 1)
         && let Kind::Apply(Operator::Select, operands) = terms.kind(tested).clone()
     {
-        let truth = match [operands[1], operands[2]].map(|it| terms.as_constant(it)) {
+        let known = match [operands[1], operands[2]].map(|it| terms.as_constant(it)) {
             [Some(0), _] => terms.not(operands[0]),
             [_, Some(0)] => operands[0],
             _ => return,
         };
-        decided(terms, truth, found);
+        decided(terms, known, found);
     }
 }
 
@@ -74,17 +49,17 @@ impl Runner<'_> {
         terms: &mut Terms,
         state: &mut State,
         last: InstId,
-        target: usize,
+        target: NodeId,
     ) -> Option<()> {
         let in_loop = loop_bit(self.graph.loops.innermost(self.node)?);
-        let stays = |node: usize| self.graph.enclosing[node] & in_loop != 0;
+        let stays = |node: NodeId| self.graph.enclosing[node] & in_loop != 0;
         let edges = &self.expansion.nodes[self.node].edges;
         if !stays(target) || edges.iter().any(|it| it.node != target && stays(it.node)) {
             return None;
         }
         let mut outcomes = Vec::new();
-        let truth = self.truths_on_edge(terms, last, target)[0]?;
-        decided(terms, truth, &mut outcomes);
+        let known = self.edge_condition(terms, last, target)?;
+        decided(terms, known, &mut outcomes);
         for cell in state.clone().cells() {
             let value = outcomes
                 .iter()
@@ -96,121 +71,60 @@ impl Runner<'_> {
         Some(())
     }
 
-    /// What is true on the edge to `target` from the current node, which ends in `last`.
-    pub fn truths_on_edge(
-        &self,
+    /// Adds to the path condition what an edge from the current node, which ends in `last`, implies.
+    pub fn record_edge(
+        &mut self,
         terms: &mut Terms,
+        state: &mut State,
         last: InstId,
-        target: usize,
-    ) -> [Option<Term>; 2] {
+        target: NodeId,
+    ) {
+        let Some(condition) = self.edge_condition(terms, last, target) else {
+            return;
+        };
+        state.assume(condition);
+        (self.final_count(terms, condition, target)).inspect(|&it| state.assume(it));
+        if let Some(recording) = &mut self.recording {
+            recording.conditions.insert((self.node, target), condition);
+        }
+    }
+
+    fn edge_condition(&self, terms: &mut Terms, last: InstId, target: NodeId) -> Option<Term> {
+        let tested = self.tested[self.node].filter(|&it| terms.as_constant(it).is_none())?;
         let edges = &self.expansion.nodes[self.node].edges;
-        let mut leading_there = (0..edges.len()).filter(|&it| edges[it].node == target);
-        let (Some(condition), Some(index), None) = (
-            self.conditions[self.node],
-            leading_there.next(),
-            leading_there.next(),
-        ) else {
-            return [None; 2];
-        };
-        if terms.as_constant(condition).is_some() {
-            return [None; 2];
-        }
-        match (self.body()[last].op, edges.as_slice()) {
-            (Op::Br, [if_true, if_false]) => {
-                let truth = if index == 0 {
-                    condition
-                } else {
-                    terms.not(condition)
-                };
-                let test = exit_test(
-                    terms,
-                    self.graph,
-                    self.node,
-                    condition,
-                    [if_true.node, if_false.node],
-                );
-                let test = test.filter(|it| it.outcome == (index == 0));
-                let count = test
-                    .zip(self.graph.loops.innermost(self.node))
-                    .map(|(test, index)| {
-                        let (count, last) =
-                            (turns(terms, self.graph, index), test.last_turn(terms));
-                        terms.equal(count, last)
-                    });
-                [Some(truth), count]
-            }
-            (Op::Switch, _) if index > 0 => {
-                let case = self.scalar(terms, self.body().operands(last)[2 * index]);
-                [case.map(|case| terms.equal(condition, case)), None]
-            }
-            _ => [None; 2],
-        }
-    }
-}
-
-impl Source<'_> {
-    /// The test by which a point's branch ends a counted loop.
-    pub fn exit_test(
-        &self,
-        terms: &mut Terms,
-        point: &Point,
-        condition: Term,
-    ) -> Option<CountedTest> {
-        let [if_true, if_false] = self.expansion.nodes[point.node].edges[..] else {
-            return None;
-        };
-        exit_test(
-            terms,
-            &self.graph,
-            point.node,
-            condition,
-            [if_true.node, if_false.node],
-        )
-    }
-}
-
-/// Another form of `value`, by what holds at every one of `points`.
-pub fn implied<'p>(
-    terms: &mut Terms,
-    value: Term,
-    mut points: impl Iterator<Item = &'p Point>,
-) -> Option<Term> {
-    let mut truths = points.next()?.state.truths.to_vec();
-    points.for_each(|point| truths.retain(|it| point.state.truths.contains(it)));
-    let mut form = value;
-    for &truth in truths.iter().rev() {
-        if terms.leaf_hint(truth) & terms.leaf_hint(form) != 0 {
-            let next = assume(terms, form, truth);
-            form = if terms.size(next) <= MAX_SIZE {
-                next
-            } else {
-                form
+        let leads_there = |index: usize| edges[index].node == target;
+        if self.body()[last].op == Op::Br {
+            return match edges.len() == 2 && leads_there(0) != leads_there(1) {
+                true if leads_there(0) => Some(tested),
+                true => Some(terms.not(tested)),
+                false => None,
             };
         }
+        // The default is taken unless a case leads elsewhere. Cases exclude each other, so they add up.
+        let is_default = leads_there(0);
+        let cases = (1..edges.len()).filter(|&it| leads_there(it) != is_default);
+        let cases = Some(cases.take(MAX_CASES + 1).collect::<Vec<_>>())
+            .filter(|it| it.len() <= MAX_CASES)?;
+        let start = terms.constant(is_default.into(), 1);
+        cases.into_iter().try_fold(start, |sum, index| {
+            let case = self.scalar(terms, self.body().operands(last)[2 * index])?;
+            let is_case = terms.equal(tested, case);
+            Some(terms.add(sum, is_case))
+        })
     }
-    (form != value).then_some(form)
-}
 
-fn assume(terms: &mut Terms, value: Term, truth: Term) -> Term {
-    let zeros = [
-        Some(terms.not(truth)),
-        terms.operand_of(truth, Operator::IsZero),
-    ];
-    zeros
-        .into_iter()
-        .flatten()
-        .fold(value, |value, zero| eliminate(terms, value, zero))
-}
-
-/// Restates one atom of a sum that is zero by the others: a count of turns, or else the newest.
-fn eliminate(terms: &mut Terms, value: Term, zero: Term) -> Term {
-    let mut parts = terms.as_sum(zero).1;
-    parts.retain(|part| part.1 % 2 == 1);
-    let is_count = |atom| matches!(terms.as_leaf(atom), Some(Leaf::Turns { .. }));
-    let Some(&(atom, factor)) = parts.iter().max_by_key(|part| (is_count(part.0), part.0)) else {
-        return value;
-    };
-    let rest = terms.add_scaled(zero, atom, factor.wrapping_neg());
-    let equal = terms.scale(rest, inverse(factor).wrapping_neg());
-    terms.replace(value, terms.unextended(atom), equal)
+    /// Where a test that every iteration makes ends a counted loop, the count is known.
+    fn final_count(&self, terms: &mut Terms, condition: Term, target: NodeId) -> Option<Term> {
+        let graph = self.graph;
+        let id = (graph.loops.innermost(self.node)).filter(|&it| graph.loops[it].is_natural)?;
+        let count = iteration_count(terms, graph, id);
+        let test = CountedTest::of(terms, condition, count).filter(|test| {
+            test.outcome
+                && terms.loops(test.start) & loop_bit(id) == 0
+                && !graph.contains(id, target)
+                && graph.is_in_every_iteration(id, self.node)
+        })?;
+        let last = test.last_iteration(terms);
+        Some(terms.equal(count, last))
+    }
 }

@@ -1,84 +1,92 @@
 //! Runs the nodes of an expanded function on terms.
 
-use dbgkeep_ir::{Body, Flags, Id, InstId, Item, Module, Op, Type, TypeId, Value};
+use dbgkeep_ir::{Body, Flags, Id, IdMap, InstId, Item, Module, Op, Type, TypeId, Value};
 use hashbrown::{HashMap, HashSet};
 
 use super::aliasing::AccessType;
 use super::expand::Expansion;
 use super::memory::{Memory, StackObject};
+use super::point::{Event, Point};
 use super::variables::Declarations;
-use super::{Event, Point};
-use crate::flow::{Graph, State};
-use crate::position::Line;
+use crate::flow::{Access, Graph, Place, State};
+use crate::ids::{FrameId, NodeId, ObjectId, PointId, SourceLoopId};
+use crate::position::Positions;
 use crate::term::{Leaf, MAX_SIZE, Term, Terms};
 
 /// A scalar, or the two fields of a pair. Wider values are not followed.
 pub(super) type Fields = [Option<Term>; 2];
 
+/// What the last run keeps, once all loops have settled.
+#[derive(Default)]
+pub(super) struct Recording {
+    pub points: IdMap<PointId, Point>,
+    pub declarations: Declarations,
+    /// The places that are joined at the start of a node, each with its value there.
+    pub joins: HashMap<NodeId, Vec<(Place, Term)>>,
+    /// By the two ends of an edge.
+    pub conditions: HashMap<(NodeId, NodeId), Term>,
+}
+
 pub(super) struct Runner<'a> {
     pub module: &'a Module,
     pub expansion: &'a Expansion<'a>,
-    pub graph: &'a Graph,
+    pub positions: &'a Positions<'a>,
+    pub graph: &'a Graph<NodeId, SourceLoopId>,
     pub memory: Memory,
-    /// By frame: its instructions, then its arguments.
-    values: Vec<Vec<Fields>>,
-    objects: HashMap<(usize, usize), u32>,
+    /// A frame's instructions, then its arguments.
+    values: IdMap<FrameId, Vec<Fields>>,
+    objects: HashMap<(FrameId, usize), ObjectId>,
     /// For each function, how often each instruction is the address of a store, and any other operand.
     uses: HashMap<dbgkeep_ir::GlobalId, Vec<[u32; 2]>>,
-    /// The condition of each node that ends in a branch.
-    pub conditions: Vec<Option<Term>>,
+    /// What each node that ends in a branch or a switch tests.
+    pub tested: IdMap<NodeId, Option<Term>>,
     /// Sums that cannot overflow as signed numbers.
     pub exact: HashSet<Term>,
     /// Counters that cannot overflow, with their values as 64-bit numbers.
     pub widened: HashMap<Term, Term>,
-    pub recording: Option<(HashMap<Line, Vec<Point>>, Declarations)>,
-    pub node: usize,
-    pub frame: usize,
+    pub recording: Option<Recording>,
+    pub node: NodeId,
+    pub frame: FrameId,
     pub state: State,
     pub event: Event,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(expansion: &'a Expansion, graph: &'a Graph) -> Self {
+    pub fn new(
+        expansion: &'a Expansion,
+        positions: &'a Positions,
+        graph: &'a Graph<NodeId, SourceLoopId>,
+    ) -> Self {
         let slots =
             |body: &Body| vec![Fields::default(); body.inst_capacity() + body.arguments().len()];
         Self {
             module: expansion.module,
             expansion,
+            positions,
             graph,
             memory: Memory::default(),
-            values: expansion
-                .frames
-                .iter()
+            values: (expansion.frames.values().iter())
                 .map(|frame| slots(frame.body))
                 .collect(),
             objects: HashMap::new(),
             uses: HashMap::new(),
-            conditions: vec![None; expansion.nodes.len()],
+            tested: IdMap::filled(expansion.nodes.len(), None),
             exact: HashSet::new(),
             widened: HashMap::new(),
             recording: None,
-            node: 0,
-            frame: 0,
+            node: NodeId::ENTRY,
+            frame: FrameId::FUNCTION,
             state: State::default(),
             event: Event::None,
         }
     }
 
     pub fn start_recording(&mut self) {
-        self.memory.stored.clear();
+        self.memory.assigned.clear();
         self.memory.written.clear();
         self.memory.origins.clear();
-        self.recording = Some(Default::default());
-    }
-
-    pub fn is_recording(&self) -> bool {
-        self.recording.is_some()
-    }
-
-    pub fn finish(self) -> (Memory, HashMap<Line, Vec<Point>>, Declarations) {
-        let (points, declarations) = self.recording.unwrap_or_default();
-        (self.memory, points, declarations)
+        self.memory.private_writes.clear();
+        self.recording = Some(Recording::default());
     }
 
     pub fn body(&self) -> &'a Body {
@@ -124,7 +132,7 @@ impl<'a> Runner<'a> {
         let layout = self.layout(ty);
         [0, 1].map(|field| {
             let leaf = Leaf::Value {
-                frame: self.frame as u32,
+                frame: self.frame,
                 instruction: slot as u32,
                 field,
             };
@@ -136,7 +144,7 @@ impl<'a> Runner<'a> {
         })
     }
 
-    pub fn fields_in(&self, terms: &mut Terms, frame: usize, value: Value) -> Fields {
+    pub fn fields_in(&self, terms: &mut Terms, frame: FrameId, value: Value) -> Fields {
         match value {
             Value::Inst(inst) => self.values[frame][inst.index()],
             Value::Argument(argument) => {
@@ -153,7 +161,7 @@ impl<'a> Runner<'a> {
             .filter(|_| self.bits(self.body().type_of(self.module, value)).is_some())
     }
 
-    pub fn set(&mut self, frame: usize, slot: usize, fields: Fields) {
+    pub fn set(&mut self, frame: FrameId, slot: usize, fields: Fields) {
         self.values[frame][slot] = fields;
     }
 
@@ -171,7 +179,7 @@ impl<'a> Runner<'a> {
     pub fn object(
         &mut self,
         terms: &mut Terms,
-        frame: usize,
+        frame: FrameId,
         slot: usize,
         size_bytes: i64,
     ) -> Term {
@@ -185,12 +193,11 @@ impl<'a> Runner<'a> {
             let object = StackObject {
                 size_bytes,
                 depth: owner.depth,
-                is_write_only: others == 0,
+                reads: others,
                 is_assigned_once: stores <= 1,
                 ..StackObject::default()
             };
-            self.memory.objects.push(object);
-            self.memory.objects.len() as u32 - 1
+            self.memory.objects.push(object)
         });
         terms.leaf(Leaf::Object(index))
     }
@@ -203,9 +210,13 @@ impl<'a> Runner<'a> {
             return;
         };
         let location = body[inst].location.filter(|_| self.recording.is_some());
-        let position = location.and_then(|it| self.expansion.position(self.frame, it));
-        let position = position.filter(|it| self.expansion.positions.lines.contains(&it.line));
-        let before = position.map(|_| self.state.clone());
+        let position =
+            location.and_then(|it| self.expansion.position(self.positions, self.frame, it));
+        let position = position.filter(|it| self.positions.lines.contains(&it.line));
+        let has_effect =
+            body[inst].op.is_terminator() || matches!(body[inst].op, Op::Call(_) | Op::Store(_));
+        let is_kept = self.recording.is_some() && (position.is_some() || has_effect);
+        let before = is_kept.then(|| self.state.clone());
         let result = self
             .run_inst(terms, inst)
             .filter(|it| it.iter().flatten().all(|&it| terms.size(it) <= MAX_SIZE));
@@ -214,19 +225,21 @@ impl<'a> Runner<'a> {
             self.fresh(terms, inst.index(), body[inst].ty)
         });
         self.set(self.frame, inst.index(), result);
+        self.memory.shrink(terms, &mut self.state);
         let event = std::mem::take(&mut self.event);
-        if let (Some((points, _)), Some(position), Some(location), Some(state)) =
-            (&mut self.recording, position, location, before)
+        let is_seen =
+            matches!(event, Event::Store(it) if !self.memory.is_private(terms, it.address));
+        if let (Some(recording), Some(state)) = (&mut self.recording, before)
+            && (position.is_some() || event.ends_node() || is_seen)
         {
-            let point = Point {
-                column: position.column,
+            recording.points.push(Point {
+                position,
                 node: self.node,
-                frame: self.frame,
-                location,
                 state,
                 event,
-            };
-            points.entry(position.line).or_default().push(point);
+                frame: self.frame,
+                location,
+            });
         }
     }
 
@@ -244,7 +257,7 @@ impl<'a> Runner<'a> {
                 });
                 let address = self.object(terms, self.frame, inst.index(), size_bytes);
                 if let Some(Leaf::Object(index)) = terms.as_leaf(address) {
-                    self.memory.objects[index as usize].ty = Some(allocated);
+                    self.memory.objects[index].ty = Some(allocated);
                 }
                 Some([Some(address), None])
             }
@@ -269,16 +282,22 @@ impl<'a> Runner<'a> {
             | Op::CmpXchg { .. }
             | Op::AtomicRmw { .. }
             | Op::VaArg => {
-                self.event = Event::Shared;
+                let is_load = matches!(body[inst].op, Op::Load(_));
+                let address = is_load.then(|| self.scalar(terms, operands[0])).flatten();
+                let load = address.zip(self.fresh(terms, inst.index(), ty)[0]);
+                self.event = Event::Shared(load.map(|(address, value)| Access { address, value }));
+                self.memory.has_shared_accesses = true;
+                self.escape_operands(terms, inst);
                 self.memory.forget_shared(terms, &mut self.state);
                 None
             }
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => self.call(terms, inst),
             Op::Ret => Some(self.leave(terms, operands.first().copied())),
             Op::Br | Op::Switch => {
-                self.conditions[self.node] = self.scalar(terms, operands[0]);
-                if let (Op::Br, Some(condition)) = (body[inst].op, self.conditions[self.node]) {
-                    self.event = Event::Branch(condition);
+                let tested = self.scalar(terms, operands[0]);
+                self.tested[self.node] = tested;
+                if self.expansion.nodes[self.node].edges.len() > 1 {
+                    self.event = Event::Branch(tested.filter(|_| body[inst].op == Op::Br));
                 }
                 Some(Fields::default())
             }
@@ -303,7 +322,7 @@ impl<'a> Runner<'a> {
 }
 
 fn count_uses(module: &Module, body: &Body) -> Vec<[u32; 2]> {
-    let mut uses = vec![[0; 2]; body.inst_capacity()];
+    let mut uses = vec![[0u32; 2]; body.inst_capacity()];
     for inst in body.insts().filter(|&it| {
         !body
             .call(module, it)
@@ -315,9 +334,9 @@ fn count_uses(module: &Module, body: &Body) -> Vec<[u32; 2]> {
             };
             match body[inst].op {
                 Op::Store(_) if index == 1 => used[0] += 1,
-                Op::Load(_) => used[1] += 1,
+                Op::Load(_) => used[1] = used[1].saturating_add(1),
                 // Its address is passed on, so there may be any number of stores.
-                _ => *used = [2, 1],
+                _ => *used = [2, u32::MAX],
             }
         }
     }

@@ -1,24 +1,35 @@
 //! Finds a variable of the DWARF among the IR's declares, and reads it at a source position.
 
 use dbgkeep_ir::debug::expression::Op;
-use dbgkeep_ir::{MdId, Record};
+use dbgkeep_ir::debug::vocabulary::{
+    DW_TAG_pointer_type, DW_TAG_reference_type, DW_TAG_rvalue_reference_type,
+};
+use dbgkeep_ir::{Field, Id, InstId, MdId, Record};
 use hashbrown::HashMap;
 
 use super::expand::Expansion;
-use super::{Point, Source};
-use crate::flow::Place;
-use crate::position::Line;
+use super::point::Point;
+use crate::flow::{Place, State};
+use crate::ids::FrameId;
+use crate::position::{Line, Positions};
 use crate::term::{Term, Terms};
 
 /// A larger variable keeps the compiler's description of its parts.
 const MAX_PARTS: usize = 16;
+const MAX_TYPEDEFS: usize = 16;
 
 /// By the line of the declaration, and the name. Macros and shadowing can give several.
 #[derive(Default)]
 pub struct Declarations(HashMap<(Line, Vec<u8>), Vec<Declared>>);
 
+/// The variables of a function and of the calls that are expanded in it.
+pub struct Variables<'a> {
+    expansion: Expansion<'a>,
+    declarations: Declarations,
+}
+
 pub struct Declared {
-    frame: usize,
+    frame: FrameId,
     variable: MdId,
     /// `None` if the variable has a record that we do not follow.
     homes: Option<Vec<Home>>,
@@ -39,6 +50,8 @@ pub struct Nesting {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct View {
     pub size_bytes: i64,
+    /// For a pointer or a reference, the size of what it points at.
+    pub pointee_bytes: Option<i64>,
     /// Where the whole of it is in the source's memory.
     pub home: Option<Place>,
     pub parts: Vec<Part>,
@@ -56,11 +69,15 @@ impl Declarations {
     pub(super) fn add(
         &mut self,
         expansion: &Expansion,
-        frame: usize,
+        positions: &Positions,
+        frame: FrameId,
         record: &Record,
         home: Option<Home>,
     ) {
-        let Some(position) = record.location.and_then(|it| expansion.position(frame, it)) else {
+        let Some(position) = record
+            .location
+            .and_then(|it| expansion.position(positions, frame, it))
+        else {
             return;
         };
         let variable = expansion.module.node(record.variable);
@@ -103,7 +120,41 @@ impl Declarations {
     }
 }
 
-impl Source<'_> {
+impl Declared {
+    /// The addresses from which it is found.
+    pub fn addresses(&self) -> impl Iterator<Item = Term> {
+        self.homes.iter().flatten().map(|it| it.0)
+    }
+}
+
+impl<'a> Variables<'a> {
+    pub(super) fn new(expansion: Expansion<'a>, declarations: Declarations) -> Self {
+        Self {
+            expansion,
+            declarations,
+        }
+    }
+
+    /// The name of a variable that is at an address. It searches, and is only for messages.
+    pub fn name_at(&self, address: Term) -> Option<&[u8]> {
+        let named = self
+            .declarations
+            .0
+            .iter()
+            .filter(|it| it.1.iter().any(|it| it.addresses().any(|it| it == address)));
+        named.map(|it| it.0.1.as_slice()).min()
+    }
+
+    /// The line and the column of a frame's instruction.
+    pub fn line_of(&self, frame: FrameId, instruction: u32) -> Option<(u32, u32)> {
+        let body = self.expansion.frames[frame].body;
+        let location = self
+            .expansion
+            .module
+            .node(body[InstId::from_index(instruction as usize)].location?);
+        Some((location.line(), location.column().into()))
+    }
+
     pub fn declared(&self, line: Line, name: &[u8]) -> &[Declared] {
         self.declarations
             .0
@@ -143,7 +194,7 @@ impl Source<'_> {
                 visible = visible.get(nesting.outer).copied().into_iter().collect();
             }
             for declared in visible {
-                let view = self.view_at(terms, declared, point)?;
+                let view = self.view_in(terms, declared, &point.state)?;
                 let common = common.get_or_insert_with(|| view.clone());
                 if common.size_bytes != view.size_bytes {
                     return None;
@@ -161,7 +212,7 @@ impl Source<'_> {
 
     fn is_in_scope(&self, declared: &Declared, point: &Point) -> bool {
         let (module, frames) = (self.expansion.module, &self.expansion.frames);
-        let (mut frame, mut location) = (point.frame, Some(point.location));
+        let (mut frame, mut location) = (point.frame, point.location);
         while frame != declared.frame {
             let Some((caller, call)) = frames[frame].caller else {
                 return false;
@@ -177,11 +228,27 @@ impl Source<'_> {
             .any(|it| Some(it.id()) == scope)
     }
 
-    fn view_at(&self, terms: &mut Terms, declared: &Declared, point: &Point) -> Option<View> {
+    /// What a variable is in one state of the source's memory.
+    pub fn view_in(&self, terms: &mut Terms, declared: &Declared, state: &State) -> Option<View> {
         let module = self.expansion.module;
         let size_bytes = module.node(declared.variable).size_bits()?.div_ceil(8) as i64;
+        let is_pointer = |tag| {
+            [
+                DW_TAG_pointer_type,
+                DW_TAG_reference_type,
+                DW_TAG_rvalue_reference_type,
+            ]
+            .contains(&tag)
+        };
+        let mut types = module
+            .node(declared.variable)
+            .base_types()
+            .take(if size_bytes == 8 { MAX_TYPEDEFS } else { 0 });
+        let pointer = types.find(|it| it.tag().is_some_and(is_pointer));
         let mut view = View {
             size_bytes,
+            pointee_bytes: pointer
+                .and_then(|it| Some(it.child(Field::BaseType)?.size_bits()? as i64 / 8)),
             ..View::default()
         };
         for &(mut address, expression) in declared.homes.as_ref()? {
@@ -192,7 +259,7 @@ impl Source<'_> {
                 match op {
                     Op::Deref => {
                         let place = Place::of(terms, address);
-                        address = point.state.read(terms, place, 8)?;
+                        address = state.read(terms, place, 8)?;
                     }
                     Op::PlusUconst(offset) => address = terms.offset(address, offset as i64),
                     Op::Fragment(it) if (it.offset_bits | it.size_bits) % 8 == 0 => {
@@ -205,15 +272,11 @@ impl Source<'_> {
             view.home = (bytes == size_bytes).then_some(home);
             let whole = (1..=8)
                 .contains(&bytes)
-                .then(|| point.state.read(terms, home, bytes as u8))
+                .then(|| state.read(terms, home, bytes as u8))
                 .flatten();
             let is_inside =
                 |cell: &&crate::flow::Cell| home <= cell.place && cell.end() <= home.plus(bytes);
-            let cells = point
-                .state
-                .overlapping(home, bytes)
-                .iter()
-                .filter(is_inside);
+            let cells = state.overlapping(home, bytes).iter().filter(is_inside);
             let parts: Vec<_> = cells
                 .map(|cell| Part {
                     offset: start + cell.place.offset - home.offset,

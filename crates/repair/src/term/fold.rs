@@ -1,6 +1,6 @@
 //! What each operator computes.
 
-use super::{Leaf, Operator, Term, Terms, signed};
+use super::table::{Kind, Leaf, Operator, Term, Terms, mask, signed};
 
 /// `None` where the result is undefined. `width` is that of the first operand.
 pub(super) fn fold(operator: Operator, operands: &[u64], width: u8, bits: u8) -> Option<u64> {
@@ -20,6 +20,7 @@ pub(super) fn fold(operator: Operator, operands: &[u64], width: u8, bits: u8) ->
     let amount = (b < 64).then_some(b);
     Some(match operator {
         Mul => a.wrapping_mul(b),
+        MulHigh => ((u128::from(a) * u128::from(b)) >> 64) as u64,
         And => a & b,
         Or => a | b,
         Xor => a ^ b,
@@ -54,14 +55,21 @@ pub(super) fn fold(operator: Operator, operands: &[u64], width: u8, bits: u8) ->
 
 impl Terms {
     /// The term's value when each leaf is what `value_of` says.
-    pub fn evaluate(&mut self, term: Term, value_of: &impl Fn(Leaf) -> u64) -> Option<u64> {
-        let result = match self.as_leaf(term) {
-            Some(leaf) => self.constant(value_of(leaf), self.bits(term)),
-            None => self.map_operands(term, |terms, operand| {
-                let value = terms.evaluate(operand, value_of)?;
-                Some(terms.constant(value, terms.bits(operand)))
+    pub fn evaluate(&self, term: Term, value_of: &impl Fn(Leaf) -> u64) -> Option<u64> {
+        let bits = self.bits(term);
+        let value = match self.kind(term) {
+            Kind::Leaf(leaf) => value_of(*leaf),
+            Kind::Sum(constant, parts) => parts.iter().try_fold(*constant, |sum, part| {
+                Some(sum.wrapping_add(self.evaluate(part.0, value_of)?.wrapping_mul(part.1)))
             })?,
+            Kind::Apply(operator, operands) => {
+                let mut values = [0; 3];
+                for (value, &operand) in values.iter_mut().zip(operands) {
+                    *value = self.evaluate(operand, value_of)?;
+                }
+                fold(*operator, &values, self.bits(operands[0]), bits)?
+            }
         };
-        self.as_constant(result)
+        Some(value & mask(bits))
     }
 }

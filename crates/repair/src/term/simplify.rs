@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::Operator::{self, *};
 use super::fold::fold;
-use super::{Kind, Parts, Term, Terms, mask};
+use super::table::Operator::{self, *};
+use super::table::{Kind, Parts, Term, Terms, mask};
 
 impl Terms {
     /// An operator whose result is as wide as its operands.
@@ -56,7 +56,7 @@ impl Terms {
             return self.constant(value, bits);
         }
         let mut operands = SmallVec::<[Term; 3]>::from_slice(operands);
-        if matches!(operator, Mul | And | Or | Xor | FAdd | FMul) {
+        if matches!(operator, Mul | MulHigh | And | Or | Xor | FAdd | FMul) {
             operands.sort_by_key(|&it| (self.as_constant(it).is_some(), it));
         }
         let simpler = match *operands.as_slice() {
@@ -139,7 +139,10 @@ impl Terms {
                 _ => None,
             };
         };
-        let low_ones = constant.trailing_ones() as u8;
+        let (low_ones, low_zeros) = (
+            constant.trailing_ones() as u8,
+            constant.trailing_zeros() as u8,
+        );
         Some(match operator {
             Mul => self.scale(left, constant),
             Shl if constant < 64 => self.scale(left, 1 << constant),
@@ -161,9 +164,53 @@ impl Terms {
             UDiv if constant.is_power_of_two() => {
                 self.extract(left, constant.trailing_zeros() as u8, bits)
             }
-            LShr if constant < u64::from(bits) => self.upper_part(left, constant as u8)?,
+            // The code for a remainder subtracts a multiple of the quotient.
+            URem if constant != 0 => {
+                let quotient = self.binary(UDiv, left, right);
+                self.add_scaled(left, quotient, constant.wrapping_neg())
+            }
+            UDiv if constant != 0 => {
+                let narrow = self.operand_of(left, ZExt)?;
+                let narrow_bits = Some(self.bits(narrow)).filter(|&it| constant <= mask(it))?;
+                let divisor = self.constant(constant, narrow_bits);
+                let quotient = self.binary(UDiv, narrow, divisor);
+                self.resize(quotient, bits)
+            }
+            And if constant | mask(low_zeros.max(1)) == mask(bits) => {
+                let quotient = self.quotient(left, low_zeros)?;
+                self.scale(quotient, 1 << low_zeros)
+            }
+            LShr if constant < u64::from(bits) => (self.quotient(left, constant as u8))
+                .or_else(|| self.upper_part(left, constant as u8))?,
             _ => return None,
         })
+    }
+
+    /// `product >> shift` as a division, where it multiplies by a reciprocal that is exact for every
+    /// dividend: the error of the reciprocal, times the largest dividend, stays below one unit.
+    fn quotient(&mut self, product: Term, shift: u8) -> Option<Term> {
+        let bits = self.bits(product);
+        let (dividend, factor, shift) = match self.kind(product) {
+            Kind::Apply(MulHigh, operands) => {
+                (operands[0], self.as_constant(operands[1])?, 64 + shift)
+            }
+            Kind::Sum(0, parts) if parts.len() == 1 => {
+                let narrow = self.operand_of(parts[0].0, ZExt)?;
+                let largest = mask(self.bits(narrow)).checked_mul(parts[0].1)?;
+                (largest <= mask(bits)).then_some((narrow, parts[0].1, shift))?
+            }
+            _ => return None,
+        };
+        let (unit, factor) = (1u128 << shift, u128::from(factor));
+        let largest = mask(self.bits(dividend));
+        let divisor = u64::try_from(unit.div_ceil(factor.max(1))).ok()?;
+        let error = (u128::from(divisor) * factor).checked_sub(unit)?;
+        if divisor.is_power_of_two() || divisor > largest || error * u128::from(largest) >= unit {
+            return None;
+        }
+        let divisor = self.constant(divisor, self.bits(dividend));
+        let quotient = self.binary(UDiv, dividend, divisor);
+        Some(self.resize(quotient, bits))
     }
 
     fn trailing_zeros(&self, term: Term) -> u32 {

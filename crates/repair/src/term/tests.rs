@@ -80,3 +80,53 @@ fn a_remainder_and_a_mask_of_a_wider_register_are_one_term() {
     let masked = terms.binary(And, register, fifteen);
     assert_eq!(terms.binary(URem, low, sixteen), terms.resize(masked, 32));
 }
+
+#[test]
+fn nothing_is_proved_that_some_numbers_refute() {
+    let mut proved = 0;
+    for seed in 0..4_000 {
+        let (mut terms, mut rng) = (Terms::default(), fastrand::Rng::with_seed(seed));
+        let [Some(claim), Some(given)] = [(); 2].map(|()| random(&mut terms, &mut rng, seed, 1, 3))
+        else {
+            continue;
+        };
+        // Without the trials that come first, so that the diagrams alone answer.
+        if terms.as_constant(claim.0).is_none() && terms.diagrams_prove(claim.0, &[given.0]) {
+            proved += 1;
+            for trial in 0..200 {
+                let [claim, given] =
+                    [claim, given].map(|it| terms.evaluate(it.0, &|leaf| input(leaf, trial)));
+                assert_ne!((given, claim), (Some(1), Some(0)), "seed {seed}");
+            }
+        }
+    }
+    assert!(proved > 200, "only {proved} claims were proved");
+}
+
+#[test]
+fn a_range_check_decides_the_comparisons_that_it_was_made_of() {
+    let mut terms = Terms::default();
+    let x = terms.leaf_in(Leaf::Argument(0), 32, 0);
+    let [five, ten, twelve] = [5, 10, 12].map(|it| terms.constant(it, 32));
+    let moved = terms.sub(x, five);
+    let is_in_range = [terms.apply(ULess, &[moved, ten], 1)];
+    let mut is_below = |bound| {
+        let condition = terms.apply(SLess, &[x, bound], 1);
+        terms.decide(condition, &is_in_range)
+    };
+    assert_eq!((is_below(five), is_below(twelve)), (Some(false), None));
+}
+
+#[test]
+fn only_an_exact_reciprocal_is_a_division() {
+    let mut terms = Terms::default();
+    let x = terms.leaf_in(Leaf::Argument(0), 32, 0);
+    let (wide, three) = (terms.resize(x, 64), terms.constant(3, 32));
+    let third = terms.binary(UDiv, x, three);
+    let mut by_reciprocal = |factor, shift| {
+        let product = terms.scale(wide, factor);
+        terms.extract(product, shift, 32)
+    };
+    assert_eq!(by_reciprocal(0xaaaa_aaab, 33), third);
+    assert_ne!(by_reciprocal(0x5555_5556, 32), third);
+}

@@ -103,7 +103,8 @@ fn separate(editor: &mut Editor, sources: &mut Sources) {
                 Binding::Immutable if is_scalar => false,
                 Binding::Unknown => !is_shared,
                 // An inlined method writes through a borrow that is gone, as `Cell::set` does.
-                _ => !is_shared && write.is_in_inlined_call,
+                // A scalar can just as well be merged with a temporary of the inlined code.
+                _ => !is_shared && !is_scalar && write.is_in_inlined_call,
             };
             if tenant.writes.iter().all(is_own) {
                 continue;

@@ -10,8 +10,8 @@ use std::ops::Range;
 use dbgkeep_dwarf::edit::{Address, Elf, Expression, Function};
 use gimli::Operation;
 
+use crate::expression::operations;
 use crate::machine::{self, PROGRAM_COUNTER, survives_calls};
-use crate::stock::operations;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallKind {

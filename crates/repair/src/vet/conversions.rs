@@ -12,7 +12,7 @@ use gimli::Operation;
 
 use super::Objection;
 use super::pieces::Piece;
-use crate::stock::operations;
+use crate::expression::operations;
 
 /// Leaves a piece as it is where that works. Returns the size of the value if it still has a type.
 pub fn restate(

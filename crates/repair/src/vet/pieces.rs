@@ -5,7 +5,7 @@ use std::ops::Range;
 use dbgkeep_dwarf::edit::Expression;
 use gimli::Operation;
 
-use crate::stock::operations;
+use crate::expression::operations;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Piece {

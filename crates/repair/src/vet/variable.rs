@@ -9,7 +9,7 @@ use dbgkeep_dwarf::edit::{
 use super::Cut;
 use super::calls::{CallKind, Calls};
 use super::location::{Subject, Vetted};
-use crate::stock::plain_register;
+use crate::expression::plain_register;
 
 /// `None` leaves the variable as the compiler wrote it.
 pub fn vet(

@@ -77,9 +77,11 @@ fn narrows_address<R: gimli::Reader>(operations: &[Operation<R>]) -> bool {
             },
             And,
         ] => match base {
-            RegisterOffset { register, .. } if register.0 == machine::RSP.into() => operations
-                .iter()
-                .any(|it| matches!(it, Operation::Deref { .. })),
+            RegisterOffset { register, .. } if register.0 == machine::STACK_POINTER.into() => {
+                operations
+                    .iter()
+                    .any(|it| matches!(it, Operation::Deref { .. }))
+            }
             FrameOffset { .. } => true,
             _ => operations.len() == window.len(),
         },

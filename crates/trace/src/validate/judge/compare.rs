@@ -171,6 +171,10 @@ impl<'r> Comparison<'r> {
         let verdict = match (self.has_agreeing, self.has_missing) {
             _ if is_wrong => Ok(Verdict::Wrong),
             _ if !self.differences.is_empty() => Err(Excuse::Unstable),
+            // The value may be that of another call, and so is neither right nor missing.
+            _ if sight.is_calling() && matches!(self.excuse, Some(Excuse::Unsettled)) => {
+                Err(Excuse::Unsettled)
+            }
             (true, false) => Ok(Verdict::Right),
             (true, true) => Ok(Verdict::Partial),
             (false, true) => Ok(Verdict::Missing),

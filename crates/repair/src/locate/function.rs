@@ -1,0 +1,145 @@
+//! The repair of one function: its variables, then its calls.
+
+use dbgkeep_dwarf::edit::{EntryId, LocationList};
+
+use super::calls::{CallRepair, describe_calls};
+use super::explain::Explainer;
+use super::formulas::Finder;
+use super::variable::{Change, Decision, Judge};
+use super::views::{Viewer, Views};
+use super::{list, pointers, stale};
+use crate::analysis::Analysis;
+use crate::check::{Moment, Relation};
+use crate::ids::InstructionId;
+use crate::report::{Evidence, EvidenceSet, Options, Report, Stats};
+use crate::term::Terms;
+
+#[derive(Default)]
+pub struct FunctionRepair {
+    /// For each of the function's variables.
+    pub lists: Vec<LocationList>,
+    pub calls: Vec<CallRepair>,
+    pub now_describes_calls: Option<EntryId>,
+    /// The registers that hold the caller's values all through the function.
+    pub untouched_registers: Vec<u8>,
+    pub report: Report,
+}
+
+pub fn repair<'a>(
+    terms: &mut Terms,
+    analysis: &'a Analysis<'a>,
+    relation: Option<&Relation<'a>>,
+    options: &Options,
+) -> FunctionRepair {
+    let (function, mut report) = (analysis.function, Report::default());
+    let mut finder = Finder::new(terms, analysis, relation);
+    let mut lists: Vec<_> = function
+        .variables
+        .iter()
+        .map(|it| it.locations.clone())
+        .collect();
+    if let (Ok(source), Some(relation)) = (&analysis.source, relation) {
+        let mut viewer = Viewer::new(analysis, source, relation);
+        let lags = stale::lags(finder.terms, analysis, source, relation);
+        let (mut pointers, mut explainers) = (pointers::Pointers::default(), Vec::new());
+        for (index, variable) in function.variables.iter().enumerate() {
+            let views = viewer.views(finder.terms, variable);
+            let mut explainer = Explainer::new(analysis, variable, options);
+            finder.reset();
+            let judge = Judge {
+                finder: &mut finder,
+                source,
+                relation,
+                variable,
+                views: &views,
+                lags: &lags,
+            };
+            let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
+            lists[index] = list::overlay(analysis, &variable.locations, changes);
+            pointers.note(finder.terms, index, &views, proved);
+            explainers.extend(explainer.map(|it| (index, it)));
+        }
+        report.stats.gained_bytes += pointers.fill(analysis, &mut lists);
+        let explanations = explainers
+            .into_iter()
+            .map(|(index, it)| it.finish(relation, &lists[index]));
+        report.explanations.extend(explanations);
+    }
+    FunctionRepair {
+        lists,
+        calls: describe_calls(&mut finder),
+        now_describes_calls: (!function.describes_calls).then_some(function.entry),
+        untouched_registers: analysis.machine.untouched_registers(terms),
+        report,
+    }
+}
+
+/// Also returns the instructions at which all of the location is proved.
+fn changes(
+    mut judge: Judge,
+    views: &Views,
+    stats: &mut Stats,
+    explainer: &mut Option<Explainer>,
+) -> (LocationList, Vec<InstructionId>) {
+    let (code, mut changes) = (judge.finder.analysis.code, LocationList::new());
+    let mut proved = Vec::new();
+    for &(id, ref view) in views {
+        // A debugger looks up an outer frame's variables at the last byte of its call.
+        let instruction = &code.instructions[id];
+        let split = instruction.end() - u64::from(instruction.is_call());
+        let spans = [
+            (instruction.address()..split, false),
+            (split..instruction.end(), true),
+        ];
+        for (range, is_during_call) in spans.into_iter().filter(|it| !it.0.is_empty()) {
+            let moment = Moment {
+                instruction: id,
+                is_during_call,
+            };
+            let decision = judge.decide(moment, view);
+            if matches!(
+                decision,
+                Decision::Keep(true)
+                    | Decision::Change {
+                        is_proved: true,
+                        ..
+                    }
+            ) && !is_during_call
+            {
+                proved.push(id);
+            }
+            if let Some(explainer) = explainer {
+                explainer.note(judge.finder.terms, judge.relation, moment, &decision);
+            }
+            if let Decision::Change {
+                change,
+                location,
+                proofs,
+                ..
+            } = decision
+            {
+                let rests_on = (proofs.iter())
+                    .fold(EvidenceSet::default(), |all, it| all.union(it.1.rests_on()));
+                count(stats, change, rests_on, range.end - range.start);
+                list::push(&mut changes, range, location);
+            }
+        }
+    }
+    (changes, proved)
+}
+
+fn count(stats: &mut Stats, change: Change, rests_on: EvidenceSet, bytes: u64) {
+    match change {
+        Change::Improved => return,
+        Change::Gained => stats.gained_bytes += bytes,
+        Change::Corrected => stats.corrected_bytes += bytes,
+        Change::Withdrawn => stats.withdrawn_bytes += bytes,
+    }
+    for (total, evidence) in stats.bytes_by_evidence.iter_mut().zip(Evidence::ALL) {
+        *total += if rests_on.contains(evidence) {
+            bytes
+        } else {
+            0
+        };
+    }
+}

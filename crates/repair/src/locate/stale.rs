@@ -1,0 +1,260 @@
+//! Where memory lags behind the source, because a store was removed or moved out of its loop.
+//!
+//! ```c
+//! slots[5] = seed;      // removed: nothing reads it before the next store
+//! note(1);              // so here, and in note's backtrace, memory has an older value
+//! slots[5] = seed * 2;
+//! ```
+//!
+//! Such a place is stale from where the source makes the store until the code next writes there. This
+//! only ever takes locations away, so it need not be proved.
+
+use std::rc::Rc;
+
+use dbgkeep_ir::{Id, IdMap};
+use hashbrown::HashSet;
+
+use crate::analysis::Analysis;
+use crate::check::{Landmark, Prefer, Relation, Restated};
+use crate::flow::{Access, Place};
+use crate::ids::{BlockId, InstructionId, PointId};
+use crate::source::{Event, Source, root};
+use crate::term::{Leaf, Term, Terms};
+
+/// So many of a function's lost stores are followed.
+const MAX_LOST_STORES: usize = 64;
+/// So many instructions around one are searched for a store that was only scheduled elsewhere.
+const MAX_NEIGHBOURS: usize = 48;
+
+/// Bytes of the machine's memory.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lag {
+    pub place: Place,
+    pub bytes: i64,
+    /// The address that the source stores to.
+    pub source: Term,
+    /// Otherwise the store is somewhere in a loop around here, and may not have been made yet.
+    pub is_certain: bool,
+    /// No other function can reach it, so the code need not bring it up to date for a call.
+    is_exclusive: bool,
+}
+
+pub struct Lags {
+    /// Before each instruction.
+    pub at: IdMap<InstructionId, Rc<Vec<Lag>>>,
+    /// The bases of the lost stores that are not followed, which may lag anywhere.
+    pub unfollowed: HashSet<Term>,
+}
+
+impl Lag {
+    pub fn overlaps(&self, place: Place, bytes: i64) -> bool {
+        self.place < place.plus(bytes) && place < self.place.plus(self.bytes)
+    }
+}
+
+struct Search<'s, 'a> {
+    terms: &'s mut Terms,
+    analysis: &'a Analysis<'a>,
+    source: &'a Source<'a>,
+    relation: &'s Relation<'a>,
+    lost: Vec<(PointId, Access)>,
+}
+
+/// What lags at the end of a block, and the last point that the block stands for.
+type End = (Rc<Vec<Lag>>, Option<PointId>);
+
+pub fn lags<'a>(
+    terms: &mut Terms,
+    analysis: &'a Analysis<'a>,
+    source: &'a Source<'a>,
+    relation: &Relation<'a>,
+) -> Lags {
+    let code = analysis.code;
+    let storing = code
+        .instructions
+        .ids()
+        .filter(|&it| analysis.step(it).is_some_and(|it| it.written.is_some()));
+    let in_place = storing.filter(|&it| relation.standings[it].is_in_order);
+    // One store after a loop does not do for one in each iteration.
+    let kept = in_place.flat_map(|id| {
+        let depth = code.graph.loops_around(code.block_of(id)).count();
+        let points = relation.standings[id].points.iter();
+        points
+            .filter(move |&&it| source.graph.loops_around(source.points[it].node).count() <= depth)
+    });
+    let kept: HashSet<_> = kept.collect();
+    let lost = source
+        .points
+        .iter()
+        .filter_map(|(id, point)| match point.event {
+            Event::Store(store)
+                if !kept.contains(&id) && !source.memory.is_private(terms, store.address) =>
+            {
+                Some((id, store))
+            }
+            _ => None,
+        });
+    let mut lost: Vec<_> = lost.collect();
+    lost.sort_by_key(|it| {
+        source
+            .memory
+            .object_at(terms, it.1.address)
+            .map(|it| !it.is_variable)
+    });
+    let rest = lost.drain(lost.len().min(MAX_LOST_STORES)..);
+    let unfollowed = rest.map(|it| terms.split_offset(it.1.address).0).collect();
+    let mut lags = Lags {
+        at: IdMap::filled(code.instructions.len(), Rc::default()),
+        unfollowed,
+    };
+    let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
+    let mut search = Search {
+        terms,
+        analysis,
+        source,
+        relation,
+        lost,
+    };
+    // The second sweep takes what the first has found round the loops.
+    for _ in 0..if search.lost.is_empty() { 0 } else { 2 } {
+        for &block in code.graph.order() {
+            ends[block] = search.run(block, &ends, &mut lags);
+        }
+    }
+    lags
+}
+
+impl Search<'_, '_> {
+    fn run(&mut self, block: BlockId, ends: &IdMap<BlockId, End>, lags: &mut Lags) -> End {
+        let (code, mut current, mut previous) = (self.analysis.code, Vec::new(), Vec::new());
+        for &from in code.graph.predecessors(block) {
+            let is_fixed = |it: &&Lag| {
+                !code.graph.is_back_edge(from, block) || self.terms.loops(it.source) == 0
+            };
+            current.extend(ends[from].0.iter().filter(is_fixed));
+            previous.extend(ends[from].1);
+        }
+        current.sort_unstable();
+        current.dedup();
+        current.truncate(MAX_LOST_STORES);
+        let mut current = Rc::new(current);
+        for id in code.instructions_in(block) {
+            let standing = &self.relation.standings[id];
+            if let Some(&point) = standing.points.first().filter(|_| standing.is_in_order) {
+                for index in 0..self.lost.len() {
+                    let (at, store) = self.lost[index];
+                    let is_certain = previous.iter().any(|&it| self.lies_between(it, at, point));
+                    let loops =
+                        |it: PointId| self.source.graph.enclosing[self.source.points[it].node];
+                    let is_new = || current.iter().all(|it: &Lag| it.source != store.address);
+                    if (is_certain || loops(at) & loops(point) != 0 && is_new())
+                        && let Some(lag) = self
+                            .lag(id, store, is_certain)
+                            .filter(|it| !current.contains(it))
+                    {
+                        Rc::make_mut(&mut current).push(lag);
+                    }
+                }
+                previous = vec![point];
+            }
+            lags.at[id] = current.clone();
+            let remaining: Vec<_> = current
+                .iter()
+                .copied()
+                .filter(|it| !self.catches_up(id, it))
+                .collect();
+            if remaining.len() < current.len() {
+                current = Rc::new(remaining);
+            }
+        }
+        (current, previous.first().copied())
+    }
+
+    /// Whether the source must pass `store` on its way from one point to another.
+    fn lies_between(&self, from: PointId, store: PointId, to: PointId) -> bool {
+        let (graph, node) = (&self.source.graph, |it: PointId| {
+            self.source.points[it].node
+        });
+        let place = |it: PointId| (self.source.order[node(it)], it.index());
+        let is_before =
+            |it: PointId| graph.dominates(node(store), node(it)) && place(store) < place(it);
+        let around = graph.loops.common(
+            graph.loops.innermost(node(from)),
+            graph.loops.innermost(node(to)),
+        );
+        let goes_round = node(to) != node(from) && place(to) < place(from);
+        !is_before(from)
+            && (is_before(to)
+                || goes_round
+                    && around.is_some_and(|it| graph.is_in_every_iteration(it, node(store))))
+    }
+
+    /// `None` if the code makes the store nearby after all, or has its value there already.
+    fn lag(&mut self, id: InstructionId, store: Access, is_certain: bool) -> Option<Lag> {
+        let (code, bytes) = (self.analysis.code, self.terms.bits(store.value).div_ceil(8));
+        let [address, value] = [store.address, store.value].map(|it| {
+            self.relation
+                .target(self.terms, id, Restated::new(it), Prefer::Whole)
+                .map(|it| it.term())
+        });
+        let lag = Lag {
+            place: Place::of(self.terms, address?),
+            bytes: bytes.into(),
+            source: store.address,
+            is_certain,
+            is_exclusive: self.is_exclusive(store.address),
+        };
+        let held = self
+            .analysis
+            .step(id)?
+            .before
+            .read(self.terms, lag.place, bytes);
+        let is_plain =
+            |&it: &InstructionId| !matches!(self.relation.route.landmarks[it], Landmark::At(_));
+        let earlier = code.before(id).take_while(is_plain).take(MAX_NEIGHBOURS);
+        let later = [id]
+            .into_iter()
+            .chain(code.after(id))
+            .take_while(is_plain)
+            .take(MAX_NEIGHBOURS);
+        let nearby: Vec<_> = earlier.chain(later).collect();
+        let is_made = held.is_some() && held == value
+            || nearby.into_iter().any(|it| self.catches_up(it, &lag));
+        (!is_made || !is_certain).then_some(lag)
+    }
+
+    fn is_exclusive(&self, address: Term) -> bool {
+        let module = self.analysis.program.module;
+        let function = (self.analysis.id).and_then(|it| module.global(it).as_function());
+        let is_unaliased = |leaf| match (leaf, function) {
+            (Leaf::Argument(number), Some(it)) => {
+                module.has_attribute(it.attributes.parameter(number as usize), "noalias")
+            }
+            _ => false,
+        };
+        root(self.terms, address).is_none() && self.terms.has_leaf(address, is_unaliased)
+    }
+
+    /// Whether memory is up to date after an instruction. The compiler must assume that a function
+    /// which it cannot see reads all that it can reach.
+    fn catches_up(&mut self, id: InstructionId, lag: &Lag) -> bool {
+        let (analysis, instruction) = (self.analysis, &self.analysis.code.instructions[id]);
+        if let Landmark::At(node) = self.relation.route.landmarks[id]
+            && let Some(call) = self.source.call_in(node)
+        {
+            let base = self.terms.split_offset(lag.source).0;
+            let is_passed = (call.arguments.iter().filter_map(|it| it.1))
+                .any(|it| self.terms.split_offset(it).0 == base);
+            return is_passed
+                || !lag.is_exclusive
+                    && call
+                        .callee
+                        .is_none_or(|it| analysis.program.module.body(it).is_none());
+        }
+        let written = analysis.step(id).and_then(|it| it.written);
+        instruction.is_call()
+            || instruction.is_string_operation()
+            || written
+                .is_some_and(|(address, bytes)| lag.overlaps(Place::of(self.terms, address), bytes))
+    }
+}

@@ -1,0 +1,84 @@
+//! Each stage by itself, on small C functions that clang compiles. The function is always `f`.
+
+mod checker;
+mod stages;
+
+use dbgkeep_dwarf::edit::File;
+use dbgkeep_ir::Module;
+use dbgkeep_testkit::Scratch;
+
+use crate::analysis::Analysis;
+use crate::ids::InstructionId;
+use crate::machine;
+use crate::program::Program;
+use crate::report::Obstacle;
+use crate::term::Terms;
+
+const PRELUDE: &str = "long get(long); void note(long); void fill(void *);\n";
+
+struct Compiled {
+    object: Vec<u8>,
+    module: Module,
+}
+
+impl Compiled {
+    fn new(source: &str) -> Self {
+        Self::from_two(source, source, &[])
+    }
+
+    /// The object of one text, with the IR of another.
+    fn from_two(code: &str, source: &str, flags: &[&str]) -> Self {
+        let scratch = Scratch::new();
+        let compile = |text: &str, product: &[&str]| {
+            scratch.write("a.c", &format!("{PRELUDE}{text}"));
+            scratch.run(
+                "clang-22",
+                &[&["-g", "-O2", "a.c", "-o", "out"], product, flags].concat(),
+            );
+            std::fs::read(scratch.path("out")).unwrap()
+        };
+        let ir = compile(
+            source,
+            &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"],
+        );
+        Self {
+            object: compile(code, &["-c"]),
+            module: dbgkeep_ir::text::read(&ir).unwrap(),
+        }
+    }
+
+    fn analyse<T>(
+        &self,
+        work: impl for<'a> FnOnce(&mut Terms, &'a Analysis<'a>) -> T,
+    ) -> Result<T, Obstacle> {
+        let file = File::parse(&self.object).unwrap();
+        let unit = file.units().unwrap().remove(0);
+        let (program, terms) = (
+            Program::new(&file.elf, &unit, &self.module),
+            &mut Terms::default(),
+        );
+        let function = unit
+            .functions
+            .iter()
+            .find(|it| it.linkage_name == b"f")
+            .unwrap();
+        let code = machine::decode(&program.object, function.code.clone()).unwrap();
+        let analysis = Analysis::new(terms, &program, function, &code)?;
+        Ok(work(terms, &analysis))
+    }
+
+    fn dump(&self) -> String {
+        crate::dump(&self.object, &self.module, "f")
+            .unwrap()
+            .unwrap()
+    }
+}
+
+/// In the order of their addresses.
+fn calls(analysis: &Analysis) -> Vec<InstructionId> {
+    let code = analysis.code;
+    code.instructions
+        .ids()
+        .filter(|&it| code.makes_call(it))
+        .collect()
+}
