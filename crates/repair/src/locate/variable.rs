@@ -92,13 +92,18 @@ impl Judge<'_, '_, '_> {
         else {
             return Decision::Keep(false);
         };
+        // Where the compiler describes no calls, its entry values become readable only through ours.
+        let is_entry_value = expression::entry_registers(compilers).next().is_some();
+        let is_shown = !pieces.is_empty() && (analysis.function.describes_calls || !is_entry_value);
         if view.parts.first().is_some_and(|it| it.bytes == 8)
-            && self.has_stale_pointee(moment.instruction, view, !pieces.is_empty())
+            && self.has_stale_pointee(moment.instruction, view, is_shown && !is_entry_value)
         {
             return match pieces.is_empty() {
                 true => Decision::Missing(Gap::StalePointee),
                 // The other fields of a struct are still right, and are worth more.
-                false if view.pointee_bytes > Some(8) => Decision::Keep(false),
+                false if is_shown && (is_entry_value || view.pointee_bytes > Some(8)) => {
+                    Decision::Keep(false)
+                }
                 false => withdrawal(),
             };
         }

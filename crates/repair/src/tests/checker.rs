@@ -21,7 +21,7 @@ const SUM: &str = "long f(long n) {
   long sum = 0, last = 0;
   for (long i = 0; i < n; i++) {
     long v = get(0);
-    if (v & 1) { note(1); sum += v; } else { fill(0); sum -= 3; }
+    if (v & 1) { note(1); sum += v; } else { fill(0); sum ^= 3; }
     note(3);
     last ^= v;
   }
@@ -179,7 +179,7 @@ fn a_carried_value_is_proved_only_if_every_way_round_keeps_it() {
             .any(|it| it.trim_start().starts_with("sum@") && it.ends_with("(Induction)"))
     };
     assert!(has_sum(SUM));
-    assert!(!has_sum(&SUM.replace("sum -= 3", "sum -= 4")));
+    assert!(!has_sum(&SUM.replace("sum ^= 3", "sum ^= 4")));
     assert!(!has_sum(&SUM.replace("sum = 0", "sum = 1")));
 }
 
