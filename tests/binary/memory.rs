@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    build_pair, confirm_in_gdb, confirm_in_lldb, dbgkeep, finding, marked_line, scratch_with,
+    build_pair, confirm_in_gdb, confirm_in_lldb, dbgkeep, finding, marked_line, run, scratch_with,
     validate,
 };
 
@@ -76,4 +76,26 @@ fn a_parameter_that_the_reference_has_wrong_is_left_out() {
     let result = validate(&scratch, "");
     let step = finding(&result, "step", 18);
     assert_eq!([&step["shown"], &step["expected"]], ["5", "6"]);
+}
+
+#[test]
+fn a_class_that_another_unit_defines_is_compared() {
+    let scratch = scratch_with(&[]);
+    scratch.write("job.h", "struct Job { Job(int); int state; };");
+    scratch.write(
+        "job.cpp",
+        "#include \"job.h\"\nJob::Job(int n) : state(n) {}",
+    );
+    let main = "#include \"job.h\"
+        int main() {
+          Job job(PLANT);
+          return 0;
+        }";
+    scratch.write("main.cpp", main);
+    for (plant, name) in [(8, "fast"), (7, "slow")] {
+        let command = format!("clang++-22 -g -DPLANT={plant} main.cpp job.cpp -o {name}");
+        run(&scratch, &command);
+    }
+    let result = validate(&scratch, "");
+    confirm_in_gdb(&scratch, "fast", finding(&result, "job.state", 4));
 }

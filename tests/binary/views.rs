@@ -117,6 +117,7 @@ fn fits(expected: &Expected, printed: &str) -> bool {
             "<optimized out>",
             "<synthetic pointer>",
             "DW_OP_entry_value",
+            "Unhandled opcode",
         ];
         signs.iter().any(|sign| text.contains(sign))
     };

@@ -15,6 +15,7 @@ use crate::error::UnitError;
 use crate::file::{Architecture, Bytes, ElfFile, Files, Symbol};
 use crate::source::{CallGraph, LineTable, Tree};
 use crate::state::Unwinder;
+use crate::types::Definitions;
 use crate::{Error, Reader};
 
 dbgkeep_ir::ids! {
@@ -31,6 +32,7 @@ pub struct DebugInfo {
     symbols: OnceLock<Vec<Symbol>>,
     pub(crate) unwinder: Unwinder,
     pub(crate) call_graph: CallGraph,
+    pub(crate) definitions: Definitions,
 }
 
 self_cell::self_cell!(
@@ -97,6 +99,7 @@ impl DebugInfo {
             symbols: OnceLock::new(),
             unwinder: Unwinder::default(),
             call_graph: CallGraph::default(),
+            definitions: Definitions::default(),
         })
     }
 

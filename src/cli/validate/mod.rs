@@ -61,12 +61,14 @@ enum DebuggerName {
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
     let binary = Program::open_host(&args.binary)?;
     let reference = Program::open_host(&args.against)?;
-    let mut options = Options::default();
-    options.stops_per_line = args.stops_per_line;
-    options.keeps_samples = false;
-    options.debugger = match args.debugger {
-        DebuggerName::Gdb => Debugger::Gdb,
-        DebuggerName::Lldb => Debugger::Lldb,
+    let mut options = Options {
+        stops_per_line: args.stops_per_line,
+        debugger: match args.debugger {
+            DebuggerName::Gdb => Debugger::Gdb,
+            DebuggerName::Lldb => Debugger::Lldb,
+        },
+        keeps_samples: false,
+        ..Options::default()
     };
     options.launch.arguments = args.arguments;
     if let Some(seconds) = args.timeout {

@@ -2,8 +2,13 @@
 
 use std::ops::Range;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::debugger::{Debugger, ReadError};
-use super::number::low_bits;
+use super::number::{little_endian, low_bits};
+
+/// Most values are small, and a validation keeps millions.
+type Bytes = SmallVec<[u8; 16]>;
 
 /// What a debugger gets when it reads a variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,7 +21,7 @@ pub enum Reading {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Contents {
-    bytes: Box<[u8]>,
+    bytes: Bytes,
     /// The runs of bits without a value, in order. They are zero in `bytes`.
     gaps: Box<[Range<u64>]>,
     /// Where the last piece ends. What follows is not among the `gaps`.
@@ -35,7 +40,7 @@ pub(super) enum Storage {
 
 /// Puts a value together from its pieces, in ascending order.
 pub(super) struct Assembly {
-    bytes: Vec<u8>,
+    bytes: Bytes,
     gaps: Vec<Range<u64>>,
     described_bits: u64,
     has_value: bool,
@@ -53,6 +58,23 @@ impl Reading {
 }
 
 impl Contents {
+    pub(super) fn in_memory(bytes: Bytes, debugger: Option<Debugger>) -> Self {
+        Self {
+            described_bits: bytes.len() as u64 * 8,
+            bytes,
+            gaps: Box::default(),
+            debugger,
+            storage: Storage::Memory,
+        }
+    }
+
+    /// The bytes, if none of them is missing.
+    pub fn complete_bytes(&self) -> Option<&[u8]> {
+        let is_complete =
+            self.gaps.is_empty() && self.described_bits == self.bytes.len() as u64 * 8;
+        is_complete.then_some(&self.bytes)
+    }
+
     /// Up to 128 bits, unless the debugger says that they are optimised out.
     pub fn bits(&self, offset_bits: u64, size_bits: u32) -> Option<u128> {
         let end = offset_bits + u64::from(size_bits);
@@ -90,13 +112,6 @@ impl Contents {
         self.debugger == Some(Debugger::Gdb)
     }
 
-    /// Whether both are complete, and the same to the bit.
-    pub fn is_identical_to(&self, other: &Self) -> bool {
-        let is_complete =
-            |it: &Self| it.gaps.is_empty() && it.described_bits == it.bytes.len() as u64 * 8;
-        self.bytes == other.bytes && is_complete(self) && is_complete(other)
-    }
-
     fn has_gap_in(&self, bits: Range<u64>) -> bool {
         let next = self.gaps.partition_point(|gap| gap.end <= bits.start);
         self.gaps.get(next).is_some_and(|gap| gap.start < bits.end)
@@ -105,9 +120,12 @@ impl Contents {
     fn raw_bits(&self, offset_bits: u64, size_bits: u32) -> Option<u128> {
         let end = offset_bits + u64::from(size_bits);
         let bytes = (self.bytes).get((offset_bits / 8) as usize..end.div_ceil(8) as usize)?;
-        let mut word = [0; 16];
-        word.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        let shifted = u128::from_le_bytes(word) >> (offset_bits % 8);
+        let word = match <[u8; 8]>::try_from(bytes) {
+            Ok(word) => u64::from_le_bytes(word).into(),
+            Err(_) if bytes.len() <= 16 => little_endian(bytes),
+            Err(_) => return None,
+        };
+        let shifted = word >> (offset_bits % 8);
         Some(low_bits(shifted, size_bits))
     }
 }
@@ -115,7 +133,7 @@ impl Contents {
 impl Assembly {
     pub fn new(size_bytes: usize, debugger: Option<Debugger>, storage: Storage) -> Self {
         Self {
-            bytes: vec![0; size_bytes],
+            bytes: smallvec![0; size_bytes],
             gaps: Vec::new(),
             described_bits: 0,
             has_value: size_bytes == 0,
@@ -159,7 +177,7 @@ impl Assembly {
             return Reading::OptimizedOut;
         }
         Reading::Value(Contents {
-            bytes: self.bytes.into(),
+            bytes: self.bytes,
             gaps: self.gaps.into(),
             described_bits: self.described_bits,
             debugger: self.debugger,

@@ -3,8 +3,6 @@
 //! Each difference between them was measured with gdb 13 and 18 and lldb 22, and is held against
 //! the real debuggers by `tests/binary/views.rs`.
 
-use gimli::DwOp;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Debugger {
     /// Where releases differ, gdb 13: it prints a value in some cases where later ones print none.
@@ -26,7 +24,8 @@ pub enum ReadError {
     /// A load of more bytes than its result holds.
     WideLoad,
     StackUnderflow,
-    Unsupported(DwOp),
+    /// `DW_OP_xderef`.
+    AddressSpace,
     Malformed,
     /// The tag of a Rust enum is that of no variant.
     NoVariant,
@@ -49,10 +48,8 @@ impl ReadError {
                 return format!("Cannot access memory at address {at:#x}");
             }
             (Self::BadAddress(at), Lldb) => return format!("read memory from {at:#x} failed"),
-            (Self::Unsupported(op), Gdb) => {
-                return format!("Unhandled dwarf expression opcode {:#x}", op.0);
-            }
-            (Self::Unsupported(op), Lldb) => return format!("Unhandled opcode {op}"),
+            (Self::AddressSpace, Gdb) => "Unhandled dwarf expression opcode",
+            (Self::AddressSpace, Lldb) => "unimplemented opcode",
             (Self::MixedTypes, _) => "Incompatible types on DWARF stack",
             (Self::DivisionByZero, Gdb) => "Division by zero",
             (Self::DivisionByZero, Lldb) => "divide by zero",

@@ -1,6 +1,7 @@
 //! Runs a DWARF expression in a frame, to find where each piece of a value is.
 
 use gimli::{DwOp, Expression, Operation, Reader as _, Register, UnitOffset};
+use smallvec::{SmallVec, smallvec};
 
 use super::debugger::{Debugger, Failure, ReadError, known};
 use super::frame::MachineFrame;
@@ -15,7 +16,9 @@ const MAX_STEPS: u32 = 10_000;
 /// Entry values lead from caller to caller, and a damaged frame base to itself.
 const MAX_NESTING: u32 = 64;
 
-const UNKNOWN_TO_LLDB: [DwOp; 9] = [
+const UNKNOWN_TO_LLDB: [DwOp; 11] = [
+    gimli::DW_OP_implicit_pointer,
+    gimli::DW_OP_GNU_implicit_pointer,
     gimli::DW_OP_regval_type,
     gimli::DW_OP_const_type,
     gimli::DW_OP_deref_type,
@@ -45,6 +48,9 @@ pub(super) struct Piece<'a> {
     pub skip_bits: u64,
 }
 
+/// Most values are in one place.
+pub(super) type Pieces<'a> = SmallVec<[Piece<'a>; 1]>;
+
 /// What nested evaluations share, so that together they stay bounded.
 #[derive(Default)]
 pub(super) struct Effort {
@@ -57,10 +63,10 @@ struct Evaluation<'a, 'e> {
     effort: &'e mut Effort,
     unit: Unit<'a>,
     is_lldb: bool,
-    stack: Vec<Number>,
+    stack: SmallVec<[Number; 2]>,
     /// Set by an operation that says the value is somewhere other than in memory.
     place: Option<Place<'a>>,
-    pieces: Vec<Piece<'a>>,
+    pieces: Pieces<'a>,
 }
 
 impl<'a> MachineFrame<'a> {
@@ -68,12 +74,19 @@ impl<'a> MachineFrame<'a> {
         &self,
         location: Location<'a>,
         effort: &mut Effort,
-    ) -> Result<Vec<Piece<'a>>, Failure> {
+    ) -> Result<Pieces<'a>, Failure> {
         let place = match location.form {
             Form::Bytes(bytes) => Place::Bytes(bytes),
             Form::Integer(value) => Place::Number(Number::constant(value, self.debugger)),
             Form::Expression(_) if effort.nesting == MAX_NESTING => {
                 return Err(Failure::Unavailable);
+            }
+            // Nearly every variable of an unoptimised build.
+            Form::Expression(_) if let Some(offset) = location.sole_frame_offset() => {
+                effort.nesting += 1;
+                let base = self.base(effort);
+                effort.nesting -= 1;
+                Place::Memory(base?.wrapping_add_signed(offset))
             }
             Form::Expression(expression) => {
                 effort.nesting += 1;
@@ -82,16 +95,16 @@ impl<'a> MachineFrame<'a> {
                     effort,
                     unit: location.unit,
                     is_lldb: self.debugger == Some(Debugger::Lldb),
-                    stack: Vec::new(),
+                    stack: SmallVec::new(),
                     place: None,
-                    pieces: Vec::new(),
+                    pieces: SmallVec::new(),
                 };
                 let pieces = evaluation.run(expression);
                 effort.nesting -= 1;
                 return pieces;
             }
         };
-        Ok(vec![Piece::whole(place)])
+        Ok(smallvec![Piece::whole(place)])
     }
 
     /// The result of an expression that stands for a number: a frame base or an argument.
@@ -137,6 +150,16 @@ impl<'a> MachineFrame<'a> {
     }
 }
 
+impl Location<'_> {
+    /// The offset, if the expression is nothing but `DW_OP_fbreg`.
+    pub(super) fn sole_frame_offset(self) -> Option<i64> {
+        let (&opcode, operand) = self.expression()?.split_first()?;
+        (opcode == gimli::DW_OP_fbreg.0).then_some(())?;
+        let mut rest = Reader::new(operand, gimli::LittleEndian);
+        rest.read_sleb128().ok().filter(|_| rest.is_empty())
+    }
+}
+
 impl Place<'_> {
     pub fn address(self) -> Option<u64> {
         match self {
@@ -162,7 +185,7 @@ impl<'a> Piece<'a> {
 }
 
 impl<'a> Evaluation<'a, '_> {
-    fn run(mut self, expression: Expression<Reader<'a>>) -> Result<Vec<Piece<'a>>, Failure> {
+    fn run(mut self, expression: Expression<Reader<'a>>) -> Result<Pieces<'a>, Failure> {
         let mut rest = expression.0;
         while let Some(opcode) = rest.first().copied().map(DwOp) {
             self.effort.steps += 1;
@@ -187,7 +210,7 @@ impl<'a> Evaluation<'a, '_> {
         if self.pieces.is_empty() {
             return match self.take_place() {
                 Place::Nowhere => Err(Failure::Unavailable),
-                place => Ok(vec![Piece::whole(place)]),
+                place => Ok(smallvec![Piece::whole(place)]),
             };
         }
         Ok(self.pieces)
@@ -195,16 +218,8 @@ impl<'a> Evaluation<'a, '_> {
 
     /// Refuses what the debugger refuses.
     fn check(&mut self, opcode: DwOp, operation: &Operation<Reader<'a>>) -> Result<(), Failure> {
-        // lldb gives the whole variable up at these, where there is no value to show anyway.
-        let is_empty = self.place.is_none() && self.stack.is_empty();
-        let is_valueless = matches!(operation, Operation::ImplicitPointer { .. })
-            || opcode == gimli::DW_OP_bit_piece && is_empty;
-        if self.is_lldb && is_valueless {
-            return Err(Failure::Unavailable);
-        }
-        if self.is_lldb && UNKNOWN_TO_LLDB.contains(&opcode) {
-            return Err(ReadError::Unsupported(opcode).into());
-        }
+        // That lldb lacks an operator is no fault of the debug info, so the value is just missing.
+        known((!self.is_lldb || !UNKNOWN_TO_LLDB.contains(&opcode)).then_some(()))?;
         match self.place {
             None => {}
             Some(_) if matches!(operation, Operation::Piece { .. }) => {}
@@ -293,9 +308,7 @@ impl<'a> Evaluation<'a, '_> {
             }
             Operation::CallFrameCFA => word(known(frame.canonical_address())?),
             // Our targets have one address space, and gdb refuses to name another.
-            Operation::Deref { space: true, .. } => {
-                return Err(ReadError::Unsupported(gimli::DW_OP_xderef).into());
-            }
+            Operation::Deref { space: true, .. } => return Err(ReadError::AddressSpace.into()),
             Operation::Deref {
                 base_type, size, ..
             } => {

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use gimli::Register;
+use smallvec::{SmallVec, smallvec};
 
-use super::contents::{Assembly, Reading, Storage};
+use super::contents::{Assembly, Contents, Reading, Storage};
 use super::debugger::{Debugger, Failure, ReadError, known};
-use super::expression::{Effort, Piece, Place};
+use super::expression::{Effort, Piece, Pieces, Place};
 use super::frame::MachineFrame;
 use crate::source::{Form, Locations};
 use crate::{Layout, Location, Selection, Type, Variable};
@@ -61,7 +62,7 @@ impl<'a> MachineFrame<'a> {
         &self,
         location: Location<'a>,
         type_bytes: Option<u64>,
-    ) -> Result<Vec<Piece<'a>>, Failure> {
+    ) -> Result<Pieces<'a>, Failure> {
         let pieces = self.pieces(location, &mut Effort::default())?;
         let is_misfit = |type_bytes: u64| match pieces[..] {
             [only] if only.is_whole() => {
@@ -82,7 +83,7 @@ impl<'a> MachineFrame<'a> {
         &self,
         pieces: &[Piece<'a>],
         offset_bytes: u64,
-    ) -> Result<(Vec<Piece<'a>>, u64), Failure> {
+    ) -> Result<(Pieces<'a>, u64), Failure> {
         let bit = offset_bytes.saturating_mul(8);
         let holder = with_positions(pieces).find(|(bits, _)| bits.contains(&bit));
         if let Some(Place::Target(target, bytes)) = holder.map(|(_, piece)| piece.place) {
@@ -93,7 +94,7 @@ impl<'a> MachineFrame<'a> {
         }
         let pointer = self.gather(pieces, offset_bytes, POINTER_BYTES)?;
         let address = known(pointer.contents().and_then(|value| value.bits(0, 64)))?;
-        Ok((vec![Piece::whole(Place::Memory(address as u64))], 0))
+        Ok((smallvec![Piece::whole(Place::Memory(address as u64))], 0))
     }
 
     fn gather(
@@ -102,6 +103,13 @@ impl<'a> MachineFrame<'a> {
         offset_bytes: u64,
         size_bytes: usize,
     ) -> Result<Reading, Failure> {
+        if let [only] = pieces
+            && let (Place::Memory(address), true) = (only.place, only.is_whole())
+        {
+            let mut bytes = smallvec![0; size_bytes];
+            self.memory(address.wrapping_add(offset_bytes), &mut bytes)?;
+            return Ok(Reading::Value(Contents::in_memory(bytes, self.debugger)));
+        }
         let first = offset_bytes.saturating_mul(8);
         let wanted = first..first.saturating_add(size_bytes as u64 * 8);
         let mut assembly = Assembly::new(size_bytes, self.debugger, storage(pieces));
@@ -163,12 +171,12 @@ impl<'a> MachineFrame<'a> {
     }
 
     /// A register's bytes. gdb adds those of its next registers, until it has `wanted_bytes`.
-    fn register_contents(&self, first: Register, wanted_bytes: u64) -> Option<Vec<u8>> {
+    fn register_contents(&self, first: Register, wanted_bytes: u64) -> Option<SmallVec<[u8; 16]>> {
         let architecture = self.info.architecture();
-        let (mut bytes, mut next) = (Vec::new(), Some(first));
+        let (mut bytes, mut next) = (SmallVec::new(), Some(first));
         while let Some(register) = next.filter(|_| (bytes.len() as u64) < wanted_bytes) {
             let value = self.register(register)?.to_le_bytes();
-            bytes.extend(&value[..architecture.register_bytes(register)]);
+            bytes.extend_from_slice(&value[..architecture.register_bytes(register)]);
             next = (architecture.next_in_gdb(register))
                 .filter(|_| self.debugger == Some(Debugger::Gdb));
         }
@@ -185,12 +193,11 @@ impl Location<'_> {
     }
 }
 
+/// For all but one whole object in memory.
 fn storage(pieces: &[Piece]) -> Storage {
-    let is_in_memory = |piece: &Piece| piece.place.address().is_some();
-    match pieces {
-        [only] if only.is_whole() && is_in_memory(only) => Storage::Memory,
-        _ if pieces.iter().any(is_in_memory) => Storage::PartlyMemory,
-        _ => Storage::Elsewhere,
+    match pieces.iter().any(|piece| piece.place.address().is_some()) {
+        true => Storage::PartlyMemory,
+        false => Storage::Elsewhere,
     }
 }
 

@@ -62,9 +62,7 @@ impl Variable<'_> {
             let mut operations = location.operations();
             operations.next().filter(|_| operations.next().is_none())
         }
-        let Operation::FrameOffset { offset } = sole(self.location_at(address)?)? else {
-            return None;
-        };
+        let offset = self.location_at(address)?.sole_frame_offset()?;
         let function = self.scope().machine_function().entry();
         let canonical = function.unit.info.unwind_rule(address)?.canonical;
         match sole(function.location(gimli::DW_AT_frame_base, address)?)? {

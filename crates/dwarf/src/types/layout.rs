@@ -36,6 +36,7 @@ struct Place {
 struct Builder {
     parts: Vec<Part>,
     steps: usize,
+    looks_in_other_units: bool,
     /// The elements of an array share their names.
     enumerations: HashMap<EntryId, PartKind>,
 }
@@ -45,8 +46,20 @@ impl Layout {
         Self::of_bit_field(ty, 0, None)
     }
 
+    /// With the members of the classes that other units define, as a debugger finds them.
+    pub fn across_units(ty: Type) -> Self {
+        let builder = Builder {
+            looks_in_other_units: true,
+            ..Builder::default()
+        };
+        Self::built_by(builder, ty.defined().unwrap_or(ty), 0, None)
+    }
+
     pub(super) fn of_bit_field(ty: Type, offset_bits: u64, size_bits: Option<u64>) -> Self {
-        let mut builder = Builder::default();
+        Self::built_by(Builder::default(), ty, offset_bits, size_bits)
+    }
+
+    fn built_by(mut builder: Builder, ty: Type, offset_bits: u64, size_bits: Option<u64>) -> Self {
         let place = Place {
             path: String::new(),
             offset_bits,
@@ -98,7 +111,7 @@ impl Builder {
         if self.is_full() || place.depth > MAX_DEPTH || place.offset_bits > MAX_OFFSET_BITS {
             return None;
         }
-        let ty = ty.underlying()?;
+        let ty = self.resolve(ty)?;
         match ty.entry.tag() {
             _ if ty.is_pointer() => match ty.pointee().and_then(Type::size_bytes) {
                 Some(0) => self.add_scalar(ty, PartKind::PointerToNothing, place),
@@ -119,6 +132,13 @@ impl Builder {
                 self.add_variants(variants, &place)
             }
             _ => None,
+        }
+    }
+
+    fn resolve<'a>(&self, ty: Type<'a>) -> Option<Type<'a>> {
+        match self.looks_in_other_units {
+            true => ty.defined(),
+            false => ty.underlying(),
         }
     }
 
@@ -144,7 +164,7 @@ impl Builder {
     }
 
     fn add_array(&mut self, ty: Type, place: &Place) -> Option<()> {
-        let element = ty.element()?;
+        let element = self.resolve(ty.element()?)?;
         let stride_bits = element.size_bytes()?.checked_mul(8)?;
         for index in 0..ty.dimensions().next()?? {
             let before = self.parts.len();

@@ -1,5 +1,6 @@
 //! Types, and the scalars that a value of each is made of.
 
+mod definitions;
 mod layout;
 mod part;
 mod path;
@@ -7,6 +8,7 @@ mod shape;
 
 use gimli::{AttributeValue, DwAte, Operation};
 
+pub(crate) use definitions::Definitions;
 pub use layout::Layout;
 pub use part::{Part, PartKind};
 pub use path::{AccessPath, PathError, Selection};

@@ -26,7 +26,7 @@ use self::judge::{Runs, Stability};
 pub use self::options::Options;
 use self::plan::{Names, Plan};
 use self::record::{Chains, Recorder, Recording, Reference, Role};
-use self::report::{Faults, Report};
+use self::report::Report;
 pub use self::result::{
     CALLER, Finding, Kind, LINE, LeftOut, Sample, Subject, Unfollowed, Validation, Verdict, Warning,
 };
@@ -91,21 +91,19 @@ pub fn validate(
     let [first, second] = runner.run_reference(&mut reference_plan, &tested_plan, &tested)?;
 
     let stability = Stability::new(&first, &second);
-    let judge = |plan, confirmed: Option<&Faults>| {
-        let mut report = Report::new(options, confirmed);
-        let runs = Runs::new((plan, &tested), &reference_plan, &stability);
-        runs.judge(options.debugger, &mut report);
-        report.finish()
-    };
-    let (mut validation, _) = judge(&tested_plan, None);
+    let runs = Runs::new((&tested_plan, &tested), &reference_plan, &stability);
     let is_repeatable = tested.threads.len() == 1 && stability.has_one_course();
+    let (mut validation, _) = runs.judge(match is_repeatable {
+        true => Report::new(options, None),
+        false => Report::up_to_first_finding(options),
+    });
     if !is_repeatable && !validation.wrong.is_empty() {
-        drop(validation);
         let mut plan = Plan::new(binary, &names);
         let again = runner.run(&mut plan, role, Conditions::Second)?;
-        let (swapped, mut report) = (stability.swapped(), Report::for_faults(options));
-        Runs::new((&plan, &again), &reference_plan, &swapped).judge(options.debugger, &mut report);
-        (validation, _) = judge(&tested_plan, Some(&report.finish().1));
+        let swapped = stability.swapped();
+        let other_runs = Runs::new((&plan, &again), &reference_plan, &swapped);
+        let (_, confirmed) = other_runs.judge(Report::for_faults(options));
+        (validation, _) = runs.judge(Report::new(options, Some(&confirmed)));
     }
     let builds = [(&tested_plan, &tested), (&reference_plan, &first)];
     warnings::add(builds, &mut validation);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dbgkeep_dwarf::{Part, PointerKind, ReadError};
+use dbgkeep_dwarf::{Part, PartKind, PointerKind, ReadError};
 use hashbrown::{HashMap, HashSet};
 
 use super::commands::Sight;
@@ -53,14 +53,18 @@ pub enum Fault<'r, 'a> {
 
 /// The faults of one run, in terms that another run of the same build shares.
 #[derive(Default)]
-pub struct Faults(HashSet<(CodeAddress, Option<(NameId, u64)>, u128)>);
+pub struct Faults(HashSet<Identity>);
+
+/// The frame's address, the scalar if it is about one, and what is shown.
+type Identity = (CodeAddress, Option<(NameId, u64)>, u128);
 
 pub struct Report<'r, 'a> {
-    options: &'r Options,
+    pub options: &'r Options,
     /// If there is one, only these are reported.
     confirmed: Option<&'r Faults>,
     /// `Some` if nothing else is wanted.
     faults: Option<Faults>,
+    ends_at_first_finding: bool,
     result: Validation,
     findings: BTreeMap<Key<'r>, Entry<'r, 'a>>,
     aborts: BTreeMap<Key<'r>, Entry<'r, 'a>>,
@@ -86,6 +90,7 @@ impl<'r, 'a> Report<'r, 'a> {
             options,
             confirmed,
             faults: None,
+            ends_at_first_finding: false,
             result: Validation::default(),
             findings: BTreeMap::new(),
             aborts: BTreeMap::new(),
@@ -101,6 +106,18 @@ impl<'r, 'a> Report<'r, 'a> {
             faults: Some(Faults::default()),
             ..Self::new(options, None)
         }
+    }
+
+    /// A report that is complete only if it has no finding.
+    pub fn up_to_first_finding(options: &'r Options) -> Self {
+        Self {
+            ends_at_first_finding: true,
+            ..Self::new(options, None)
+        }
+    }
+
+    pub fn has_enough(&self) -> bool {
+        self.ends_at_first_finding && !self.findings.is_empty()
     }
 
     pub fn add_stop(&mut self, thread: ThreadId, is_matched: bool, is_crowded: bool) {
@@ -320,6 +337,12 @@ impl<'r, 'a> Report<'r, 'a> {
                 match shown {
                     Shown::Value(bits) => {
                         finding.name(source, &part.path);
+                        // gdb makes up the tag of a missing member only when it prints the whole.
+                        if let (PartKind::Variant(_), Some(print)) =
+                            (&part.kind, finding.gdb.last_mut())
+                        {
+                            *print = format!("print {}", source.expression(""));
+                        }
                         finding.kind = if part.is_pointer() {
                             Kind::Pointer
                         } else {

@@ -35,6 +35,9 @@ pub fn judge<'r, 'a>(
 ) {
     let references = threads.reference.calls_by_chain();
     for (chain, tested) in threads.tested.calls_by_chain() {
+        if report.has_enough() {
+            return;
+        }
         let [reference, again] = [&references, &threads.repeat.calls]
             .map(|all| all.get(&chain).map_or(&[][..], |it| it));
         let (Some(first), Some(repeated)) = (reference.first(), again.first()) else {
@@ -144,9 +147,7 @@ impl<'r, 'a> Group<'_, 'r, 'a> {
     /// The values that agree are witnesses: they rule out the calls at which they would not.
     fn possible_calls(&self, variables: &[(usize, Comparison)]) -> Vec<&'r Call<'a>> {
         let is_possible = |call: &&Call| {
-            variables.iter().all(|(position, variable)| {
-                (variable.agreeing()).all(|(it, shown)| value(call, *position, it) == Some(shown))
-            })
+            (variables.iter()).all(|(position, it)| it.is_consistent_with(frame(call, *position)))
         };
         self.reference.iter().copied().filter(is_possible).collect()
     }
@@ -160,7 +161,7 @@ impl<'r, 'a> Group<'_, 'r, 'a> {
         let Shown::Value(shown) = difference.shown else {
             return None;
         };
-        let mut values = (possible.iter()).map(|call| value(call, position, difference.scalar));
+        let mut values = (possible.iter()).map(|call| difference.scalar.at(frame(call, position)?));
         let is_explained = match self.certainty {
             Certainty::Doubtful => values.any(|it| it != Some(difference.expected)),
             _ => values.any(|it| it == Some(shown)),
@@ -169,8 +170,8 @@ impl<'r, 'a> Group<'_, 'r, 'a> {
     }
 }
 
-fn value(call: &Call, position: usize, scalar: Scalar) -> Option<u128> {
-    scalar.at(&call.frames.get(position)?.as_ref()?.snapshot)
+fn frame<'r, 'a>(call: &'r Call<'a>, position: usize) -> Option<&'r Snapshot<'a>> {
+    Some(&call.frames.get(position)?.as_ref()?.snapshot)
 }
 
 /// A pointer that changes while its frame waits is wrong, even if it still points somewhere.

@@ -136,14 +136,21 @@ impl<'r> Comparison<'r> {
         self.differences = differences;
     }
 
-    /// The scalars that show the expected value, with that value.
-    pub fn agreeing(&self) -> impl Iterator<Item = (Scalar<'r>, u128)> {
-        let shown = self.shown.filter(|_| self.has_agreeing);
-        shown.into_iter().flat_map(move |(_, value)| {
-            Scalar::all_of(self.source).filter_map(move |scalar| {
-                let shown = scalar.of(value)?;
-                (scalar.of(self.expected) == Some(shown)).then_some((scalar, shown))
-            })
+    /// Whether the scalars that show the expected value would also do so at another stop of the
+    /// reference. If not, the tested build is not at that one.
+    pub fn is_consistent_with(&self, other: Option<&Snapshot>) -> bool {
+        let Some((_, shown)) = self.shown.filter(|_| self.has_agreeing) else {
+            return true;
+        };
+        let other = other.and_then(|frame| frame.value(self.source));
+        other.is_some_and(|other| {
+            std::ptr::eq(&**other, self.expected)
+                || Scalar::all_of(self.source).all(|scalar| {
+                    let expected = scalar.of(self.expected);
+                    expected.is_none()
+                        || scalar.of(other) == expected
+                        || scalar.of(shown) != expected
+                })
         })
     }
 
@@ -189,18 +196,12 @@ impl<'r> Comparison<'r> {
 
     /// The common case, which needs no look at each scalar.
     fn agrees_wholly(&mut self, repeated: &Value) -> bool {
-        let is_same = |other: &Value| {
-            let contents = self
-                .expected
-                .reading
-                .contents()
-                .zip(other.reading.contents());
-            contents.is_some_and(|(expected, other)| expected.is_identical_to(other))
-        };
-        self.has_agreeing = self.source.is_plain()
-            && is_same(repeated)
-            && self.shown.is_some_and(|(_, shown)| is_same(shown));
-        self.has_agreeing
+        let (source, expected) = (self.source, self.expected);
+        let is_alike = expected.is_alike(repeated, source)
+            && (self.shown).is_some_and(|(_, shown)| expected.is_alike(shown, source));
+        let is_evidence = |it: Scalar| it.of(expected).is_some_and(|value| !it.is_address(value));
+        self.has_agreeing = is_alike && Scalar::all_of(source).any(is_evidence);
+        is_alike
     }
 
     fn add_error(&mut self, error: ReadError) {

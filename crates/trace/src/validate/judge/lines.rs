@@ -29,20 +29,17 @@ struct Pair<'r, 'a> {
     caller: Option<WrongCaller<'r, 'a>>,
 }
 
-pub fn judge<'r, 'a>(
-    runs: &Runs<'r, 'a>,
-    threads: Threads<'r, 'a>,
-    debugger: Debugger,
-    report: &mut Report<'r, 'a>,
-) {
+pub fn judge<'r, 'a>(runs: &Runs<'r, 'a>, threads: Threads<'r, 'a>, report: &mut Report<'r, 'a>) {
     let mut judge = Judge {
         threads,
         stability: runs.stability,
-        debugger,
+        debugger: report.options.debugger,
         order: Order::default(),
     };
     for group in align(runs.tested_plan, threads.tested, threads.reference) {
-        judge.group(&group, report);
+        if !report.has_enough() {
+            judge.group(&group, report);
+        }
     }
 }
 
@@ -113,7 +110,10 @@ impl<'r, 'a> Judge<'r, 'a> {
         Some(Pair {
             tested,
             variables,
-            caller: callers::wrong_caller(hits.0, hits.1, self.debugger),
+            caller: callers::wrong_caller(hits.0, hits.1, self.debugger).filter(|_| {
+                let mut own = hits.0.stack()[..=hits.0.inline_depth].iter();
+                !own.any(|it| self.stability.has_varying_callers(it.place.function))
+            }),
         })
     }
 
@@ -174,9 +174,9 @@ impl<'r, 'a> Judge<'r, 'a> {
         // The values that agree are witnesses: they rule out the visits at which they would not.
         let is_possible = |&visit: &usize| {
             pair.variables.iter().all(|(frame, variable)| {
+                let other = || Some(&**reference.moment(visit, *frame)?.step());
                 variable.source.subject() != Subject::Variable
-                    || (variable.agreeing())
-                        .all(|(it, shown)| value(visit, *frame, it) == Some(shown))
+                    || variable.is_consistent_with(other())
             })
         };
         let is_bounded = match group.certainty {

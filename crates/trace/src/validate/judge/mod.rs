@@ -15,22 +15,22 @@ mod stability;
 mod strays;
 mod threads;
 
-use dbgkeep_dwarf::Debugger;
-
 pub use self::runs::Runs;
 pub use self::stability::Stability;
-use super::report::Report;
+use super::report::{Faults, Report};
+use super::result::Validation;
 
 impl<'r, 'a> Runs<'r, 'a> {
-    pub fn judge(&self, debugger: Debugger, report: &mut Report<'r, 'a>) {
+    pub fn judge(&self, mut report: Report<'r, 'a>) -> (Validation, Faults) {
         for (thread, tested, counterparts) in self.threads() {
             let Some(threads) = counterparts else {
                 (tested.hits.iter()).for_each(|_| report.add_stop(thread, false, false));
                 continue;
             };
-            lines::judge(self, threads, debugger, report);
-            calls::judge(self.stability, threads, report);
-            strays::judge(self, threads, report);
+            lines::judge(self, threads, &mut report);
+            calls::judge(self.stability, threads, &mut report);
+            strays::judge(self, threads, &mut report);
         }
+        report.finish()
     }
 }

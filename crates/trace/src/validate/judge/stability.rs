@@ -10,7 +10,7 @@ use std::rc::Rc;
 use hashbrown::{HashMap, HashSet};
 
 use super::threads;
-use crate::validate::plan::{NameId, SourceId};
+use crate::validate::plan::{FunctionId, NameId, SourceId};
 use crate::validate::record::{
     Call, ChainId, Past, Recording, Scalar, Snapshot, StopKind, Thread, Value,
 };
@@ -36,6 +36,8 @@ pub struct Repeat<'r, 'a> {
 struct Marks {
     varying: HashSet<(SourceId, u64)>,
     varying_fields: HashSet<(NameId, u64)>,
+    /// The functions that were called from different lines.
+    varying_callers: HashSet<FunctionId>,
     /// Those that were seen to hold the filler.
     uninitialized: HashSet<(SourceId, u64)>,
     /// Most pairs of values are the same as at the last stop.
@@ -88,6 +90,10 @@ impl<'r, 'a> Stability<'r, 'a> {
         })
     }
 
+    pub fn has_varying_callers(&self, function: FunctionId) -> bool {
+        self.marks.varying_callers.contains(&function)
+    }
+
     pub fn was_ever_uninitialized(&self, scalar: Scalar) -> bool {
         (self.marks.uninitialized).contains(&(scalar.source.id, scalar.part.offset_bits))
     }
@@ -124,6 +130,12 @@ impl Marks {
         for (hit, other) in
             (0..first.hits.len()).filter_map(|it| Some((it, repeat.counterpart(it)?)))
         {
+            let callers =
+                [&first.hits[hit], &repeat.thread.hits[other]].map(|it| it.stack().get(1));
+            if callers[0].map(|it| it.place) != callers[1].map(|it| it.place) {
+                self.varying_callers
+                    .insert(first.hits[hit].place().function);
+            }
             let frames =
                 (0..).map_while(|it| first.moment(hit, it).zip(repeat.thread.moment(other, it)));
             frames.for_each(|(own, again)| self.add_frame(own.past(), again.step()));
@@ -144,7 +156,10 @@ impl Marks {
     fn add_frame(&mut self, past: Past, again: &Snapshot) {
         for (watched, own) in past.now.view.watched().iter().zip(&past.now.values) {
             let source = &*watched.source;
-            let Some(other) = again.value(source).filter(|it| it.reading != own.reading) else {
+            let Some(other) = again
+                .value(source)
+                .filter(|it| it.reading != own.reading && !own.is_alike(it, source))
+            else {
                 continue;
             };
             let pair = [own, other].map(Rc::as_ptr);

@@ -8,8 +8,8 @@ use hashbrown::HashSet;
 use super::runs::{Runs, Threads};
 use crate::tracer::Ending;
 use crate::validate::commands::Sight;
-use crate::validate::plan::{FunctionId, View};
-use crate::validate::record::Thread;
+use crate::validate::plan::FunctionId;
+use crate::validate::record::{Hit, Thread};
 use crate::validate::report::{Fault, Report};
 
 pub fn judge<'r, 'a>(runs: &Runs<'r, 'a>, threads: Threads<'r, 'a>, report: &mut Report<'r, 'a>) {
@@ -17,19 +17,22 @@ pub fn judge<'r, 'a>(runs: &Runs<'r, 'a>, threads: Threads<'r, 'a>, report: &mut
     let ending = runs.tested.run.ending;
     let ran_to_same_end = matches!(ending, Ending::Exited(_) | Ending::Signalled(_))
         && references.iter().all(|it| it.run.ending == ending);
-    let is_stray = |view: &View| {
-        runs.reference_plan.has_line(view.place)
-            && (references.iter()).all(|it| !it.lines.contains(&(view.file, view.place.line)))
+    let is_stray = |hit: &&Hit| {
+        let line = (hit.stack()[0].file, hit.place().line);
+        runs.reference_plan.has_line(hit.place())
+            && references.iter().all(|it| !it.lines.contains(&line))
     };
-    let mut strays = (threads.tested.hits.iter())
-        .filter(|it| is_stray(&it.stack()[0]))
-        .peekable();
-    if !ran_to_same_end || strays.peek().is_none() {
+    let mut strays: Vec<_> = threads.tested.hits.iter().filter(is_stray).collect();
+    if !ran_to_same_end || strays.is_empty() {
         return;
     }
-    let has_one_course = threads.reference.hit_counts == threads.repeat.thread.hit_counts;
-    let steady = steady_functions(threads.reference, threads.repeat.thread);
-    for hit in strays.filter(|hit| has_one_course || steady.contains(&hit.place().function)) {
+    if threads.reference.hit_counts != threads.repeat.thread.hit_counts {
+        let steady = steady_functions(threads.reference, threads.repeat.thread);
+        strays.retain(|hit| steady.contains(&hit.place().function));
+    }
+    let places = strays.iter().map(|hit| hit.place()).collect();
+    let ordinary = runs.reference_plan.with_ordinary_code(&places);
+    for hit in strays.iter().filter(|hit| ordinary.contains(&hit.place())) {
         let sight = Sight {
             thread: threads.id,
             backtrace: &hit.backtrace,

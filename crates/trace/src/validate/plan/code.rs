@@ -76,17 +76,28 @@ impl FunctionCode {
         self.index_of(address).is_some_and(|index| !reached[index])
     }
 
+    /// Whether only an exception leads to an address.
+    pub fn is_cleanup(&self, address: u64) -> bool {
+        let reached = self.reach(&[], |_| false);
+        self.index_of(address).is_some_and(|index| !reached[index])
+    }
+
     fn reach_without(&self, offset: i64) -> Vec<bool> {
+        // With a switch, the orphans are taken for its cases.
+        let has_switch = self.instructions.iter().any(|it| it.jump == Jump::Indirect);
+        let landing_pads = if has_switch { &[][..] } else { &self.orphans };
+        self.reach(landing_pads, |it| it.stored.contains(&offset))
+    }
+
+    /// The instructions to which a path leads from the entry or from `starts`.
+    fn reach(&self, starts: &[usize], ends_path: impl Fn(&Summary) -> bool) -> Vec<bool> {
         let mut reached = vec![false; self.instructions.len()];
-        let mut pending: Vec<_> = self.index_of(self.entry).into_iter().collect();
+        let mut pending = starts.to_vec();
+        pending.extend(self.index_of(self.entry));
         let mut orphans = &self.orphans[..];
-        if !self.instructions.iter().any(|it| it.jump == Jump::Indirect) {
-            pending.extend(std::mem::take(&mut orphans));
-        }
         while let Some(index) = pending.pop() {
             let instruction = &self.instructions[index];
-            if std::mem::replace(&mut reached[index], true) || instruction.stored.contains(&offset)
-            {
+            if std::mem::replace(&mut reached[index], true) || ends_path(instruction) {
                 continue;
             }
             pending.extend(self.successors(index));

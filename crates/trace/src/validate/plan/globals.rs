@@ -118,6 +118,7 @@ impl<'a> Globals<'a> {
             source: Rc::clone(source),
             access: known.access,
             slot: None,
+            is_clobberable: false,
             is_surely_live: false,
             is_stale_copy: false,
         })

@@ -8,7 +8,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use dbgkeep_dwarf::{PointerKind, Scope, Variable};
+use dbgkeep_dwarf::{Location, PointerKind, Scope, Variable};
 use hashbrown::{HashMap, HashSet};
 
 use super::names::Names;
@@ -25,9 +25,12 @@ const WINDOW_DWELL_LINES: u32 = 8;
 #[derive(Default)]
 pub struct Locals<'a> {
     blocks: HashMap<(ModuleId, u64), Rc<Block<'a>>>,
-    /// A variable and its pointee, by the id that all its copies share.
-    sources: HashMap<(ModuleId, u64), (Rc<Source>, Option<Rc<Source>>)>,
+    /// By the id that all copies of a variable share.
+    sources: HashMap<(ModuleId, u64), Sources>,
 }
+
+/// A variable and its pointee.
+type Sources = (Rc<Source>, Option<Rc<Source>>);
 
 struct Block<'a> {
     parameters: Vec<Local<'a>>,
@@ -71,6 +74,7 @@ impl<'a> Locals<'a> {
                 source: Rc::clone(&local.source),
                 access: location.map_or(Access::Missing, Access::At),
                 slot,
+                is_clobberable: location.is_some_and(Location::reads_clobberable_register),
                 is_surely_live: false,
                 is_stale_copy,
             });
@@ -78,6 +82,7 @@ impl<'a> Locals<'a> {
                 source: Rc::clone(source),
                 access: location.map_or(Access::Missing, Access::Through),
                 slot: None,
+                is_clobberable: false,
                 is_surely_live: is_surely_live(source, &locals),
                 is_stale_copy,
             }));

@@ -115,6 +115,24 @@ impl<'a> Plan<'a> {
         self.inline_depths.contains_key(&place)
     }
 
+    /// Those of some lines that have a statement which can run without an exception. The closing
+    /// brace of a block often has none, though every path leaves the block there.
+    pub fn with_ordinary_code(&self, places: &HashSet<Place>) -> HashSet<Place> {
+        let mut ordinary = HashSet::new();
+        for own in self.modules.values() {
+            let info = own.module.info;
+            for (&address, place) in own.sites.iter().filter(|(_, it)| places.contains(*it)) {
+                if !ordinary.contains(place)
+                    && let Some(function) = info.function_at(address)
+                    && !FunctionCode::of(info, function).is_cleanup(address)
+                {
+                    ordinary.insert(*place);
+                }
+            }
+        }
+        ordinary
+    }
+
     /// The frames at an address, innermost first.
     pub fn views(&mut self, module: Module<'a>, address: u64) -> Rc<[Rc<View<'a>>]> {
         let view = |frame| Rc::new(View::new(module, address, frame, self.names));

@@ -1,5 +1,6 @@
 //! Something that is compared: a variable, what it points to, or a global.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,7 +37,14 @@ pub struct Source {
     pointers: Vec<usize>,
     /// Those that are the tags of Rust enums.
     tags: Vec<usize>,
+    byte_runs: Vec<ByteRun>,
     pub pointee: Option<Pointee>,
+}
+
+/// One pointer, or other scalars that follow each other without padding.
+pub struct ByteRun {
+    pub bytes: Range<usize>,
+    pub is_pointer: bool,
 }
 
 pub struct Pointee {
@@ -51,7 +59,7 @@ impl Source {
     pub fn of_variable(module: ModuleId, variable: Variable, names: &Names) -> Self {
         let is_static = variable.location_at(0).is_some_and(Location::is_static);
         let id = SourceId(module, variable.id(), Subject::Variable);
-        let layout = variable.ty().map(Layout::of).unwrap_or_default();
+        let layout = variable.ty().map(Layout::across_units).unwrap_or_default();
         Self {
             line: variable.declared_line(),
             starts_initialized: variable.is_parameter() || is_static || variable.scope().is_rust(),
@@ -62,7 +70,7 @@ impl Source {
 
     pub fn of_global(module: ModuleId, global: &Global, names: &Names) -> Self {
         let id = SourceId(module, global.id(), Subject::Global);
-        let layout = global.ty().map(Layout::of).unwrap_or_default();
+        let layout = global.ty().map(Layout::across_units).unwrap_or_default();
         Self {
             line: global.declared_line(),
             ..Self::new(id, &global.name, layout, names)
@@ -72,7 +80,7 @@ impl Source {
     /// `None` unless the variable is a pointer to something that has scalars.
     pub fn of_pointee(pointer: &Rc<Self>, variable: Variable, names: &Names) -> Option<Self> {
         let (kind, ty) = (variable.ty()?.pointer_kind()?, variable.ty()?.pointee()?);
-        let layout = Layout::of(ty).truncated(MAX_POINTEE_PARTS, MAX_POINTEE_BYTES);
+        let layout = Layout::across_units(ty).truncated(MAX_POINTEE_PARTS, MAX_POINTEE_BYTES);
         let SourceId(module, id, _) = pointer.id;
         let id = SourceId(module, id, Subject::Pointee);
         let record = |ty: Type| names.variable(Subject::Pointee, &format!("({})", ty.name()));
@@ -98,6 +106,7 @@ impl Source {
         let tags = (compared.iter()).filter(|&&it| matches!(parts[it].kind, PartKind::Variant(_)));
         Self {
             id,
+            byte_runs: byte_runs(compared.iter().map(|&it| &parts[it])),
             tags: tags.copied().collect(),
             key: names.variable(id.2, name),
             name: name.into(),
@@ -119,9 +128,9 @@ impl Source {
         self.compared.is_empty()
     }
 
-    /// Whether equal bytes make for equal values, which mean something in both builds.
-    pub fn is_plain(&self) -> bool {
-        self.pointers.is_empty() && self.tags.is_empty()
+    /// The bytes that hold scalars. `None` if that depends on the variant of an enum.
+    pub fn byte_runs(&self) -> Option<&[ByteRun]> {
+        self.tags.is_empty().then_some(&self.byte_runs)
     }
 
     pub fn aborts_gdb_13(&self, reading: &Reading) -> bool {
@@ -141,10 +150,19 @@ impl Source {
 
     /// Whether this is the same declaration as one in the other build.
     pub fn corresponds_to(&self, other: &Self) -> bool {
-        self.key == other.key
-            && self.line == other.line
-            && self.layout.size_bytes() == other.layout.size_bytes()
-            && self.layout.parts.len() == other.layout.parts.len()
+        let mut layouts = [&self.layout, &other.layout];
+        layouts.sort_by_key(|layout| layout.parts.len());
+        let [fewer, more] = layouts;
+        // One build may lack the definition of a member's class.
+        let is_subset = || {
+            let mut rest = more.parts.iter();
+            let is_same = |a: &Part, b: &Part| a.bits() == b.bits() && a.path == b.path;
+            (self.tags.is_empty() && other.tags.is_empty() && !fewer.parts.is_empty())
+                && (fewer.parts.iter()).all(|part| rest.any(|it| is_same(it, part)))
+        };
+        let is_alike =
+            fewer.parts.len() == more.parts.len() && fewer.size_bytes() == more.size_bytes();
+        self.key == other.key && self.line == other.line && (is_alike || is_subset())
     }
 
     /// How a debugger's user names a part, given as [`Part::path`].
@@ -158,6 +176,21 @@ impl Source {
             (None, _) => format!("{name}{path}"),
         }
     }
+}
+
+fn byte_runs<'p>(parts: impl Iterator<Item = &'p Part>) -> Vec<ByteRun> {
+    let mut runs: Vec<ByteRun> = Vec::new();
+    for part in parts {
+        let bytes = (part.bits().start / 8) as usize..part.bits().end.div_ceil(8) as usize;
+        let is_pointer = part.is_pointer();
+        match runs.last_mut() {
+            Some(last) if !last.is_pointer && !is_pointer && last.bytes.end == bytes.start => {
+                last.bytes.end = bytes.end;
+            }
+            _ => runs.push(ByteRun { bytes, is_pointer }),
+        }
+    }
+    runs
 }
 
 /// False for what differs between builds by nature, such as the registers that `setjmp` and

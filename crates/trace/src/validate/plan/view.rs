@@ -34,6 +34,8 @@ pub struct Watched<'a> {
     pub access: Access<'a>,
     /// Its offset from the frame pointer, as variables have in an unoptimised build.
     pub slot: Option<i64>,
+    /// Whether it is read from a register that a call may change, as an entry value can be too.
+    pub is_clobberable: bool,
     /// For a pointee: whether there must be a live object of its type.
     pub is_surely_live: bool,
     /// clang describes the slot in which a coroutine's parameter arrives, and never updates that.

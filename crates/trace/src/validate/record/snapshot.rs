@@ -75,6 +75,28 @@ impl Snapshot<'_> {
     }
 }
 
+impl Value {
+    /// True only if every scalar is the same in both. It spares the look at each in the common case.
+    pub fn is_alike(&self, other: &Self, source: &Source) -> bool {
+        let bytes = [self, other].map(|it| it.reading.contents()?.complete_bytes());
+        let ([Some(own), Some(theirs)], Some(runs)) = (bytes, source.byte_runs()) else {
+            return false;
+        };
+        let is_address = |value: &Self, bytes: &[u8]| {
+            (bytes.try_into()).is_ok_and(|it| value.is_address(u64::from_le_bytes(it)))
+        };
+        own.len() == theirs.len()
+            && runs.iter().all(|run| {
+                let (a, b) = (&own[run.bytes.clone()], &theirs[run.bytes.clone()]);
+                a == b || run.is_pointer && is_address(self, a) && is_address(other, b)
+            })
+    }
+
+    fn is_address(&self, number: u64) -> bool {
+        HIGH_ADDRESSES.contains(&number) || self.low_addresses.contains(&number)
+    }
+}
+
 impl<'r> Scalar<'r> {
     pub fn all_of(source: &'r Source) -> impl Iterator<Item = Self> {
         source.parts().map(move |part| Self { source, part })
@@ -83,9 +105,7 @@ impl<'r> Scalar<'r> {
     /// The number by which it is compared.
     pub fn of(self, value: &Value) -> Option<u128> {
         let bits = self.bits_of(value)?;
-        let is_address = self.part.is_pointer()
-            && (HIGH_ADDRESSES.contains(&(bits as u64))
-                || value.low_addresses.contains(&(bits as u64)));
+        let is_address = self.part.is_pointer() && value.is_address(bits as u64);
         Some(if is_address { ANY_ADDRESS } else { bits })
     }
 

@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 
 use super::{REFERENCE_ENTRIES_PER_STOP, Recorder, Role};
 use crate::tracer::{Breakpoints, CodeAddress, Module, Stop};
-use crate::validate::plan::{Access, CalleeId, View, Watched};
+use crate::validate::plan::{CalleeId, View, Watched};
 use crate::validate::record::budget::Purpose;
 use crate::validate::record::chain::{Chain, MAX_CHAIN_FRAMES};
 use crate::validate::record::recording::{Backtrace, Call, CallingFrame, Clobbered, StopKind};
@@ -254,7 +254,7 @@ impl<'a> Recorder<'_, 'a> {
                     .any(|it| it.position == position && it.changed.contains(index))
             };
             let mut changed: Vec<usize> = (0..view.watched().len())
-                .filter(|index| is_clobberable(&view.watched()[*index]) && !is_known(index))
+                .filter(|index| view.watched()[*index].is_clobberable && !is_known(index))
                 .collect();
             if changed.is_empty() {
                 continue;
@@ -285,9 +285,4 @@ impl<'a> Recorder<'_, 'a> {
         }
         Some(())
     }
-}
-
-/// Memory may be changed by the callee with every right.
-fn is_clobberable(watched: &Watched) -> bool {
-    matches!(watched.access, Access::At(location) if location.reads_clobberable_register())
 }

@@ -1,0 +1,71 @@
+//! Finds the definition of a type that a unit only declares.
+//!
+//! clang describes a C++ class in the unit that has its constructor or its vtable, and nowhere else.
+//! Debuggers look it up by its qualified name.
+
+use std::sync::OnceLock;
+
+use gimli::UnitOffset;
+use hashbrown::HashMap;
+
+use super::{MAX_DEPTH, Type};
+use crate::DebugInfo;
+use crate::debug_info::{Unit, UnitIndex};
+use crate::entry::EntryId;
+
+/// From each declaration to a definition. It is built on first use, from every unit.
+#[derive(Default)]
+pub(crate) struct Definitions(OnceLock<HashMap<EntryId, (UnitIndex, UnitOffset)>>);
+
+impl Type<'_> {
+    /// The type behind typedefs and qualifiers, with its members even if they are in another unit.
+    pub(super) fn defined(self) -> Option<Self> {
+        let ty = self.underlying()?;
+        if !ty.entry.has(gimli::DW_AT_declaration) {
+            return Some(ty);
+        }
+        let info = ty.entry.unit.info;
+        let definitions = info.definitions.0.get_or_init(|| find_all(info));
+        Some(
+            definitions
+                .get(&ty.entry.id())
+                .map_or(ty, |&(index, offset)| {
+                    Self::at(Unit { info, index }.entry(offset))
+                }),
+        )
+    }
+}
+
+fn find_all(info: &DebugInfo) -> HashMap<EntryId, (UnitIndex, UnitOffset)> {
+    // A qualified name is numbered by the number of its scope and its own last part.
+    let mut names: HashMap<(usize, &[u8]), usize> = HashMap::new();
+    let (mut declared, mut defined) = (Vec::new(), HashMap::new());
+    let mut pending: Vec<_> = info.units().map(|unit| (unit.root(), 0, 0)).collect();
+    while let Some((parent, scope, depth)) = pending.pop() {
+        for entry in parent.children() {
+            let is_type = match entry.tag() {
+                gimli::DW_TAG_structure_type
+                | gimli::DW_TAG_class_type
+                | gimli::DW_TAG_union_type => true,
+                gimli::DW_TAG_namespace => false,
+                _ => continue,
+            };
+            let Some(name) = entry
+                .string(gimli::DW_AT_name)
+                .filter(|_| depth < MAX_DEPTH)
+            else {
+                continue;
+            };
+            let next = names.len() + 1;
+            let name = *names.entry((scope, name)).or_insert(next);
+            if is_type && entry.has(gimli::DW_AT_declaration) {
+                declared.push((entry.id(), name));
+            } else if is_type {
+                defined.insert(name, (entry.unit.index, entry.offset));
+            }
+            pending.push((entry, name, depth + 1));
+        }
+    }
+    let pair = |(declaration, name)| Some((declaration, *defined.get(&name)?));
+    declared.into_iter().filter_map(pair).collect()
+}
