@@ -19,6 +19,8 @@ pub struct Shape {
     /// Those outside any enum.
     pub scalars: Vec<Range<u64>>,
     pub enums: Vec<Enum>,
+    /// The elements that hold enums, of its arrays and of the Rust slices that a debugger prints with it.
+    pub elements: Vec<Shape>,
 }
 
 /// A Rust enum with fields.
@@ -66,11 +68,19 @@ impl Shape {
         match ty.entry.tag() {
             gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type => {
                 ty.size_bytes()?;
+                let name = ty.entry.name().unwrap_or_default();
+                if name.starts_with("&[") || name.starts_with("&mut [") {
+                    let element = Member::all_of(ty.entry)
+                        .next()
+                        .and_then(|it| it.ty.pointee());
+                    element.map_or(Some(()), |it| self.add_element(it, depth, steps))?;
+                }
                 self.add_members(ty.entry, offset, depth, steps)?;
             }
             gimli::DW_TAG_array_type if !bytes.is_empty() => {
                 let (element, count) = (ty.element()?, ty.dimensions().next()??);
                 let (stride, enums) = (element.size_bytes()?, self.enums.len());
+                self.add_element(element, depth, steps)?;
                 for index in 0..count {
                     self.add(element, offset + index * stride, depth + 1, steps)?;
                     if count > MAX_ELEMENTS && self.enums.len() == enums {
@@ -89,6 +99,14 @@ impl Shape {
             }
             _ => self.scalars.extend((!bytes.is_empty()).then_some(bytes)),
         }
+        Some(())
+    }
+
+    fn add_element(&mut self, ty: Type, depth: usize, steps: &mut usize) -> Option<()> {
+        let mut element = Self::default();
+        element.add(ty, 0, depth + 1, steps)?;
+        let holds_enums = !element.enums.is_empty() || !element.elements.is_empty();
+        self.elements.extend(holds_enums.then_some(element));
         Some(())
     }
 

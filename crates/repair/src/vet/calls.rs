@@ -10,8 +10,8 @@ use std::ops::Range;
 use dbgkeep_dwarf::edit::{Address, Elf, Expression, Function};
 use gimli::Operation;
 
-use crate::expression::operations;
-use crate::machine::{self, PROGRAM_COUNTER, survives_calls};
+use crate::expression::{is_destroyed_by_calls, operations};
+use crate::machine::{self, PROGRAM_COUNTER};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallKind {
@@ -21,38 +21,54 @@ pub enum CallKind {
 }
 
 /// The last byte of each of a function's calls, in order.
-pub struct Calls(Vec<(Address, CallKind)>);
+#[derive(Default)]
+pub struct Calls {
+    ordinary: Vec<Address>,
+    tail: Vec<Address>,
+}
 
 impl Calls {
     /// `tail_calls` holds the addresses after the jumps that have call-site entries.
     pub fn find(elf: &Elf, function: &Function, tail_calls: &BTreeSet<Address>) -> Self {
-        let kind = |(end, is_call): (Address, bool)| match is_call {
-            true => Some((end - 1, CallKind::Ordinary)),
-            false => tail_calls
-                .contains(&end)
-                .then_some((end - 1, CallKind::Tail)),
-        };
-        Self((machine::calls_and_jumps(elf, &function.code).filter_map(kind)).collect())
+        let mut calls = Self::default();
+        for (end, is_call) in machine::calls_and_jumps(elf, &function.code) {
+            if is_call {
+                calls.ordinary.push(end - 1);
+            } else if tail_calls.contains(&end) {
+                calls.tail.push(end - 1);
+            }
+        }
+        calls
     }
 
-    pub fn within(&self, range: &Range<Address>) -> &[(Address, CallKind)] {
-        let index = |address| self.0.partition_point(|call| call.0 < address);
-        &self.0[index(range.start)..index(range.end)]
+    pub fn within(&self, kind: CallKind, range: &Range<Address>) -> &[Address] {
+        let all = match kind {
+            CallKind::Ordinary => &self.ordinary,
+            CallKind::Tail => &self.tail,
+        };
+        let index = |address| all.partition_point(|&call| call < address);
+        &all[index(range.start)..index(range.end)]
     }
 }
 
 impl CallKind {
     pub fn destroys(self, location: &Expression) -> bool {
-        let is_tail = self == Self::Tail;
-        operations(&location.bytes).any(|operation| match operation.map(|it| it.0) {
-            Some(Operation::Register { register } | Operation::RegisterOffset { register, .. }) => {
-                u8::try_from(register.0).ok().is_none_or(|number| {
-                    number != PROGRAM_COUNTER && (is_tail || !survives_calls(number))
-                })
+        let reads_frame = |operation: Option<(Operation<_>, usize)>| match operation.map(|it| it.0)
+        {
+            Some(Operation::RegisterOffset { register, .. }) => {
+                register.0 != PROGRAM_COUNTER.into()
             }
-            Some(Operation::FrameOffset { .. } | Operation::CallFrameCFA) => is_tail,
+            Some(
+                Operation::Register { .. }
+                | Operation::FrameOffset { .. }
+                | Operation::CallFrameCFA,
+            )
+            | None => true,
             Some(_) => false,
-            None => true,
-        })
+        };
+        match self {
+            Self::Ordinary => is_destroyed_by_calls(&location.bytes),
+            Self::Tail => operations(&location.bytes).any(reads_frame),
+        }
     }
 }

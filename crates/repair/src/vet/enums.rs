@@ -2,7 +2,7 @@
 //!
 //! - They read a tag that has no location as zero, even where the enum is a field and wholly missing.
 //! - Outside memory, gdb 13 names the right variant but reads the fields of the *first* one. It
-//!   aborts if the first has too few.
+//!   aborts if the first has too few. It does the same to the elements of any array or slice.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,6 +17,7 @@ use super::pieces::{self, Piece};
 ///
 /// Of an enum without a tag it keeps the one variant that can exist, since gdb shows the last.
 pub fn arrange(shape: &mut Shape, orders: &mut BTreeMap<EntryId, Vec<EntryId>>) {
+    (shape.elements.iter_mut()).for_each(|it| arrange(it, orders));
     for Enum {
         entry,
         tag,
@@ -56,7 +57,10 @@ pub struct Reading {
     /// Tags included.
     pub scalars: Vec<Range<u64>>,
     pub lacks_tag: bool,
+    /// Unless the whole variable is in memory.
     pub misleads_gdb_13: bool,
+    /// Wherever the variable is.
+    pub elements_mislead_gdb_13: bool,
 }
 
 impl Reading {
@@ -68,6 +72,10 @@ impl Reading {
 
     fn add(&mut self, shape: &Shape, pieces: &[Piece]) {
         self.scalars.extend(shape.scalars.iter().cloned());
+        for element in shape.elements.iter().map(|it| Self::of(it, &[])) {
+            self.elements_mislead_gdb_13 |=
+                element.misleads_gdb_13 || element.elements_mislead_gdb_13;
+        }
         for found in &shape.enums {
             self.scalars
                 .extend((!found.tag.is_empty()).then(|| found.tag.clone()));

@@ -86,7 +86,10 @@ impl Subject<'_> {
             }
             draft.objection = Some(objection);
         }
-        draft.finish()
+        draft.finish().unwrap_or_else(|| Vetted {
+            location: compilers.cloned().unwrap_or_default(),
+            objection: None,
+        })
     }
 }
 
@@ -147,15 +150,15 @@ impl Draft<'_> {
 
     /// Mends each piece, and fails if the whole would still be misread.
     fn restate(&mut self) -> Result<(), Objection> {
+        // Where we add nothing, gdb 13 is no worse off, and the other debuggers keep their value.
+        let was_covered = (self.pieces.iter()).all(|it| covers(&self.original, &it.bytes));
+        if !was_covered && self.reading().elements_mislead_gdb_13 {
+            return Err(Objection::EnumOutsideMemory);
+        }
         if is_whole_memory(&self.pieces, self.size_bytes) {
             return widths::fit(&mut self.pieces[0], None, |_| false);
         }
-        // gdb 13 is then no worse off than it was, and the other debuggers keep their value.
-        let adds_nothing = !is_whole_memory(&self.original, self.size_bytes)
-            && self
-                .pieces
-                .iter()
-                .all(|it| covers(&self.original, &it.bytes));
+        let adds_nothing = was_covered && !is_whole_memory(&self.original, self.size_bytes);
         let scalars = self.reading().scalars;
         let is_padding = |bytes: &Range<u64>| scalars.iter().all(|it| overlap(it, bytes).is_none());
         self.pieces.retain_mut(|piece| {
@@ -181,24 +184,42 @@ impl Draft<'_> {
             None if adds_nothing => Ok(()),
             None => Err(Objection::MissingTag),
             _ if reading.lacks_tag => Err(Objection::MissingTag),
+            _ if self.ends_in_half_register(&reading.scalars) => Ok(()),
             _ if known == 0 && !reading.scalars.is_empty() => Err(Objection::TooNarrow),
             _ if reading.misleads_gdb_13 && !adds_nothing => Err(Objection::EnumOutsideMemory),
             _ => Ok(()),
         }
     }
 
-    fn finish(self) -> Vetted {
+    /// LLVM gives the last word of a variable four bytes if the code set only the low half of its
+    /// register, which clears the rest. gdb 13 and lldb supply those zeros, so this stays as it is.
+    fn ends_in_half_register(&self, scalars: &[Range<u64>]) -> bool {
+        self.pieces == self.original
+            && self.pieces.last().is_some_and(|last| {
+                let word = last.bytes.start..last.bytes.end.saturating_add(4);
+                last.size_bytes() == 4
+                    && matches!(last.operations()[..], [gimli::Operation::Register { .. }])
+                    && scalars.contains(&word)
+                    && scalars.iter().all(|it| it.end <= word.end)
+            })
+    }
+
+    /// `None` keeps the compiler's location.
+    fn finish(self) -> Option<Vetted> {
         let scalars = self.reading().scalars;
+        if self.objection.is_none() && self.ends_in_half_register(&scalars) {
+            return None;
+        }
         let is_new_to_lldb = |bytes: Range<u64>| {
             !self.lldb_had_value || pieces::holes(&self.original, &bytes) != [bytes]
         };
         let is_hidden = |hole: &Range<u64>| {
             (scalars.iter().filter_map(|it| overlap(it, hole))).any(is_new_to_lldb)
         };
-        Vetted {
+        Some(Vetted {
             location: pieces::join(&self.pieces, self.size_bytes, is_hidden),
             objection: self.objection,
-        }
+        })
     }
 }
 

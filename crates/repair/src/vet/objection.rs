@@ -10,7 +10,7 @@ pub enum Objection {
     DestroyedByCall,
     /// An enum's tag has no location, and debuggers would name the variant whose tag is zero.
     MissingTag,
-    /// gdb 13 would read an enum that is not in memory as another variant, or abort.
+    /// gdb 13 would read an enum that is not in memory, or is in an array or a slice, as another variant, or abort.
     EnumOutsideMemory,
     /// It gives fewer bytes than it is to describe.
     TooNarrow,

@@ -115,7 +115,7 @@ pub fn common_address(pieces: &[Piece]) -> Option<Expression> {
 /// What an address counts from.
 #[derive(Clone, Copy, PartialEq)]
 enum Base {
-    FrameBase,
+    Frame,
     CanonicalFrameAddress,
     Register(gimli::Register),
 }
@@ -183,7 +183,7 @@ impl Piece {
     fn address(&self) -> Option<(Base, i64)> {
         let operations = self.operations();
         let (base, mut total) = match *operations.first()? {
-            Operation::FrameOffset { offset } => (Base::FrameBase, offset),
+            Operation::FrameOffset { offset } => (Base::Frame, offset),
             Operation::CallFrameCFA => (Base::CanonicalFrameAddress, 0),
             Operation::RegisterOffset {
                 register, offset, ..

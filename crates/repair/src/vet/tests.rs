@@ -22,7 +22,7 @@ const HIDDEN_WORD: &[u8] = &[0x9d, 64, 0];
 fn words(offsets: &[u64]) -> Shape {
     Shape {
         scalars: offsets.iter().map(|&at| at..at + 8).collect(),
-        enums: Vec::new(),
+        ..Shape::default()
     }
 }
 
@@ -40,8 +40,8 @@ fn tagged(field_types: &[Option<usize>]) -> Shape {
         variants: (0..).zip(field_types).map(variant).collect(),
     };
     Shape {
-        scalars: Vec::new(),
         enums: vec![found],
+        ..Shape::default()
     }
 }
 
@@ -177,4 +177,24 @@ fn an_address_that_is_cut_to_32_bits_is_withdrawn() {
             (vec![], Some(NarrowedAddress))
         );
     }
+}
+
+#[test]
+fn we_add_no_slice_whose_elements_gdb_13_would_misread() {
+    let (mut slice, both) = (words(&[0, 8]), [RAX, WORD, RBX, WORD]);
+    slice.elements.push(tagged(&[Some(1), Some(2)]));
+    assert_eq!(
+        vet(&slice, &both, &[], None),
+        (vec![], Some(EnumOutsideMemory))
+    );
+    assert_eq!(vet(&slice, &both, &both, None), (both.concat(), None));
+}
+
+#[test]
+fn the_compilers_half_register_at_the_end_stays_as_it_is() {
+    let location = [RAX, WORD, RBX, &[0x93, 4]];
+    assert_eq!(
+        vet(&words(&[0, 8]), &location, &location, None),
+        (location.concat(), None)
+    );
 }

@@ -57,15 +57,21 @@ pub fn vet(
             push(&mut list, range, &vetted.location);
         };
         let (usual, mut start) = (subject.vet(location, compilers, None), range.start);
-        let mut during: [Option<Vetted>; 2] = [None, None];
-        for &(last_byte, kind) in calls.within(&range).iter().filter(|it| is_in_scope(it.0)) {
-            let vetted = during[usize::from(kind == CallKind::Tail)]
-                .get_or_insert_with(|| subject.vet(location, compilers, Some(kind)));
-            if *vetted != usual {
-                add(start..last_byte, &usual);
-                add(last_byte..last_byte + 1, vetted);
-                start = last_byte + 1;
-            }
+        // A location that lasts through calls must not cost time for each of them.
+        let kinds = [CallKind::Ordinary, CallKind::Tail].into_iter();
+        let during = (kinds.filter(|&kind| !calls.within(kind, &range).is_empty()))
+            .map(|kind| (kind, subject.vet(location, compilers, Some(kind))));
+        let during: Vec<_> = during.filter(|it| it.1 != usual).collect();
+        let mut last_bytes = Vec::new();
+        for (kind, vetted) in &during {
+            let own = calls.within(*kind, &range).iter();
+            last_bytes.extend(own.filter(|&&it| is_in_scope(it)).map(|&it| (it, vetted)));
+        }
+        last_bytes.sort_by_key(|it| it.0);
+        for (last_byte, vetted) in last_bytes {
+            add(start..last_byte, &usual);
+            add(last_byte..last_byte + 1, vetted);
+            start = last_byte + 1;
         }
         add(start..range.end, &usual);
     }
