@@ -337,6 +337,14 @@ impl Judge<'_, '_, '_> {
             return Decision::Keep(false);
         }
         let review = meaning.map_or(Review::Unproved, |it| self.review(before, part, piece, &it));
+        let is_unmerged = analysis
+            .declared(self.variable)
+            .iter()
+            .any(|it| it.is_unmerged);
+        let review = match review {
+            Review::Unproved if is_unmerged => Review::Refuted,
+            other => other,
+        };
         let is_shared = !self
             .source
             .memory

@@ -31,6 +31,8 @@ pub struct Variables<'a> {
 pub struct Declared {
     frame: FrameId,
     variable: MdId,
+    /// rustc had merged it with another.
+    pub is_unmerged: bool,
     /// `None` if the variable has a record that we do not follow.
     homes: Option<Vec<Home>>,
 }
@@ -96,6 +98,7 @@ impl Declarations {
                 all.push(Declared {
                     frame,
                     variable: record.variable,
+                    is_unmerged: crate::unmerge::is_unmerged(expansion.frames[frame].body, record),
                     homes: Some(Vec::new()),
                 });
                 all.len() - 1

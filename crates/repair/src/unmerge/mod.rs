@@ -22,9 +22,19 @@ use std::path::Path;
 use dbgkeep_ir::debug::vocabulary::{DW_LANG_Rust, DW_TAG_pointer_type};
 use dbgkeep_ir::edit::{Editor, Position};
 use dbgkeep_ir::graph::{Graph, Loops};
-use dbgkeep_ir::{Field, Id, InstId, Module, Node, NodeKind, Op, RecordId, RecordKind, Value};
+use dbgkeep_ir::{
+    Body, Field, Id, InstId, Module, Node, NodeKind, Op, Record, RecordId, RecordKind, Value,
+};
 
 use self::text::{Binding, Sources};
+
+const OWN_SLOT: &str = "dbgkeep.unmerged";
+
+/// Whether a declare names a slot that was made here. The compiler's location of such a variable
+/// follows the shared slot, and is not to be believed.
+pub(crate) fn is_unmerged(body: &Body, record: &Record) -> bool {
+    (record.single_value().and_then(|it| body.name(it))) == Some(OWN_SLOT.as_bytes())
+}
 
 /// `read` gives a source file's text. Functions of other languages stay as they are.
 pub fn separate_merged_variables(module: &mut Module, read: impl Fn(&Path) -> Option<Vec<u8>>) {
@@ -127,7 +137,9 @@ fn separate(editor: &mut Editor, sources: &mut Sources) {
                 && is_scalar
                 && !writes.escapes
                 && writes.all.iter().all(|it| it.1.is_some())
-                && !tenant.writes.iter().any(is_in_loop);
+                && (!tenant.writes.iter().any(is_in_loop)
+                    || sources
+                        .is_outside_loops(editor.module().node(editor[tenant.record].variable)));
             let home = match keeps_first_value {
                 true => copy_of_slot(editor, slot, &writes, &tenant),
                 false => editor.poison(editor.type_of(slot)),
@@ -147,6 +159,7 @@ fn copy_of_slot(editor: &mut Editor, slot: InstId, writes: &Writes, tenant: &Ten
     let copy = editor
         .at(Position::After(slot), None)
         .insert(op, ty, &operands);
+    editor.set_name(copy, OWN_SLOT);
     let foreign: BTreeSet<_> = tenant.writes.iter().map(|it| it.instruction).collect();
     for &(store, offset) in writes.all.iter().filter(|it| !foreign.contains(&it.0)) {
         let (value, location) = (editor.operands(store)[0], editor[store].location);

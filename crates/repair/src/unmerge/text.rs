@@ -36,7 +36,31 @@ impl<'a> Sources<'a> {
         (self.line(location)).is_some_and(|line| assigns(line, name(variable)))
     }
 
+    /// Whether no loop of its function begins before a variable is declared.
+    pub fn is_outside_loops(&mut self, variable: Node) -> bool {
+        let first = variable
+            .subprogram()
+            .map_or(1, Node::line)
+            .saturating_sub(1) as usize;
+        let lines = self
+            .lines(variable)
+            .and_then(|it| it.get(first..variable.line() as usize));
+        let starts_loop = |line: &String| {
+            ["loop", "while", "for"]
+                .iter()
+                .any(|it| mentions(line, it).next().is_some())
+        };
+        lines.is_some_and(|it| !it.is_empty() && !it.iter().any(starts_loop))
+    }
+
     fn line(&mut self, node: Node) -> Option<&str> {
+        Some(
+            self.lines(node)?
+                .get((node.line() as usize).checked_sub(1)?)?,
+        )
+    }
+
+    fn lines(&mut self, node: Node) -> Option<&[String]> {
         let file = node.file()?;
         let lines = self.lines.entry(file.id()).or_insert_with(|| {
             let part = |field| String::from_utf8_lossy(file.text(field).unwrap_or_default());
@@ -47,7 +71,7 @@ impl<'a> Sources<'a> {
                 .map(String::from)
                 .collect()
         });
-        Some(lines.get((node.line() as usize).checked_sub(1)?)?)
+        Some(lines)
     }
 }
 
