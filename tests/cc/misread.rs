@@ -120,6 +120,7 @@ fn gdb_13_reads_enums_that_are_not_in_memory() {
     stopped.assert_gdb_shows("text", &["::Some(\"67\")", MISSING]);
     let stopped = Stopped::new("option_in_registers.rs");
     stopped.assert_gdb_shows("found", &["::Some(700)"]);
+    stopped.assert_gdb_shows("all", &["::Some(5), core::option::Option<u64>::None]"]);
 }
 
 #[test]
@@ -173,4 +174,15 @@ fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
 #[test]
 fn rust_variables_that_share_a_slot_keep_their_own_values() {
     Stopped::new("merged_copy.rs").assert_gdb_shows("old", &["11", MISSING]);
+    let stopped = Stopped::new("merged_in_branch.rs");
+    stopped.assert_gdb_shows("base", &["15", MISSING]);
+    stopped.assert_gdb_shows("height", &["19"]);
+}
+
+#[test]
+fn a_global_shows_the_value_of_a_store_that_was_removed() {
+    let stopped = Stopped::new("stale_global.c");
+    stopped.assert_gdb_shows("sent", &["100"]);
+    stopped.assert_gdb_shows("totals", &["{limit = 5, count = 7}"]);
+    assert_eq!(stopped.lldb("totals").unwrap(), "(limit = 5, count = 7)");
 }

@@ -34,6 +34,7 @@ pub fn gather(program: &Program, mut repairs: Vec<FunctionRepair>, report: &mut 
         edits
             .locations
             .extend(changed.map(|(variable, list)| new_location(function, variable, list)));
+        edits.locations.extend(repair.shadows);
         edits.fully_described.extend(repair.now_describes_calls);
         for mut call in repair.calls {
             let wanted = call.callee_start.and_then(|start| needed.get(&start));

@@ -12,4 +12,9 @@ pub enum VariableEntry {
         scope: EntryId,
         origin: EntryId,
     },
+    /// A local of the global's name and type is made under `scope`, and a debugger finds it first.
+    Shadow {
+        scope: EntryId,
+        global: EntryId,
+    },
 }

@@ -22,5 +22,6 @@ pub use file::File;
 pub use guard::{debug_bytes, same_but_for_debug_info};
 pub use ids::{EntryId, VariableEntry};
 pub use unit::{
-    CallParameter, CallSite, Function, Inlined, IntegerType, Row, Scope, ScopeId, Unit, Variable,
+    CallParameter, CallSite, Function, Global, Inlined, IntegerType, Row, Scope, ScopeId, Unit,
+    Variable,
 };

@@ -26,6 +26,8 @@ pub struct Unit {
     pub functions: Vec<Function>,
     /// The linkage names of the functions whose code is in several ranges, which are left out.
     pub split_functions: Vec<Vec<u8>>,
+    /// Those that lie whole at a fixed address, sorted by it.
+    pub globals: Vec<Global>,
     /// Sorted by address. Of several rows at one address, the last counts.
     pub rows: Vec<Row>,
     /// The integer types that an expression can convert to, by the offset that it names them by.
@@ -47,6 +49,14 @@ pub struct Row {
     pub is_statement: bool,
 }
 
+pub struct Global {
+    pub entry: EntryId,
+    /// Without namespaces.
+    pub name: Vec<u8>,
+    pub ty: EntryId,
+    pub bytes: Range<Address>,
+}
+
 /// A function whose code is in one piece.
 pub struct Function {
     pub entry: EntryId,
@@ -62,6 +72,7 @@ pub struct Function {
 }
 
 pub struct Scope {
+    pub entry: EntryId,
     pub parent: Option<ScopeId>,
     pub ranges: Vec<Range<Address>>,
     pub inlined: Option<Inlined>,
@@ -123,10 +134,17 @@ impl Unit {
         });
         let mut rows: Vec<_> = rows.collect();
         rows.sort_by_key(|row| row.address);
+        let mut globals: Vec<_> = unit
+            .globals(|_| true)
+            .iter()
+            .filter_map(Global::read)
+            .collect();
+        globals.sort_by_key(|it| it.bytes.start);
         let types = unit.root().children();
         Ok(Self {
             functions,
             split_functions,
+            globals,
             rows,
             integer_types: types
                 .filter_map(|it| Some((it.offset.0, integer_type(it)?)))
@@ -134,8 +152,51 @@ impl Unit {
         })
     }
 
+    pub fn global_at(&self, address: Address) -> Option<&Global> {
+        let after = self.globals.partition_point(|it| it.bytes.start <= address);
+        self.globals[..after]
+            .last()
+            .filter(|it| address < it.bytes.end)
+    }
+
     pub fn row_at(&self, address: Address) -> Option<&Row> {
         self.rows[..self.rows.partition_point(|row| row.address <= address)].last()
+    }
+}
+
+impl Global {
+    /// The local that stands for it in a scope, before it is given other locations.
+    pub fn shadow(&self, function: &Function, scope: ScopeId) -> Variable {
+        let mut location = Expression::default();
+        location.address(self.bytes.start);
+        Variable {
+            entry: VariableEntry::Shadow {
+                scope: function.scopes[scope].entry,
+                global: self.entry,
+            },
+            scope,
+            name: self.name.clone(),
+            is_parameter: false,
+            ty: Some(self.ty),
+            line: 0,
+            locations: vec![(function.code.clone(), location)],
+        }
+    }
+
+    fn read(global: &source::Global) -> Option<Self> {
+        let entry = global.entry;
+        let start = match Vec::from_iter(global.location()?.operations())[..] {
+            [Operation::Address { address }] => address,
+            [Operation::AddressIndex { index }] => entry.unit.gimli().address(index).ok()?,
+            _ => return None,
+        };
+        let end = start.checked_add(global.ty()?.size_bytes()?)?;
+        Some(Self {
+            entry: entry.edit_id(),
+            name: entry.name()?.into_owned().into_bytes(),
+            ty: type_of(entry)?,
+            bytes: range(entry.unit.info, &(start..end))?,
+        })
     }
 }
 
@@ -181,6 +242,7 @@ impl Function {
         for scope in (own.descendants()).filter(|it| it.machine_function().id() == own.id()) {
             let call = scope.call_position();
             let id = function.scopes.push(Scope {
+                entry: scope.entry().edit_id(),
                 parent: scope.parent().map(|parent| ids[&parent.id()]),
                 ranges: function.clipped(ranges(scope)),
                 inlined: (scope.is_inlined() && !scope.is_block()).then(|| Inlined {
@@ -227,10 +289,7 @@ impl Function {
             scope,
             name: variable.name().into_owned().into_bytes(),
             is_parameter: variable.is_parameter(),
-            ty: (entry
-                .origins()
-                .find_map(|it| it.reference(gimli::DW_AT_type)))
-            .map(Entry::edit_id),
+            ty: type_of(entry),
             line: variable.declared_line(),
             locations,
         });
@@ -299,4 +358,9 @@ fn integer_type(entry: Entry) -> Option<IntegerType> {
         .ok()
         .filter(|it| (1..=128).contains(it))?;
     Some(IntegerType { bits, is_signed })
+}
+
+pub(super) fn type_of(variable: Entry) -> Option<EntryId> {
+    let ty = (variable.origins()).find_map(|it| it.reference(gimli::DW_AT_type));
+    ty.map(Entry::edit_id)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Location, Locations, Scope, Variable};
+use crate::debug_info::Unit;
 use crate::entry::Entry;
 use crate::error::MAX_DEPTH;
 use crate::{DebugInfo, Type};
@@ -10,7 +11,7 @@ use crate::{DebugInfo, Type};
 /// A global, a static of a file or a module, or a static member of a class.
 #[derive(Clone)]
 pub struct Global<'a> {
-    entry: Entry<'a>,
+    pub(crate) entry: Entry<'a>,
     /// With its namespaces, as `print` takes it.
     pub name: String,
 }
@@ -18,25 +19,27 @@ pub struct Global<'a> {
 impl DebugInfo {
     /// Those that are defined in the files which `wanted` accepts.
     pub fn globals(&self, wanted: impl Fn(&str) -> bool) -> Vec<Global<'_>> {
+        let units = (self.units()).filter(|unit| unit.files().iter().any(|file| wanted(file)));
+        units.flat_map(|unit| unit.globals(&wanted)).collect()
+    }
+}
+
+impl<'a> Unit<'a> {
+    pub(crate) fn globals(self, wanted: impl Fn(&str) -> bool) -> Vec<Global<'a>> {
         let mut globals = Vec::new();
-        for unit in self.units() {
-            if !unit.files().iter().any(|file| wanted(file)) {
-                continue;
-            }
-            let mut pending = vec![(unit.root(), String::new(), 0)];
-            while let Some((parent, prefix, depth)) = pending.pop() {
-                for entry in parent.children() {
-                    match entry.tag() {
-                        gimli::DW_TAG_namespace if depth < MAX_DEPTH.isqrt() => {
-                            let name = entry.name().map(|name| format!("{name}::"));
-                            let prefix = prefix.clone() + &name.unwrap_or_default();
-                            pending.push((entry, prefix, depth + 1));
-                        }
-                        gimli::DW_TAG_variable if wanted(entry.declared_file()) => {
-                            globals.extend(Global::at(entry, &prefix));
-                        }
-                        _ => {}
+        let mut pending = vec![(self.root(), String::new(), 0)];
+        while let Some((parent, prefix, depth)) = pending.pop() {
+            for entry in parent.children() {
+                match entry.tag() {
+                    gimli::DW_TAG_namespace if depth < MAX_DEPTH.isqrt() => {
+                        let name = entry.name().map(|name| format!("{name}::"));
+                        let prefix = prefix.clone() + &name.unwrap_or_default();
+                        pending.push((entry, prefix, depth + 1));
                     }
+                    gimli::DW_TAG_variable if wanted(entry.declared_file()) => {
+                        globals.extend(Global::at(entry, &prefix));
+                    }
+                    _ => {}
                 }
             }
         }

@@ -1,13 +1,13 @@
 //! The repair of one function: its variables, then its calls.
 
-use dbgkeep_dwarf::edit::{EntryId, LocationList};
+use dbgkeep_dwarf::edit::{EntryId, LocationList, NewLocation};
 
 use super::calls::{CallRepair, describe_calls};
 use super::explain::Explainer;
 use super::formulas::Finder;
 use super::variable::{Change, Decision, Judge};
 use super::views::{Viewer, Views};
-use super::{list, pointers, stale};
+use super::{globals, list, pointers, stale};
 use crate::analysis::Analysis;
 use crate::check::{Moment, Relation};
 use crate::ids::InstructionId;
@@ -18,6 +18,8 @@ use crate::term::Terms;
 pub struct FunctionRepair {
     /// For each of the function's variables.
     pub lists: Vec<LocationList>,
+    /// Locals that stand for stale globals.
+    pub shadows: Vec<NewLocation>,
     pub calls: Vec<CallRepair>,
     pub now_describes_calls: Option<EntryId>,
     /// The registers that hold the caller's values all through the function.
@@ -38,6 +40,7 @@ pub fn repair<'a>(
         .iter()
         .map(|it| it.locations.clone())
         .collect();
+    let mut shadows = Vec::new();
     if let (Ok(source), Some(relation)) = (&analysis.source, relation) {
         let mut viewer = Viewer::new(analysis, source, relation);
         let lags = stale::lags(finder.terms, analysis, source, relation);
@@ -60,6 +63,7 @@ pub fn repair<'a>(
             explainers.extend(explainer.map(|it| (index, it)));
         }
         report.stats.gained_bytes += pointers.fill(analysis, &mut lists);
+        shadows = globals::shadows(&mut finder, relation, &lags);
         let explanations = explainers
             .into_iter()
             .map(|(index, it)| it.finish(relation, &lists[index]));
@@ -67,6 +71,7 @@ pub fn repair<'a>(
     }
     FunctionRepair {
         lists,
+        shadows,
         calls: describe_calls(&mut finder),
         now_describes_calls: (!function.describes_calls).then_some(function.entry),
         untouched_registers: analysis.machine.untouched_registers(terms),

@@ -7,6 +7,7 @@ mod emit;
 mod explain;
 mod formulas;
 mod function;
+mod globals;
 mod list;
 mod pieces;
 mod pointers;

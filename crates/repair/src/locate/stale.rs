@@ -143,7 +143,12 @@ impl Search<'_, '_> {
             if let Some(&point) = standing.points.first().filter(|_| standing.is_in_order) {
                 for index in 0..self.lost.len() {
                     let (at, store) = self.lost[index];
-                    let is_certain = previous.iter().any(|&it| self.lies_between(it, at, point));
+                    let is_certain = match previous.is_empty() {
+                        true => self.lies_between(None, at, point),
+                        false => {
+                            (previous.iter()).any(|&it| self.lies_between(Some(it), at, point))
+                        }
+                    };
                     let loops =
                         |it: PointId| self.source.graph.enclosing[self.source.points[it].node];
                     let is_new = || current.iter().all(|it: &Lag| it.source != store.address);
@@ -170,14 +175,17 @@ impl Search<'_, '_> {
         (current, previous.first().copied())
     }
 
-    /// Whether the source must pass `store` on its way from one point to another.
-    fn lies_between(&self, from: PointId, store: PointId, to: PointId) -> bool {
+    /// Whether the source must pass `store` on its way from one point, or from the entry, to another.
+    fn lies_between(&self, from: Option<PointId>, store: PointId, to: PointId) -> bool {
         let (graph, node) = (&self.source.graph, |it: PointId| {
             self.source.points[it].node
         });
         let place = |it: PointId| (self.source.order[node(it)], it.index());
         let is_before =
             |it: PointId| graph.dominates(node(store), node(it)) && place(store) < place(it);
+        let Some(from) = from else {
+            return is_before(to);
+        };
         let around = graph.loops.common(
             graph.loops.innermost(node(from)),
             graph.loops.innermost(node(to)),
@@ -217,7 +225,15 @@ impl Search<'_, '_> {
             .chain(code.after(id))
             .take_while(is_plain)
             .take(MAX_NEIGHBOURS);
-        let nearby: Vec<_> = earlier.chain(later).collect();
+        // A global is worth the few instructions up to its next store, since it costs no other value.
+        let is_global = matches!(root(self.terms, store.address), Some(Leaf::Global(_)));
+        let is_other_store = |&it: &InstructionId| {
+            is_global
+                && (self.relation.points(it)).any(|point| matches!(point.event, Event::Store(_)))
+        };
+        let nearby: Vec<_> = earlier
+            .chain(later.filter(|it| !is_other_store(it)))
+            .collect();
         let is_made = held.is_some() && held == value
             || nearby.into_iter().any(|it| self.catches_up(it, &lag));
         (!is_made || !is_certain).then_some(lag)

@@ -24,7 +24,9 @@ mod widths;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dbgkeep_dwarf::edit::{Edits, File, Unit};
+use dbgkeep_dwarf::edit::{
+    Edits, EntryId, File, Function, Global, NewLocation, Unit, Variable, VariableEntry,
+};
 use hashbrown::HashMap;
 pub use objection::{Cut, Objection};
 
@@ -46,10 +48,12 @@ pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
         )
         .filter_map(|(is_tail_call, end)| is_tail_call.then_some(end))
         .collect();
+    let globals: HashMap<_, _> = unit.globals.iter().map(|it| (it.entry, it)).collect();
     let (mut types, mut cuts) = (HashMap::new(), Vec::new());
     for function in &unit.functions {
         let calls = Calls::find(&file.elf, function, &tail_calls);
-        for variable in &function.variables {
+        let shadows = shadows_in(function, &globals, &proposed);
+        for variable in function.variables.iter().chain(&shadows) {
             let proposal = proposed.remove(&variable.entry);
             let (size_bytes, shape) = types.entry(variable.ty).or_insert_with(|| {
                 let ty = variable.ty.and_then(|id| file.type_at(id));
@@ -66,6 +70,30 @@ pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
             edits.locations.extend(vetted);
         }
     }
-    edits.locations.extend(proposed.into_values());
     cuts
+}
+
+fn shadows_in(
+    function: &Function,
+    globals: &HashMap<EntryId, &Global>,
+    proposed: &BTreeMap<VariableEntry, NewLocation>,
+) -> Vec<Variable> {
+    let mut found = Vec::new();
+    for (id, scope) in function.scopes.iter() {
+        let [first, last] = [0, usize::MAX].map(|offset| VariableEntry::Shadow {
+            scope: scope.entry,
+            global: EntryId(offset),
+        });
+        found.extend(
+            proposed
+                .range(first..=last)
+                .filter_map(|(entry, _)| match entry {
+                    VariableEntry::Shadow { global, .. } => {
+                        Some(globals.get(global)?.shadow(function, id))
+                    }
+                    _ => None,
+                }),
+        );
+    }
+    found
 }

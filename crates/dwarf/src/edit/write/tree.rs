@@ -15,7 +15,7 @@ use crate::Error;
 use crate::edit::expression::{Reference, unsigned};
 use crate::edit::{
     Argument, BaseType, Callee, Edits, EntryId, Expression, NewCallSite, NewLocation, Section,
-    VariableEntry,
+    VariableEntry, unit,
 };
 
 pub struct Written {
@@ -69,7 +69,11 @@ pub fn write<'a>(
     for location in &edits.locations {
         match location.variable {
             VariableEntry::Present(id) => drop(writer.relocated.insert(id, location)),
-            VariableEntry::Omitted { scope, origin } => writer
+            VariableEntry::Omitted { scope, origin }
+            | VariableEntry::Shadow {
+                scope,
+                global: origin,
+            } => writer
                 .new_variables
                 .entry(scope)
                 .or_default()
@@ -186,11 +190,7 @@ impl<'a> Writer<'a> {
     fn close(&mut self, id: Option<EntryId>, is_unit: bool) {
         let Some(id) = id else { return };
         for (origin, location) in self.new_variables.remove(&id).unwrap_or_default() {
-            let tag = self.entries.unit.entry(gimli::UnitOffset(origin.0)).tag();
-            self.begin(Some(Label::of(location.variable)), tag, false);
-            self.location(location);
-            self.reference(gimli::DW_AT_abstract_origin, Label::Old(origin));
-            self.end();
+            self.variable(origin, location);
         }
         for call in self.new_calls.remove(&id).unwrap_or_default() {
             self.call_site(call);
@@ -201,6 +201,22 @@ impl<'a> Writer<'a> {
             self.base_types();
         }
         self.output.bytes.push(0);
+    }
+
+    fn variable(&mut self, origin: EntryId, location: &NewLocation) {
+        let entry = self.entries.unit.entry(gimli::UnitOffset(origin.0));
+        self.begin(Some(Label::of(location.variable)), entry.tag(), false);
+        self.location(location);
+        match (location.variable, entry.name(), unit::type_of(entry)) {
+            // With the global as its origin, it would be a global too.
+            (VariableEntry::Shadow { .. }, Some(name), Some(ty)) => {
+                let values = self.attribute(gimli::DW_AT_name, gimli::DW_FORM_string);
+                values.bytes.extend(name.bytes().chain([0]));
+                self.reference(gimli::DW_AT_type, Label::Old(ty));
+            }
+            _ => self.reference(gimli::DW_AT_abstract_origin, Label::Old(origin)),
+        }
+        self.end();
     }
 
     fn location(&mut self, location: &NewLocation) {

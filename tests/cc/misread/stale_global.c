@@ -1,0 +1,13 @@
+// `sent` is 100, and `totals.count` 7: both stores were removed, so memory still holds 0.
+volatile long seen;
+volatile int input = 3;
+int sent;
+struct { long limit, count; } totals = {5, 0};
+__attribute__((noinline)) void send_all(int count) {
+  sent = 100;
+  totals.count = 7;
+  seen = 1; // STOP
+  sent += count;
+  totals.count += count;
+}
+int main(void) { send_all(input); return sent != 103; }
