@@ -128,7 +128,7 @@ fn measure_frames(
             let function = measured.function(unit.entry(scope.offset).abstract_origin(), meter)?;
             measured.functions[function].frames += Frames {
                 code_bytes: overlap(ranges, EVERYWHERE),
-                return_addresses: calls.count(ranges, EVERYWHERE),
+                return_addresses: calls.near(ranges).count(ranges, EVERYWHERE),
             };
         }
     }
@@ -163,6 +163,7 @@ fn measure_run(
         let function = origin
             .map(|origin| measured.function(origin, meter))
             .transpose()?;
+        let calls = &calls.near(ranges);
         for node in siblings {
             let entry = unit.entry(node.offset);
             entry_values.clear();
