@@ -163,9 +163,9 @@ fn a_returned_object_is_read_through_its_spilled_address() {
 
 #[test]
 fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
-    for backtrace in Stopped::new("inlined_entry.rs").gdb("backtrace") {
+    for backtrace in Stopped::new("inlined_entry.c").gdb("backtrace") {
         assert!(
-            backtrace.contains("item=") && !backtrace.contains("item@entry"),
+            backtrace.contains("visit (node=") && !backtrace.contains("node@entry"),
             "{backtrace}"
         );
     }
@@ -185,4 +185,6 @@ fn a_global_shows_the_value_of_a_store_that_was_removed() {
     stopped.assert_gdb_shows("sent", &["100"]);
     stopped.assert_gdb_shows("totals", &["{limit = 5, count = 7}"]);
     assert_eq!(stopped.lldb("totals").unwrap(), "(limit = 5, count = 7)");
+    let place = "stale_global.c:11".into();
+    Stopped { place, ..stopped }.assert_gdb_shows("sent", &["100", MISSING]);
 }

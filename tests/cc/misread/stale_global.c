@@ -7,6 +7,8 @@ __attribute__((noinline)) void send_all(int count) {
   sent = 100;
   totals.count = 7;
   seen = 1; // STOP
+  for (int i = 0; i < count; i++) seen = i;
+  seen = 2;
   sent += count;
   totals.count += count;
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use dbgkeep_dwarf::edit::{Address, Expression, Global, LocationList, NewLocation};
+use dbgkeep_ir::IdMap;
 
 use super::formulas::{Finder, needs_entry_value};
 use super::list;
@@ -25,17 +26,7 @@ type Patch = (Range<Address>, Expression);
 pub fn shadows(finder: &mut Finder, relation: &Relation, lags: &Lags) -> Vec<NewLocation> {
     let (analysis, function) = (finder.analysis, finder.analysis.function);
     let mut changes: BTreeMap<Address, (&Global, LocationList)> = BTreeMap::new();
-    let mut stale = Vec::new();
-    finder.reset();
-    for (id, lags) in lags.at.iter() {
-        let follows = (analysis.code.before(id).next())
-            .is_some_and(|it| !analysis.code.instructions[it].is_call());
-        let (before, mut patches) = (std::mem::take(&mut stale), Vec::new());
-        for lag in lags.iter() {
-            let found = patch(finder, relation, id, lag, follows && before.contains(lag));
-            stale.extend(found.is_some().then_some(*lag));
-            patches.extend(found);
-        }
+    for (id, mut patches) in patches(finder, relation, lags) {
         patches.sort_by_key(|it| it.0.start);
         let owner = |patch: &Patch| analysis.program.unit.global_at(patch.0.start);
         for own in
@@ -80,6 +71,51 @@ pub fn shadows(finder: &mut Finder, relation: &Relation, lags: &Lags) -> Vec<New
         }
     }
     shadows
+}
+
+/// In the order of the instructions.
+fn patches(
+    finder: &mut Finder,
+    relation: &Relation,
+    lags: &Lags,
+) -> BTreeMap<InstructionId, Vec<Patch>> {
+    let (code, mut found) = (finder.analysis.code, BTreeMap::<_, Vec<_>>::new());
+    let mut at_ends = IdMap::filled(code.graph.node_count(), Vec::<Lag>::new());
+    finder.reset();
+    for &block in code.graph.order() {
+        let Some(first) = code.instructions_in(block).next() else {
+            continue;
+        };
+        // What comes round a loop is not known yet, so there the loop must leave the lag alone.
+        let lasts = |lag: &Lag, from| match code.graph.is_back_edge(from, block) {
+            false => at_ends[from].contains(lag),
+            true => code.graph.loops.headed_by(block).is_some_and(|id| {
+                let mut inside = code.graph.loops[id]
+                    .nodes
+                    .iter()
+                    .flat_map(|&it| code.instructions_in(it));
+                inside.all(|it| !code.instructions[it].is_call() && lags.at[it].contains(lag))
+            }),
+        };
+        let mut stale = lags.at[first].to_vec();
+        stale.retain(|lag| {
+            code.graph
+                .predecessors(block)
+                .iter()
+                .all(|&from| lasts(lag, from))
+        });
+        for id in code.instructions_in(block) {
+            let before = std::mem::take(&mut stale);
+            for lag in lags.at[id].iter() {
+                if let Some(patch) = patch(finder, relation, id, lag, before.contains(lag)) {
+                    found.entry(id).or_default().push(patch);
+                    stale.extend((!code.instructions[id].is_call()).then_some(*lag));
+                }
+            }
+        }
+        at_ends[block] = stale;
+    }
+    found
 }
 
 /// A callee may have brought memory up to date. So bytes count as stale only while the source's value
