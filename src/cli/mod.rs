@@ -18,6 +18,7 @@ mod opt;
 mod outcome;
 mod output;
 mod protect;
+mod question;
 mod rules;
 mod source;
 mod stored;

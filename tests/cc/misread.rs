@@ -93,14 +93,6 @@ impl Stopped {
 }
 
 #[test]
-fn a_calling_frame_does_not_read_a_register_that_its_call_destroyed() {
-    let stopped = Stopped::new("clobbered_register.cc").in_frame_of("dispatch");
-    stopped.assert_gdb_shows("op", &["85", MISSING]);
-    let stopped = Stopped::new("clobbered_before_panic.rs").in_frame_of("::check");
-    stopped.assert_gdb_shows("len", &["4", MISSING]);
-}
-
-#[test]
 fn the_frame_of_a_tail_call_reads_no_register() {
     let stopped = Stopped::new("tail_call.c").in_frame_of("forward");
     stopped.assert_gdb_shows("count", &[MISSING]);

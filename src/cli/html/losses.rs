@@ -7,8 +7,8 @@ use dbgkeep_lint::count;
 use maud::{Markup, html};
 
 use super::{breakable, code_line, page, share, thousands};
-use crate::cli::losses::question;
 use crate::cli::output::Printable;
+use crate::cli::question::question;
 use crate::cli::source::short_path;
 
 /// For each pass. The rest is summed up.

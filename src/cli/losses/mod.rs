@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use dbgkeep_blame::losses::{self, Example, FileLosses, Ranking, Saved, Total};
+use dbgkeep_blame::losses::{self, FileLosses, Ranking, Saved, Total};
 use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::compile::{self, Compile, Source};
 use dbgkeep_driver::project::{Project, Selection};
@@ -17,7 +17,7 @@ use super::compile_args::CompileArgs;
 use super::html::{self, HtmlArgs};
 use super::input::InputArgs;
 use super::output::{self, Format, HEADING, Printable};
-use super::source::short_path;
+use super::question::question;
 use super::{Outcome, protect, stored};
 
 /// Rank a compile's passes by the variables and scope bytes that they cost
@@ -167,11 +167,4 @@ fn print(ranking: &Ranking) -> io::Result<()> {
         lost.bytes, ranking.files, ranking.unassigned.bytes
     )?;
     out.flush()
-}
-
-/// The arguments for `why`. A Rust symbol has dollar signs, which a shell would expand.
-pub fn question(example: &Example) -> String {
-    let place = format!("{}:{}", short_path(&example.file), example.line);
-    let words = [&place, &example.variable, "--function", &example.function];
-    output::command_line(words.into_iter())
 }
