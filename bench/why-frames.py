@@ -78,7 +78,7 @@ def is_missing(symbol: "gdb.Symbol", frame: "gdb.Frame") -> bool:
         text = value.format_string(raw=True, deref_refs=False, max_elements=64)
     except gdb.error:
         return True
-    return "<optimized out>" in text or "<synthetic pointer>" in text
+    return value.is_optimized_out or "<optimized out>" in text or "<synthetic pointer>" in text
 
 
 def cpu_seconds() -> float:
@@ -123,7 +123,7 @@ def main() -> None:
             lost, explained = lost + 1, explained + bool(found["pass"])
             costs.append(cpu_seconds() - before)
         row = [" ".join(question), "agrees" if agrees else "DIFFERS", status, found.get("pass") or found["reason"]]
-        print(*row, *(advice[:40] for advice in found.get("advice", [])), sep="\t", flush=True)
+        print(*row, found.get("explanation"), *found.get("advice", []), sep="\t", flush=True)
     print(f"{agreed} of {len(drawn)} agree with gdb; {explained} of {lost} missing ones get a cause")
     print(f"median processor time for a missing one: {statistics.median(costs or [0]):.2f} s")
 

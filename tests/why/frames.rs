@@ -224,3 +224,35 @@ fn a_dependency_is_reached_without_being_built_again() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_call_without_a_line_is_known_by_its_callee() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "merged.c",
+        "#include <stdlib.h>\nvolatile int seen;\n__attribute__((noinline)) void fail(int n) { if (n) abort(); }\n\
+         int main(int count, char **words) {\n int first = seen, unused = __builtin_popcount(first);\n if (count > 1) {\n seen = 1;\n fail(2);\n\
+         } else {\n words[0] = 0;\n fail(3);\n }\n return 0;\n}",
+    );
+    scratch.run("clang-22", &["-g", "-O2", "merged.c"]);
+    let commands = [
+        "set $main = (long)main",
+        "run",
+        "frame function main",
+        "printf \"at %#lx\\n\", $pc - (long)main + $main",
+    ];
+    let printed = scratch.gdb("a.out", &commands);
+    let address = printed
+        .lines()
+        .find_map(|it| it.strip_prefix("at "))
+        .unwrap();
+    let question =
+        format!("why {address} --binary a.out --return-address -- clang-22 -g -O2 merged.c");
+    let answer = json(&scratch, &question);
+    assert_eq!(
+        named(&answer, "first")["pass"],
+        "livedebugvalues",
+        "{answer:#}"
+    );
+    assert_eq!(named(&answer, "unused")["stage"], "optimizer", "{answer:#}");
+}

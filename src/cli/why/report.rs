@@ -38,6 +38,8 @@ pub struct VariableReport<'a> {
     pub line: u32,
     #[serde(skip)]
     pub clone: Option<&'a str>,
+    #[serde(skip)]
+    pub is_out_of_scope: bool,
     pub inlined_at: &'a [InlinedCall],
     pub part: &'a Option<String>,
     pub shown: Option<String>,
@@ -143,7 +145,7 @@ impl<'a> VariableReport<'a> {
     fn new(finding: &'a VariableFinding) -> Self {
         let (status, shown, expected, hit) = match &finding.symptom {
             Symptom::Available { value } => (Status::Available, value.as_ref(), None, None),
-            Symptom::Unassigned => (Status::Unassigned, None, None, None),
+            Symptom::Unassigned | Symptom::OutOfScope => (Status::Unassigned, None, None, None),
             Symptom::Missing { shown, expected } => {
                 (Status::Missing, Some(shown), expected.as_ref(), None)
             }
@@ -167,6 +169,7 @@ impl<'a> VariableReport<'a> {
             file: &finding.file,
             line: finding.line,
             during_call: (finding.during_call.as_deref()).map(|it| Box::new(Self::new(it))),
+            is_out_of_scope: matches!(finding.symptom, Symptom::OutOfScope),
             clone: finding.clone.as_deref(),
             inlined_at: &finding.inlined_at,
             part: &finding.part,

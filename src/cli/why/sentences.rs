@@ -3,7 +3,7 @@
 use crate::cli::validate::warnings;
 use dbgkeep_blame::why::{Activity, Advice, Note};
 use dbgkeep_blame::{Cause, Loss, NoReproducer, Reason, RunRemark, Shown, Stage, Whereabouts};
-use dbgkeep_dwarf::Debugger;
+use dbgkeep_dwarf::{Debugger, ReadError};
 use dbgkeep_ir::debug::availability::Unavailable;
 
 use super::names::readable_names;
@@ -98,6 +98,7 @@ pub fn reason(reason: &Reason) -> String {
         Reason::TooLargeToReplay => format!("the module is too large to replay whole, and replaying a part of a Rust crate {SAME_CLANG}"),
         Reason::NoBuild => "no build was found for the binary; give it with `-p DIR`, or its compile command after `--`".into(),
         Reason::NotInBuild(source) => format!("the build has no command for {source}, so this code came compiled"),
+        Reason::DescriptorInPieces => "the array's descriptor was taken apart, and a debugger reads one only from memory".into(),
         Reason::NeedsRun => "only a run shows where a wrong location comes from; ask about the line with `--run`".into(),
         Reason::OnlyInBinary => "a fresh compile does not show the same symptom: a repair has withdrawn a location that could not be trusted, or the sources have changed".into(),
         Reason::NeedsLinkTime => "the source on its own does not show the same symptom, and replaying the link-time passes takes the clang, opt and lld of the compiler's LLVM release; install them".into(),
@@ -176,7 +177,7 @@ pub fn shown(shown: &Shown) -> String {
         } => format!("No symbol '{name}' in current context"),
         Shown::SyntheticPointer => "<synthetic pointer>".to_owned(),
         Shown::Error(error) => error.as_printed_by(Debugger::Gdb),
-        Shown::NoDescriptor => "an error, since the array's descriptor is not in memory".to_owned(),
+        Shown::NoDescriptor => ReadError::WrongSize.as_printed_by(Debugger::Gdb),
         Shown::Leftover(register) => format!("whatever the call has left in {register}"),
     }
 }

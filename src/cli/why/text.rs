@@ -176,6 +176,8 @@ fn print_status(out: &mut impl Write, variable: &VariableReport) -> io::Result<(
             .map(|part| format!("`{part}` as "))
             .unwrap_or_default();
         details = format!(": {hit}a debugger shows {part}{shown}");
+    } else if variable.is_out_of_scope {
+        details = ": its block has not begun here, or has ended".to_owned();
     } else if variable.status == Status::Unassigned {
         details = ": the source has not given it a value yet".to_owned();
     } else if let Some(location) = &variable.location {

@@ -86,6 +86,8 @@ pub enum Reason {
     NoBuild,
     /// The build has no command for this source, as for a library that comes compiled.
     NotInBuild(String),
+    /// An array's descriptor is described in pieces, which no snapshot counts as a loss.
+    DescriptorInPieces,
     /// It takes a run to find where a wrong location comes from.
     NeedsRun,
     /// A fresh compile has a location where the binary has none.

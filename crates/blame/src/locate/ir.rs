@@ -106,13 +106,13 @@ impl<'m> FunctionView<'m> {
     /// The instructions that fit best, when `depth` calls have been inlined.
     fn stops(&self, copy: &LineCopy, depth: usize) -> Vec<IrStop> {
         let mut positions = Vec::new();
-        let fit = |&inst: &InstId| {
+        let fit = |inst: InstId| {
             let location = self.module.node(self.body[inst].location?);
             positions.clear();
             positions.extend((location.inlined_frames()).map(|at| (at.line(), at.column().into())));
             let kind = InstructionKind {
                 is_plain_jump: is_plain_jump(self.body, inst),
-                is_call: self.body.call(self.module, inst).is_some(),
+                callee: self.body.call(self.module, inst).map(|it| it.name),
             };
             let (fit, index) = copy.fit(&positions, depth, kind)?;
             let stop = IrStop {
@@ -122,8 +122,11 @@ impl<'m> FunctionView<'m> {
             };
             is_code(self.module, self.body, inst).then_some((fit, stop))
         };
-        let code = self.code_by_line.get(&copy.line()).into_iter().flatten();
-        Fit::best(code.filter_map(fit).collect())
+        let on_line = self.code_by_line.get(&copy.line()).into_iter().flatten();
+        Fit::best(match copy.callee {
+            Some(_) => self.body.insts().filter_map(fit).collect(),
+            None => on_line.copied().filter_map(fit).collect(),
+        })
     }
 
     /// Those of the stops at which a variable must be available, if it is to be so in the debugger.

@@ -16,6 +16,8 @@ pub(crate) struct LineCopy {
     pub extent: Extent,
     /// For an address: its position in each function that is inlined on the line, innermost first.
     pub inlined_code: Vec<LineColumn>,
+    /// For a call without a line, which is known by this in the snapshots where it still has one.
+    pub callee: Option<String>,
 }
 
 /// Which of the instructions at a copy's position a stop stands for.
@@ -33,9 +35,10 @@ pub(crate) enum Extent {
 
 /// What sets an instruction apart, when it is to stand for a stop.
 #[derive(Clone, Copy)]
-pub(crate) struct InstructionKind {
+pub(crate) struct InstructionKind<'a> {
     pub is_plain_jump: bool,
-    pub is_call: bool,
+    /// For a call. It is empty for one through a pointer.
+    pub callee: Option<&'a [u8]>,
 }
 
 /// One bit of a variable in a copy of a line. A fragment describes all of a scalar or none of it.
@@ -101,8 +104,18 @@ impl LineCopy {
             .rsplit_once('.')
             .map(|parts| parts.0.to_owned());
         outermost.extend(origin.filter(|origin| !outermost.contains(origin)));
+        // A debugger shows the line of the code in front of it, which says nothing of this call.
+        let has_no_line = extent == Extent::Calls
+            && on_line == 0
+            && info.row_at(address).is_some_and(|it| it.position.line == 0);
+        let callee = info.callee_before(address + 1).filter(|_| has_no_line);
         Self {
-            point: point(&frames[0]),
+            callee: callee.map(|it| without_unit_suffix(&it.name).to_owned()),
+            point: if has_no_line {
+                (0, 0)
+            } else {
+                point(&frames[0])
+            },
             calls: frames[1..].iter().map(point).collect(),
             functions,
             extent,
@@ -177,9 +190,13 @@ impl LineCopy {
             is_not_jump: !kind.is_plain_jump,
             has_column: frames[index].1 == self.point.1,
             inlined_code: (shared == index, shared),
-            is_wanted_call: kind.is_call && self.extent == Extent::Calls,
+            is_wanted_call: kind.callee.is_some() && self.extent == Extent::Calls,
         };
-        (frames[index].0 == self.point.0 && calls().all(can_become)).then_some((fit, index))
+        let is_there = match &self.callee {
+            Some(callee) => kind.callee == Some(callee.as_bytes()),
+            None => frames[index].0 == self.point.0,
+        };
+        (is_there && calls().all(can_become)).then_some((fit, index))
     }
 }
 

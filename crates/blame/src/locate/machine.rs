@@ -52,13 +52,23 @@ impl<'t> MachineView<'t> {
             positions.extend(instruction.frames().map(|frame| frame.1));
             let kind = InstructionKind {
                 is_plain_jump: instruction.is_plain_jump(),
-                is_call: instruction.is_call(),
+                callee: (instruction.is_call())
+                    .then(|| instruction.callee().unwrap_or_default().as_bytes()),
             };
             let (fit, _) = copy.fit(&positions, copy.calls.len(), kind)?;
             (instruction.is_code() && self.graph.is_reachable(at.0)).then_some((fit, at))
         };
-        let code = self.code_by_line.get(&copy.line()).into_iter().flatten();
-        let fitting = Fit::best(code.filter_map(fit).collect());
+        let mut code: Vec<_> = match copy.callee {
+            Some(_) => self.code_by_line.values().flatten().collect(),
+            None => self
+                .code_by_line
+                .get(&copy.line())
+                .into_iter()
+                .flatten()
+                .collect(),
+        };
+        code.sort_unstable();
+        let fitting = Fit::best(code.into_iter().filter_map(fit).collect());
         if matches!(copy.extent, Extent::All | Extent::Calls) {
             return fitting;
         }

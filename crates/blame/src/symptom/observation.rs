@@ -12,6 +12,8 @@ pub enum Symptom {
     Available { value: Option<Shown> },
     /// No path to the line has given it a value.
     Unassigned,
+    /// Its block has not begun or has ended. gdb still lists it, if the block has no code of its own.
+    OutOfScope,
     /// `expected` is what the unoptimised program has there, if that was run.
     Missing {
         shown: Shown,
@@ -186,6 +188,7 @@ impl<'a> Observation<'a> {
             .iter()
             .find(|it| it.frames[0].function.id() == frame.function.id());
         self.stop.copy.extent == Extent::Calls
+            && self.stop.copy.line() != 0
             && self.assigned_on_line < Some(frame.position.line)
             && self.variable.declared_line != frame.position.line
             && start
@@ -195,7 +198,10 @@ impl<'a> Observation<'a> {
     /// The nearest earlier line of this copy of the function with a stop at which it can be read,
     /// unless it is assigned between there and here.
     pub fn last_readable_line(&self) -> Option<u32> {
-        let (variable, selection) = self.dwarf.as_ref().filter(|_| !self.variable.is_global)?;
+        let (variable, selection) = self
+            .dwarf
+            .as_ref()
+            .filter(|_| !self.variable.is_global && self.stop.copy.line() != 0)?;
         let frame = &self.stop.frames[0];
         let mut seen = hashbrown::HashSet::new();
         let statements = frame.function.rows().filter(|row| {

@@ -46,7 +46,10 @@ pub(crate) fn observe_variables<'a>(
                 Observation::new(stop, asked.unwrap_or(&name), &name, declared_line);
             observation.read_dwarf(&name, path.as_ref())?;
             // In a loop, the last iteration's assignment is no value of a variable that is declared afresh.
-            if declared_line > frame.position.line && is_declared_below(&observation) {
+            if stop.copy.line() != 0
+                && declared_line > stop.copy.line()
+                && is_declared_below(&observation)
+            {
                 observation.symptom = Symptom::Unassigned;
             }
             // Where the code has this position several times, the variable may be lost at a later one.
@@ -102,7 +105,7 @@ fn is_declared_below(observation: &Observation) -> bool {
             && !variable
                 .location_at(*address)
                 .is_some_and(|it| it.is_static())
-    }) && frames[0].position.line != 0
+    })
 }
 
 /// A global, or a variable that the function declares further down; any other name is a mistake.
@@ -128,6 +131,15 @@ fn not_local<'a>(
     let mut local = named
         .iter()
         .filter(|node| node.kind() == NodeKind::LocalVariable && node.subprogram() == holder);
+    if let Some(other) = local
+        .clone()
+        .next()
+        .filter(|_| stop.copy.extent != Extent::LineStart)
+    {
+        let mut observation = Observation::new(stop, name, name, other.line());
+        observation.symptom = Symptom::OutOfScope;
+        return Ok(observation);
+    }
     if let Some(later) = local.clone().find(|node| node.line() >= line) {
         let mut observation = Observation::new(stop, name, name, later.line());
         observation.symptom = Symptom::Unassigned;

@@ -92,11 +92,9 @@ impl Criterion for LineCriterion<'_> {
             })
         };
         let is_bare_call = |&instruction: &Instruction| {
-            let callee =
-                (instruction.code.split_once('@')).and_then(|(_, rest)| rest.split(',').next());
             // Any callee can be called through a register.
-            let is_ours = callee.map_or(!self.code.callees.is_empty(), |name| {
-                self.is_callee(name.trim_matches('"').as_bytes())
+            let is_ours = (instruction.callee()).map_or(!self.code.callees.is_empty(), |name| {
+                self.is_callee(name.as_bytes())
             });
             instruction.is_call() && is_ours && instruction.line() == 0
         };

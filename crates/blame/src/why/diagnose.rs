@@ -403,6 +403,10 @@ pub(super) fn without_replay(observation: &Observation) -> Option<Blame> {
             shown: Some(Shown::Leftover(register)),
             ..
         } => Some(Cause::DestroyedByCall(register.clone()).into()),
+        Symptom::Wrong {
+            shown: Some(Shown::NoDescriptor),
+            ..
+        } => Some(Reason::DescriptorInPieces.into()),
         Symptom::Wrong { .. } => Some(Reason::NeedsRun.into()),
         _ => None,
     }

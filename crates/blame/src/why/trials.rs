@@ -13,7 +13,7 @@ use super::advice::Advice;
 use crate::locate::{Extent, ModuleView, Stop, stops_in};
 use crate::snapshots::{BUDGETS, Replay, ReplayScope};
 use crate::stock::Build;
-use crate::symptom::{Observation, Symptom};
+use crate::symptom::{Observation, Shown, Symptom};
 
 /// The first clang with `-fextend-variable-liveness`.
 const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
@@ -55,14 +55,30 @@ pub(super) fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Adv
 /// For each variable, the first change to the build or the source that keeps it.
 pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice>> {
     let mut advice = vec![None; observations.len()];
+    // Another front end made this IR, and has flags and statements of its own.
+    if (build.source.path.extension()).is_some_and(|it| it == "ll" || it == "bc") {
+        return advice;
+    }
     let variables: Vec<_> = observations.iter().map(|it| &it.variable).collect();
     let scope = ReplayScope::of_variables(&variables);
     let mut attempt = |remedy: Advice, make_slice: &dyn Fn() -> Option<Vec<u8>>| {
         let is_open = |(observation, advice): &(&&Observation, &mut Option<Advice>)| {
             let is_own_code = !is_standard_library(observation.stop.frames[0].position.file);
-            advice.is_none()
-                && !observation.variable.is_global
-                && (is_own_code || remedy == Advice::ExtendLiveness)
+            // The flag keeps a value alive, and does not mend a record that names another.
+            let is_gone = matches!(
+                observation.symptom,
+                Symptom::Missing { .. }
+                    | Symptom::Wrong {
+                        shown: Some(Shown::Leftover(_)),
+                        ..
+                    }
+            );
+            let can_help = if remedy == Advice::ExtendLiveness {
+                is_gone
+            } else {
+                is_own_code
+            };
+            advice.is_none() && !observation.variable.is_global && can_help
         };
         let open: Vec<_> = observations
             .iter()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 
 use super::Scope;
-use crate::{Architecture, DebugInfo};
+use crate::{Architecture, DebugInfo, Symbol};
 
 impl DebugInfo {
     /// In an object, what refers to other code or to data is not filled in.
@@ -22,6 +22,22 @@ impl DebugInfo {
                 .addresses
                 .start,
         )
+    }
+
+    /// The function that the direct call in front of an address goes to, in a linked file for x86-64.
+    pub fn callee_before(&self, return_address: u64) -> Option<&Symbol> {
+        const DIRECT_CALL_BYTES: u64 = 5;
+        let call = return_address.checked_sub(DIRECT_CALL_BYTES)?..return_address;
+        let code = self
+            .code(&call)
+            .filter(|_| self.architecture() == Architecture::X86_64)?;
+        let instruction = Decoder::with_ip(64, code, call.start, DecoderOptions::NONE).decode();
+        let target = instruction
+            .is_call_near()
+            .then(|| instruction.near_branch_target())?;
+        self.symbols()
+            .iter()
+            .find(|it| it.addresses.start == target)
     }
 
     /// The address after each call. The debug info's call sites would not do, since rustc describes none.

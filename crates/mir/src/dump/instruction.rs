@@ -50,6 +50,18 @@ impl<'t> Instruction<'t> {
         self.code.contains("<regmask")
     }
 
+    /// The symbol that a call names.
+    pub fn callee(self) -> Option<&'t str> {
+        Some(
+            self.code
+                .split_once('@')?
+                .1
+                .split(',')
+                .next()?
+                .trim_matches('"'),
+        )
+    }
+
     /// Whether it is a jump without a condition, on x86-64 or AArch64.
     pub fn is_plain_jump(self) -> bool {
         matches!(self.opcode(), "JMP_1" | "B")
