@@ -103,6 +103,9 @@ impl<'a> Explainer<'a> {
                     Verdict::Missing(_) if covering(list, &(address..address + 1)).is_some() => {
                         Verdict::ImplicitPointer
                     }
+                    Verdict::Kept if covering(list, &(address..address + 1)).is_none() => {
+                        Verdict::Missing(Gap::Unrelated)
+                    }
                     other => other,
                 };
                 let line = analysis.positions.of_instruction[id].map(|it| it.line.number);

@@ -1,6 +1,6 @@
 //! The repair of one function: its variables, then its calls.
 
-use dbgkeep_dwarf::edit::{EntryId, LocationList, NewLocation};
+use dbgkeep_dwarf::edit::{EntryId, Expression, LocationList, NewLocation};
 
 use super::calls::{CallRepair, describe_calls};
 use super::explain::Explainer;
@@ -10,6 +10,7 @@ use super::views::{Viewer, Views};
 use super::{globals, list, pointers, stale};
 use crate::analysis::Analysis;
 use crate::check::{Moment, Relation};
+use crate::expression;
 use crate::ids::InstructionId;
 use crate::report::{Evidence, EvidenceSet, Options, Report, Stats};
 use crate::term::Terms;
@@ -38,7 +39,7 @@ pub fn repair<'a>(
     let mut lists: Vec<_> = function
         .variables
         .iter()
-        .map(|it| it.locations.clone())
+        .map(|it| without_unproved_entry_values(analysis, &it.locations, &[]))
         .collect();
     let mut shadows = Vec::new();
     if let (Ok(source), Some(relation)) = (&analysis.source, relation) {
@@ -58,7 +59,8 @@ pub fn repair<'a>(
                 lags: &lags,
             };
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
-            lists[index] = list::overlay(analysis, &variable.locations, changes);
+            let kept = without_unproved_entry_values(analysis, &variable.locations, &proved);
+            lists[index] = list::overlay(analysis, &kept, changes);
             pointers.note(finder.terms, index, &views, proved);
             explainers.extend(explainer.map(|it| (index, it)));
         }
@@ -77,6 +79,33 @@ pub fn repair<'a>(
         untouched_registers: analysis.machine.untouched_registers(terms),
         report,
     }
+}
+
+/// Where the compiler describes no calls, its entry values become readable only through our call
+/// sites, so they need a proof like any location of ours. It can keep one past an assignment.
+fn without_unproved_entry_values(
+    analysis: &Analysis,
+    compilers: &LocationList,
+    proved: &[InstructionId],
+) -> LocationList {
+    let (code, mut cuts) = (analysis.code, LocationList::new());
+    for (range, location) in compilers {
+        if analysis.function.describes_calls
+            || expression::entry_registers(&location.bytes)
+                .next()
+                .is_none()
+        {
+            continue;
+        }
+        for id in code.instructions_at(range) {
+            if proved.binary_search(&id).is_err() {
+                let instruction = &code.instructions[id];
+                let range = instruction.address()..instruction.end();
+                list::push(&mut cuts, range, Expression::default());
+            }
+        }
+    }
+    list::overlay(analysis, compilers, cuts)
 }
 
 /// Also returns the instructions at which all of the location is proved.
