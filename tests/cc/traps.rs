@@ -79,6 +79,8 @@ fn a_value_is_not_read_from_a_place_that_may_have_changed() {
         ("other_convention.c", CLANG, "twice", "42"),
         ("signal_handler.c", CLANG, "first", "5"),
         ("slice_offset_garbage.rs", RUSTC, "pos", "0"),
+        ("stale_entry_value.rs", RUSTC, "b", "92"),
+        ("removed_result.cc", "clang++-22 -g -O2", "result", "36"),
     ] {
         let trap = Trap::new(file).repaired(&format!("{compiler} -o program"));
         assert_right_or_missing(trap.print_here(variable), right);

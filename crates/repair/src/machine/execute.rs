@@ -11,7 +11,7 @@ use dbgkeep_ir::IdMap;
 use hashbrown::HashSet;
 use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic};
 
-use super::abi::{RAX, STACK_POINTER, registers, survives_calls};
+use super::abi::{RAX, RDX, STACK_POINTER, registers, survives_calls};
 use super::code::Code;
 use super::link::Link;
 use super::step::{Hints, Sharing, Step, is_in_frame, register_place};
@@ -27,6 +27,8 @@ pub(super) const LOADED: u8 = 64;
 pub(super) const ADDRESS: u8 = 65;
 /// One for each word of a vector.
 const STORED: u8 = 66;
+/// What a landing pad is given in a call's result registers.
+const THROWN: [(u8, u8); 2] = [(RAX, 67), (RDX, 68)];
 
 /// What the flags were last set by.
 #[derive(Clone, Copy)]
@@ -283,6 +285,7 @@ impl Semantics for Executor<'_> {
             step.condition = condition;
         }
         let follower = last.and_then(|it| code.block_at(code.instructions[it].end()));
+        let ends_in_call = last.is_some_and(|it| code.instructions[it].is_call());
         let pushes_arguments = self.pushes_arguments(terms, block);
         let taken = match branch.and_then(|it| it.target()) {
             Some(Link::Defined(address)) => code.block_at(address),
@@ -297,9 +300,12 @@ impl Semantics for Executor<'_> {
                     terms.not(condition)
                 });
             }
-            if pushes_arguments && Some(next) != follower {
-                let unknown = self.unknown(terms, STACK_POINTER, 64);
-                state.write(terms, self.place(STACK_POINTER), unknown);
+            if ends_in_call && Some(next) != follower {
+                let stack = pushes_arguments.then_some((STACK_POINTER, STACK_POINTER));
+                for (register, slot) in THROWN.into_iter().chain(stack) {
+                    let unknown = self.unknown(terms, slot, 64);
+                    state.write(terms, self.place(register), unknown);
+                }
             }
             (next, state)
         };

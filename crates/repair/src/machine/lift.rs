@@ -244,7 +244,13 @@ impl Executor<'_> {
                 return operand(terms, last, 64);
             }
             Movss | Movd | Vmovss | Vmovd => return operand(terms, last, 32),
-            Xorps | Xorpd | Pxor | Vxorps | Vxorpd | Vpxor => (Operator::Xor, 64),
+            Xorps | Xorpd | Pxor | Vxorps | Vxorpd | Vpxor => {
+                // Clearing a register is no use of a call's result.
+                if decoded.op_register(last - 1) == decoded.op_register(last) {
+                    return Some(terms.constant(0, 64));
+                }
+                (Operator::Xor, 64)
+            }
             Addsd | Vaddsd => (FAdd, 64),
             Subsd | Vsubsd => (FSub, 64),
             Mulsd | Vmulsd => (FMul, 64),
