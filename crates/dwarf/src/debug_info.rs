@@ -10,12 +10,11 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::allowance::Allowance;
-use crate::entry::Entry;
+use crate::entry::{Entry, EntryId};
 use crate::error::UnitError;
 use crate::file::{Architecture, Bytes, ElfFile, Files, Symbol};
 use crate::source::{CallGraph, LineTable, Tree};
 use crate::state::Unwinder;
-use crate::types::Definitions;
 use crate::{Error, Reader};
 
 dbgkeep_ir::ids! {
@@ -32,7 +31,8 @@ pub struct DebugInfo {
     symbols: OnceLock<Vec<Symbol>>,
     pub(crate) unwinder: Unwinder,
     pub(crate) call_graph: CallGraph,
-    pub(crate) definitions: Definitions,
+    /// For each type that is only declared, where another unit defines it.
+    pub(crate) definitions: OnceLock<HashMap<EntryId, (UnitIndex, gimli::UnitOffset)>>,
 }
 
 self_cell::self_cell!(
@@ -99,7 +99,7 @@ impl DebugInfo {
             symbols: OnceLock::new(),
             unwinder: Unwinder::default(),
             call_graph: CallGraph::default(),
-            definitions: Definitions::default(),
+            definitions: OnceLock::new(),
         })
     }
 

@@ -3,8 +3,6 @@
 //! clang describes a C++ class in the unit that has its constructor or its vtable, and nowhere else.
 //! Debuggers look it up by its qualified name.
 
-use std::sync::OnceLock;
-
 use gimli::UnitOffset;
 use hashbrown::HashMap;
 
@@ -12,10 +10,6 @@ use super::{MAX_DEPTH, Type};
 use crate::DebugInfo;
 use crate::debug_info::{Unit, UnitIndex};
 use crate::entry::EntryId;
-
-/// From each declaration to a definition. It is built on first use, from every unit.
-#[derive(Default)]
-pub(crate) struct Definitions(OnceLock<HashMap<EntryId, (UnitIndex, UnitOffset)>>);
 
 impl Type<'_> {
     /// The type behind typedefs and qualifiers, with its members even if they are in another unit.
@@ -25,7 +19,7 @@ impl Type<'_> {
             return Some(ty);
         }
         let info = ty.entry.unit.info;
-        let definitions = info.definitions.0.get_or_init(|| find_all(info));
+        let definitions = info.definitions.get_or_init(|| find_all(info));
         Some(
             definitions
                 .get(&ty.entry.id())

@@ -8,7 +8,6 @@ mod shape;
 
 use gimli::{AttributeValue, DwAte, Operation};
 
-pub(crate) use definitions::Definitions;
 pub use layout::Layout;
 pub use part::{Part, PartKind};
 pub use path::{AccessPath, PathError, Selection};

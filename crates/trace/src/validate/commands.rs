@@ -110,7 +110,8 @@ impl<'r, 'a> Sight<'r, 'a> {
         self.hidden_frames() + self.tail_calls() == 0
     }
 
-    fn hidden_frames(self) -> usize {
+    /// How many frames without debug info lie below it.
+    pub fn hidden_frames(self) -> usize {
         (self.backtrace.hidden).partition_point(|&before| before <= self.depth)
     }
 
@@ -158,7 +159,9 @@ fn gdb_address(module: Module, address: u64) -> (&'static str, String) {
     };
     let before = &symbols[..symbols.partition_point(|at| at.addresses.start <= address)];
     let Some(symbol) = (before.iter().rev().take(MAX_TRIES)).find(|it| is_usable(&it.name)) else {
-        let export = (module.info.exports().into_iter()).find(|it| it.address == address);
+        let export = (module.info.exports().into_iter())
+            .filter(|it| it.address == address)
+            .min_by_key(|it| it.name.len());
         return match export.filter(|it| is_plain(it.name)) {
             Some(export) => ("with language c -- ", format!("*'{}'", export.name)),
             None => ("", format!("*{address:#x}")),

@@ -7,7 +7,7 @@
 //! for it (`judge`).
 //!
 //! A program with threads, or one that takes another course each time, can still differ by chance.
-//! Its tested build runs a second time, and only what is wrong in the same way in both is reported.
+//! Its tested build runs again, and only what is wrong in the same way each time is reported.
 
 mod commands;
 mod judge;
@@ -26,7 +26,7 @@ use self::judge::{Runs, Stability};
 pub use self::options::Options;
 use self::plan::{Names, Plan};
 use self::record::{Chains, Recorder, Recording, Reference, Role};
-use self::report::Report;
+use self::report::{Faults, Report};
 pub use self::result::{
     CALLER, Finding, Kind, LINE, LeftOut, Sample, Subject, Unfollowed, Validation, Verdict, Warning,
 };
@@ -44,6 +44,10 @@ pub struct Progress {
 
 /// The binary under test, then the reference twice.
 pub const RUNS: u32 = 3;
+
+/// For each further run of the binary, up to how many findings it is made for. A few findings may
+/// all be chance, and would then fail a gate.
+const MOST_FINDINGS_TO_CONFIRM: [usize; 3] = [usize::MAX, 4, 4];
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -92,18 +96,23 @@ pub fn validate(
 
     let stability = Stability::new(&first, &second);
     let runs = Runs::new((&tested_plan, &tested), &reference_plan, &stability);
-    let is_repeatable = tested.threads.len() == 1 && stability.has_one_course();
+    let is_repeatable = tested.threads.len() == 1 && stability.has_one_course;
     let (mut validation, _) = runs.judge(match is_repeatable {
         true => Report::new(options, None),
         false => Report::up_to_first_finding(options),
     });
-    if !is_repeatable && !validation.wrong.is_empty() {
+    let (swapped, mut confirmed) = (stability.swapped(), None::<Faults>);
+    for most_findings in MOST_FINDINGS_TO_CONFIRM {
+        if is_repeatable || !(1..=most_findings).contains(&validation.wrong.len()) {
+            break;
+        }
         let mut plan = Plan::new(binary, &names);
         let again = runner.run(&mut plan, role, Conditions::Second)?;
-        let swapped = stability.swapped();
         let other_runs = Runs::new((&plan, &again), &reference_plan, &swapped);
-        let (_, confirmed) = other_runs.judge(Report::for_faults(options));
-        (validation, _) = runs.judge(Report::new(options, Some(&confirmed)));
+        let (_, mut faults) = other_runs.judge(Report::for_faults(options));
+        confirmed.inspect(|earlier| faults.keep_common(earlier));
+        (validation, _) = runs.judge(Report::new(options, Some(&faults)));
+        confirmed = Some(faults);
     }
     let builds = [(&tested_plan, &tested), (&reference_plan, &first)];
     warnings::add(builds, &mut validation);

@@ -78,10 +78,15 @@ pub struct Report<'r, 'a> {
 type Key<'r> = (&'r str, u32, FunctionId, (&'r str, Subject), &'r str);
 
 struct Entry<'r, 'a> {
-    /// The first.
     sight: Sight<'r, 'a>,
     fault: Fault<'r, 'a>,
     stops: usize,
+}
+
+impl Faults {
+    pub fn keep_common(&mut self, other: &Self) {
+        self.0.retain(|fault| other.0.contains(fault));
+    }
 }
 
 impl<'r, 'a> Report<'r, 'a> {
@@ -190,7 +195,11 @@ impl<'r, 'a> Report<'r, 'a> {
             stops: 0,
         });
         entry.stops += 1;
-        let order = |it: Sight| (it.is_calling(), it.thread, it.backtrace.time);
+        // The one that is easiest to reach in a debugger is kept.
+        let order = |it: Sight| {
+            let is_in_library = it.hidden_frames() > 0;
+            (it.is_calling(), is_in_library, it.thread, it.backtrace.time)
+        };
         if order(sight) < order(entry.sight) {
             (entry.sight, entry.fault) = (sight, fault);
         }

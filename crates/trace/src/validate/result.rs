@@ -96,7 +96,7 @@ pub struct Finding {
     pub line: u32,
     pub shown: String,
     pub expected: String,
-    /// At how many stops on the line it is wrong. The other fields describe the first.
+    /// At how many stops on the line it is wrong. The other fields describe one of them.
     pub stops: usize,
     /// Whether the function is waiting for a call to return.
     pub calling_frame: bool,

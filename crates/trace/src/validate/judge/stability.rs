@@ -20,6 +20,8 @@ pub struct Stability<'r, 'a> {
     pub second: &'r Recording<'a>,
     /// For each thread of the first run.
     pub(super) repeats: Vec<Option<Repeat<'r, 'a>>>,
+    /// Whether both runs came to each line equally often, as far as that was counted.
+    pub has_one_course: bool,
     marks: Rc<Marks>,
 }
 
@@ -64,25 +66,24 @@ impl<'r, 'a> Stability<'r, 'a> {
         let pairs = first.threads.iter().zip(threads::by_work(first, second));
         let repeat =
             |(own, pair): (_, Option<usize>)| Some(Repeat::new(own, &second.threads[pair?]));
+        let repeats: Vec<_> = pairs.map(repeat).collect();
+        let is_same = |it: &Repeat| it.first.hit_counts == it.thread.hit_counts;
         Self {
             first,
             second,
-            repeats: pairs.map(repeat).collect(),
+            has_one_course: (repeats.iter()).all(|it| it.as_ref().is_some_and(is_same)),
+            repeats,
             marks: Rc::default(),
         }
-    }
-
-    /// Whether both runs came to each line equally often, as far as that was counted.
-    pub fn has_one_course(&self) -> bool {
-        let is_same = |it: &Repeat| it.first.hit_counts == it.thread.hit_counts;
-        (self.repeats.iter()).all(|repeat| repeat.as_ref().is_some_and(is_same))
     }
 
     /// Whether the scalar varies, or lies in an array next to an element that does: the array may
     /// hold the bytes of an address, and randomisation leaves some of those alone.
     pub fn is_unstable(&self, Scalar { source, part }: Scalar) -> bool {
         let reach_bits = if part.path.ends_with(']') { 56 } else { 0 };
-        let record = source.pointee.as_ref().and_then(|pointee| pointee.record);
+        // In a program that takes another course each time, any memory may differ by chance.
+        let pointee = (source.pointee.as_ref()).filter(|it| it.is_record || !self.has_one_course);
+        let record = pointee.map(|pointee| pointee.ty);
         let offsets = part.offset_bits.saturating_sub(reach_bits)..=part.offset_bits + reach_bits;
         offsets.step_by(8).any(|offset| {
             self.marks.varying.contains(&(source.id, offset))
@@ -186,7 +187,7 @@ impl Marks {
                 None if past.is_initialized(scalar) => _ = self.varying.insert((source.id, offset)),
                 Some(pointee) if past.is_pointee_initialized(scalar, || false) => {
                     self.varying.insert((source.id, offset));
-                    (self.varying_fields).extend(pointee.record.map(|record| (record, offset)));
+                    self.varying_fields.insert((pointee.ty, offset));
                 }
                 _ => {}
             }

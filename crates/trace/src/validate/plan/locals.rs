@@ -167,6 +167,6 @@ fn is_surely_live(source: &Source, locals: &[&Local]) -> bool {
     };
     let records = (locals.iter().filter(|local| local.source.is_parameter))
         .filter_map(|local| local.pointee.as_ref()?.pointee.as_ref())
-        .filter(|other| other.kind == PointerKind::Raw && other.record == pointee.record);
-    pointee.kind != PointerKind::Raw || pointee.record.is_some() && records.count() == 1
+        .filter(|other| other.kind == PointerKind::Raw && other.ty == pointee.ty);
+    pointee.kind != PointerKind::Raw || pointee.is_record && records.count() == 1
 }

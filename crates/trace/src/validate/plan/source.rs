@@ -4,9 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dbgkeep_dwarf::{
-    Global, Layout, Location, Part, PartKind, PointerKind, Reading, Type, Variable,
-};
+use dbgkeep_dwarf::{Global, Layout, Location, Part, PartKind, PointerKind, Reading, Variable};
 
 use super::names::{NameId, Names};
 use crate::tracer::ModuleId;
@@ -51,8 +49,9 @@ pub struct Pointee {
     pub pointer: Rc<Source>,
     pub kind: PointerKind,
     pub is_rust: bool,
-    /// The type, if it is a structure.
-    pub record: Option<NameId>,
+    pub ty: NameId,
+    /// Whether the type is a structure.
+    pub is_record: bool,
 }
 
 impl Source {
@@ -83,7 +82,6 @@ impl Source {
         let layout = Layout::across_units(ty).truncated(MAX_POINTEE_PARTS, MAX_POINTEE_BYTES);
         let SourceId(module, id, _) = pointer.id;
         let id = SourceId(module, id, Subject::Pointee);
-        let record = |ty: Type| names.variable(Subject::Pointee, &format!("({})", ty.name()));
         let source = Self {
             line: pointer.line,
             starts_initialized: pointer.starts_initialized,
@@ -92,7 +90,8 @@ impl Source {
                 pointer: Rc::clone(pointer),
                 kind,
                 is_rust: variable.scope().is_rust(),
-                record: ty.is_record().then(|| record(ty)),
+                ty: names.variable(Subject::Pointee, &format!("({})", ty.name())),
+                is_record: ty.is_record(),
             }),
             ..Self::new(id, &pointer.name, layout, names)
         };
