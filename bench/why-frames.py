@@ -75,7 +75,7 @@ def entry_point() -> int:
 def is_missing(symbol: "gdb.Symbol", frame: "gdb.Frame") -> bool:
     try:
         value = symbol.value(frame)
-        text = value.format_string(raw=True, deref_refs=False, max_elements=64)
+        text = value.format_string(raw=True, deref_refs=False, static_members=False, max_elements=64)
     except gdb.error:
         return True
     return value.is_optimized_out or "<optimized out>" in text or "<synthetic pointer>" in text
@@ -101,13 +101,11 @@ def main() -> None:
         subprocess.run(command + options.arguments, env=variables, stdout=subprocess.DEVNULL, check=True)
         sightings = [Sighting(**it) for it in json.load(file)]
     random.Random(options.seed).shuffle(sightings)
-    drawn = [
-        it
-        for missing in (True, False)
-        for it in [s for s in sightings if s.is_missing == missing][: options.count // 2]
-    ]
-    agreed, lost, explained, costs = 0, 0, 0, []
-    for sighting in drawn:
+    asked = {True: 0, False: 0}
+    agreed, lost, explained, unassigned, costs = 0, 0, 0, 0, []
+    for sighting in sightings:
+        if asked[sighting.is_missing] == options.count // 2:
+            continue
         question = [hex(sighting.address), sighting.name, "--binary", options.binary, "--return-address"]
         question += ["--inlined", str(sighting.inlined_depth), *(["-p", options.project] if options.project else [])]
         before = cpu_seconds()
@@ -116,15 +114,20 @@ def main() -> None:
         )
         found = json.loads(finished.stdout)["variables"][0] if finished.stdout else {"reason": finished.stderr}
         status = found.get("status")
-        # What has no value yet may have a location or not.
-        agrees = status == "unassigned" or (status is not None and (status == "missing") == sighting.is_missing)
+        # What has no value yet may have a location or not, so gdb cannot confirm it.
+        if status == "unassigned":
+            unassigned += 1
+            continue
+        asked[sighting.is_missing] += 1
+        agrees = status is not None and (status == "missing") == sighting.is_missing
         agreed += agrees
         if status == "missing":
             lost, explained = lost + 1, explained + bool(found["pass"])
             costs.append(cpu_seconds() - before)
         row = [" ".join(question), "agrees" if agrees else "DIFFERS", status, found.get("pass") or found["reason"]]
         print(*row, found.get("explanation"), *found.get("advice", []), sep="\t", flush=True)
-    print(f"{agreed} of {len(drawn)} agree with gdb; {explained} of {lost} missing ones get a cause")
+    print(f"{agreed} of {sum(asked.values())} agree with gdb; {explained} of {lost} missing ones get a cause")
+    print(f"{unassigned} more were called unassigned, and are not counted")
     print(f"median processor time for a missing one: {statistics.median(costs or [0]):.2f} s")
 
 
