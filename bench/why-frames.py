@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Asks `dbgkeep why` about variables from gdb's backtraces, and counts how often the two agree.
 
-Usage: bench/why-frames.py [--count N] [--seed N] [--dbgkeep PATH] [-p DIR] BINARY [ARGUMENT...]
+Usage: bench/why-frames.py [--count N] [--seed N] [--dbgkeep PATH] [--gdb PATH] [-p DIR] BINARY [ARGUMENT...]
 
 gdb stops once in each of some functions drawn at random. Half of the questions are about variables that it
 cannot show in a calling frame, and half about those that it shows. `why` gets the address and no word from gdb.
@@ -91,12 +91,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=30)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--dbgkeep", default="dbgkeep")
+    parser.add_argument("--gdb", default="gdb")
     parser.add_argument("-p", dest="project")
     parser.add_argument("binary")
     parser.add_argument("arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     with tempfile.NamedTemporaryFile() as file:
-        command = ["gdb", "-nx", "-batch", "-iex", "set auto-load off", "-x", __file__, "--args", options.binary]
+        command = [options.gdb, "-nx", "-batch", "-iex", "set auto-load off", "-x", __file__, "--args", options.binary]
         variables = {**os.environ, "RECORD_TO": file.name, "RECORD_SEED": str(options.seed)}
         subprocess.run(command + options.arguments, env=variables, stdout=subprocess.DEVNULL, check=True)
         sightings = [Sighting(**it) for it in json.load(file)]

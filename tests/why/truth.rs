@@ -32,6 +32,16 @@ fn a_spilled_value_that_is_still_needed_is_not_called_gone() {
 }
 
 #[test]
+fn a_value_that_lives_on_in_memory_is_not_called_useless() {
+    for (name, is_useless) in [("tries", true), ("size", false)] {
+        let answer = ask(&format!("stored.c:11 {name}"), "clang-22 -g -O2 -c");
+        assert_eq!(answer["pass"], "livedebugvalues");
+        let story = answer["explanation"].to_string();
+        assert_eq!(story.contains("no more use"), is_useless, "{story}");
+    }
+}
+
+#[test]
 fn gdbs_own_words_and_the_pass_behind_them_are_given() {
     let rustc = "rustc -g -Copt-level=2 -Ccodegen-units=1";
     for (question, compiler, expected) in [
