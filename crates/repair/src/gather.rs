@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dbgkeep_dwarf::edit::{Address, Edits, Function, LocationList, NewLocation, Variable};
+use dbgkeep_dwarf::edit::{
+    Address, Edits, Function, LocationList, NewLocation, Variable, VariableEntry,
+};
 
 use crate::expression;
 use crate::locate::{FunctionRepair, covering};
@@ -29,8 +31,13 @@ pub fn gather(program: &Program, mut repairs: Vec<FunctionRepair>, report: &mut 
     let mut edits = Edits::default();
     for (function, repair) in functions.iter().zip(repairs) {
         *report += repair.report;
+        // What an implicit pointer names needs an entry, even if it has lost its locations since.
+        let pointees: BTreeSet<_> = (repair.lists.iter().flatten())
+            .flat_map(|it| it.1.pointees())
+            .filter(|it| !matches!(it, VariableEntry::Present(_)))
+            .collect();
         let changed = (function.variables.iter().zip(repair.lists))
-            .filter(|(variable, list)| variable.locations != *list);
+            .filter(|(it, list)| it.locations != *list || pointees.contains(&it.entry));
         edits
             .locations
             .extend(changed.map(|(variable, list)| new_location(function, variable, list)));

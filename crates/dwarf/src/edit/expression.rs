@@ -39,6 +39,14 @@ impl Expression {
         }
     }
 
+    /// The variables that its implicit pointers name.
+    pub fn pointees(&self) -> impl Iterator<Item = VariableEntry> {
+        self.references.iter().filter_map(|it| match it.1 {
+            Reference::Variable(variable) => Some(variable),
+            _ => None,
+        })
+    }
+
     pub fn op(&mut self, op: DwOp) -> &mut Self {
         self.bytes.push(op.0);
         self

@@ -42,8 +42,8 @@ pub struct Lag {
 pub struct Lags {
     /// Before each instruction.
     pub at: IdMap<InstructionId, Rc<Vec<Lag>>>,
-    /// The bases of the lost stores that are not followed, which may lag anywhere.
-    pub unfollowed: HashSet<Term>,
+    /// The bases of the lost stores that may lag anywhere: globals, and those that are not followed.
+    pub doubtful: HashSet<Term>,
 }
 
 impl Lag {
@@ -101,11 +101,17 @@ pub fn lags<'a>(
             .object_at(terms, it.1.address)
             .map(|it| !it.is_variable)
     });
-    let rest = lost.drain(lost.len().min(MAX_LOST_STORES)..);
-    let unfollowed = rest.map(|it| terms.split_offset(it.1.address).0).collect();
+    let rest = lost.split_off(lost.len().min(MAX_LOST_STORES));
+    // A pointer to a global can be given anywhere, even where nothing tells what the source has stored.
+    let is_global = |it: &&(_, Access)| matches!(root(terms, it.1.address), Some(Leaf::Global(_)));
+    let stores: Vec<_> = lost.iter().filter(is_global).chain(&rest).collect();
+    let doubtful = stores
+        .iter()
+        .map(|it| terms.split_offset(it.1.address).0)
+        .collect();
     let mut lags = Lags {
         at: IdMap::filled(code.instructions.len(), Rc::default()),
-        unfollowed,
+        doubtful,
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
     let mut search = Search {

@@ -435,11 +435,11 @@ impl Judge<'_, '_, '_> {
         else {
             return false;
         };
-        let is_unfollowed = self
+        let is_doubtful = self
             .lags
-            .unfollowed
+            .doubtful
             .contains(&terms.split_offset(pointer.value).0);
-        is_unfollowed && !must_be_certain
+        is_doubtful && !must_be_certain
             || self.lags.at[id]
                 .iter()
                 .filter(|it| it.is_certain || !must_be_certain)

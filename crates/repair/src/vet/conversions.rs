@@ -24,6 +24,10 @@ pub fn restate(
         return Ok(None);
     }
     let plain = Plain::of(&piece.location, types).ok_or(Objection::MixedTypes)?;
+    // LLVM also writes this for values that are no such thing, so neither reading can be trusted.
+    if plain.has_signed_bit {
+        return Err(Objection::MixedTypes);
+    }
     let result_bytes = plain.result.map(|ty| u64::from(ty.bits) / 8);
     let is_short = result_bytes.is_some_and(|it| it < piece.size_bytes().min(8));
     match (
@@ -46,6 +50,7 @@ struct Plain {
     result: Option<IntegerType>,
     is_mixed: bool,
     has_odd_width: bool,
+    has_signed_bit: bool,
     /// False if an operation depends on a width or a sign that the expression does not give.
     is_exact: bool,
 }
@@ -109,6 +114,7 @@ impl Plain {
 
     fn extend(&mut self, ty: IntegerType) {
         self.has_odd_width |= ty.bits < 8 || !ty.bits.is_power_of_two();
+        self.has_signed_bit |= ty.bits == 1 && ty.is_signed;
         self.is_exact &= ty.bits <= 64;
         if ty.bits < 64 {
             let (out, sign) = (&mut self.expression, 1 << (ty.bits - 1));
