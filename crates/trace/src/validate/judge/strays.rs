@@ -3,13 +3,10 @@
 //! They come from an instruction that was hoisted out of a branch, or merged with another, and kept
 //! its line. A breakpoint then fires in code that was never entered.
 
-use hashbrown::HashSet;
-
 use super::runs::{Runs, Threads};
 use crate::tracer::Ending;
 use crate::validate::commands::Sight;
-use crate::validate::plan::FunctionId;
-use crate::validate::record::{Hit, Thread};
+use crate::validate::record::Hit;
 use crate::validate::report::{Fault, Report};
 
 pub fn judge<'r, 'a>(runs: &Runs<'r, 'a>, threads: Threads<'r, 'a>, report: &mut Report<'r, 'a>) {
@@ -22,13 +19,11 @@ pub fn judge<'r, 'a>(runs: &Runs<'r, 'a>, threads: Threads<'r, 'a>, report: &mut
         runs.reference_plan.has_line(hit.place())
             && references.iter().all(|it| !it.lines.contains(&line))
     };
-    let mut strays: Vec<_> = threads.tested.hits.iter().filter(is_stray).collect();
-    if !ran_to_same_end || strays.is_empty() {
+    let strays: Vec<_> = threads.tested.hits.iter().filter(is_stray).collect();
+    // Where the course varies, both runs of the reference may have missed a line by chance.
+    let has_one_course = threads.reference.hit_counts == threads.repeat.thread.hit_counts;
+    if !ran_to_same_end || !has_one_course || strays.is_empty() {
         return;
-    }
-    if threads.reference.hit_counts != threads.repeat.thread.hit_counts {
-        let steady = steady_functions(threads.reference, threads.repeat.thread);
-        strays.retain(|hit| steady.contains(&hit.place().function));
     }
     let places = strays.iter().map(|hit| hit.place()).collect();
     let ordinary = runs.reference_plan.with_ordinary_code(&places);
@@ -40,17 +35,4 @@ pub fn judge<'r, 'a>(runs: &Runs<'r, 'a>, threads: Threads<'r, 'a>, report: &mut
         };
         report.add_fault(sight, Fault::Line);
     }
-}
-
-/// Those that ran, and took the same course in both runs.
-fn steady_functions<'a>(first: &Thread<'a>, second: &Thread<'a>) -> HashSet<FunctionId> {
-    let (mut steady, mut unsteady) = (HashSet::new(), HashSet::new());
-    for hit in first.hits.iter().chain(&second.hits) {
-        let counts = [first, second].map(|it| it.hit_counts.get(&hit.backtrace.stop.code()));
-        match counts[0] == counts[1] {
-            true => steady.insert(hit.place().function),
-            false => unsteady.insert(hit.place().function),
-        };
-    }
-    &steady - &unsteady
 }
