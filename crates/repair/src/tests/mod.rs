@@ -30,7 +30,7 @@ impl Compiled {
     fn from_two(code: &str, source: &str, flags: &[&str]) -> Self {
         let scratch = Scratch::new();
         let compile = |text: &str, product: &[&str]| {
-            scratch.write("a.c", &format!("{PRELUDE}{text}"));
+            scratch.write("a.c", format!("{PRELUDE}{text}"));
             scratch.run(
                 "clang-22",
                 &[&["-g", "-O2", "a.c", "-o", "out"], product, flags].concat(),
