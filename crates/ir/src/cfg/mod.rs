@@ -44,6 +44,7 @@ impl Cfg {
     }
 }
 
+#[doc(hidden)]
 impl Paths<BlockId> for Cfg {
     fn forward_order(&self) -> &[BlockId] {
         self.reverse_post_order()
@@ -56,17 +57,21 @@ impl Paths<BlockId> for Cfg {
 
 /// Which blocks lie on every path from the entry to which.
 #[derive(Clone, Debug)]
-pub struct Dominators(DominatorTree<BlockId>);
+pub struct Dominators {
+    tree: DominatorTree<BlockId>,
+}
 
 impl Dominators {
     /// Computes the tree. It does not follow later edits.
     pub fn new(cfg: &Cfg) -> Self {
-        Self(DominatorTree::new(&cfg.order, |it| cfg.predecessors(it)))
+        Self {
+            tree: DominatorTree::new(&cfg.order, |it| cfg.predecessors(it)),
+        }
     }
 
     /// The nearest other block that dominates `block`. The entry and unreachable blocks have none.
     pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
-        self.0.immediate(block)
+        self.tree.immediate(block)
     }
 
     /// Whether every path from the entry to `block` passes `dominator`.
@@ -74,16 +79,16 @@ impl Dominators {
     /// A block dominates itself, and as in LLVM, every block dominates an unreachable one.
     #[inline]
     pub fn dominates(&self, dominator: BlockId, block: BlockId) -> bool {
-        self.0.dominates(dominator, block)
+        self.tree.dominates(dominator, block)
     }
 
     /// The reachable blocks, each directly followed by all that it dominates.
     pub fn pre_order(&self) -> &[BlockId] {
-        self.0.pre_order()
+        self.tree.pre_order()
     }
 
     /// `block` and the reachable blocks that it dominates, in pre-order.
     pub fn subtree(&self, block: BlockId) -> &[BlockId] {
-        self.0.subtree(block)
+        self.tree.subtree(block)
     }
 }
