@@ -164,6 +164,13 @@ fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
 }
 
 #[test]
+fn an_entry_value_that_inlined_code_passes_on_is_not_read_in_the_wrong_frame() {
+    let stopped = Stopped::new("passed_on.c").in_frame_of("store");
+    stopped.assert_gdb_shows("table", &["::<entries>", MISSING]);
+    stopped.assert_gdb_shows("key", &["41", MISSING]);
+}
+
+#[test]
 fn rust_variables_that_share_a_slot_keep_their_own_values() {
     Stopped::new("merged_copy.rs").assert_gdb_shows("old", &["11", MISSING]);
     let stopped = Stopped::new("merged_in_branch.rs");

@@ -13,7 +13,7 @@ use crate::flow::State;
 use crate::ids::InstructionId;
 use crate::machine::{Link, Slot, Step, integer_argument_registers, register_value};
 use crate::meaning::{Meaning, meaning};
-use crate::passing::for_inlined_code;
+use crate::passing::{for_inlined_code, is_read_in_wrong_frame};
 use crate::signature::Passing;
 use crate::source::Call;
 use crate::term::{Leaf, Term};
@@ -61,8 +61,10 @@ impl<'a> Finder<'_, 'a> {
         let (instruction, step) = (&analysis.code.instructions[id], analysis.step(id)?);
         let passed = self.arguments(id, step);
         let parameters = existing.iter().flat_map(|it| &it.parameters);
-        let (stale, sound): (Vec<_>, Vec<_>) =
-            parameters.partition(|it| self.is_stale(id, step, it, &passed));
+        let (stale, sound): (Vec<_>, Vec<_>) = parameters.partition(|it| {
+            existing.is_some_and(|site| is_read_in_wrong_frame(analysis.function, site, it))
+                || self.is_stale(id, step, it, &passed)
+        });
         let mut arguments = Vec::new();
         for (register, targets) in passed {
             let value = targets.iter().find_map(|target| {

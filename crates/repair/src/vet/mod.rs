@@ -32,6 +32,7 @@ pub use objection::{Cut, Objection};
 
 use self::calls::Calls;
 use self::location::Subject;
+use crate::passing::is_read_in_wrong_frame;
 
 /// Amends `edits`, and returns what it took out or restated.
 pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
@@ -51,6 +52,13 @@ pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
     let globals: HashMap<_, _> = unit.globals.iter().map(|it| (it.entry, it)).collect();
     let (mut types, mut cuts) = (HashMap::new(), Vec::new());
     for function in &unit.functions {
+        for site in &function.call_sites {
+            let misread =
+                (site.parameters.iter()).filter(|it| is_read_in_wrong_frame(function, site, it));
+            edits
+                .withdrawn_parameters
+                .extend(misread.map(|it| it.entry));
+        }
         let calls = Calls::find(&file.elf, function, &tail_calls);
         let shadows = shadows_in(function, &globals, &proposed);
         for variable in function.variables.iter().chain(&shadows) {
