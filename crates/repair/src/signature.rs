@@ -149,10 +149,12 @@ fn parameters<'a>(
     found
 }
 
-/// For each stack object the arguments that are stored in it, with their offsets; and the objects
-/// that anything else may write to.
-fn spills(module: &Module, body: &Body) -> (HashMap<InstId, Vec<(usize, i64)>>, HashSet<InstId>) {
-    let (mut spills, mut assigned) = (HashMap::<_, Vec<(usize, i64)>>::new(), HashSet::new());
+/// For each stack object the arguments that are stored in it, with their offsets.
+type Spills = HashMap<InstId, Vec<(usize, i64)>>;
+
+/// Also gives the objects that anything else may write to.
+fn spills(module: &Module, body: &Body) -> (Spills, HashSet<InstId>) {
+    let (mut spills, mut assigned) = (Spills::new(), HashSet::new());
     let field = |inst: InstId| {
         let offset = body
             .gep_offset(module, inst)

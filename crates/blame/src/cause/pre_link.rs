@@ -19,9 +19,7 @@ pub(crate) fn before_link(
 ) -> Result<Blame, Error> {
     let holder = ModuleView::new(&linked.module).holder_of(&variable.copy);
     let unit = holder.and_then(|(_, function)| {
-        let subprogram = linked
-            .module
-            .node(linked.module.subprogram_of(function)?.into());
+        let subprogram = linked.module.node(linked.module.subprogram_of(function)?);
         let file = subprogram.child(Field::Unit)?.file()?;
         let [name, folder] = [Field::Filename, Field::Directory]
             .map(|it| String::from_utf8_lossy(file.text(it).unwrap_or_default()));

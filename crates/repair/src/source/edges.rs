@@ -214,10 +214,10 @@ impl Semantics for Runner<'_> {
     }
 
     fn lose(&mut self, terms: &Terms, cell: &Cell) {
-        if !self
+        if self
             .memory
             .object_at(terms, cell.place.base)
-            .is_some_and(|it| it.reads == 0)
+            .is_none_or(|it| it.reads != 0)
         {
             self.memory.escape(terms, cell.value);
         }
