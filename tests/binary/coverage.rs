@@ -253,7 +253,7 @@ fn a_repair_raises_the_leading_figures() {
         dbgkeep(&scratch, &format!("cc --strict {build} ours")).code,
         Some(0)
     );
-    let report = coverage(&scratch, "ours --exclude-std --baseline stock");
+    let report = coverage(&scratch, "ours --baseline stock");
     let (now, before) = (
         &report["readable_per_frame"],
         &report["readable_per_frame_before"],

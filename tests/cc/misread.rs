@@ -166,7 +166,7 @@ fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
 #[test]
 fn an_entry_value_that_inlined_code_passes_on_is_not_read_in_the_wrong_frame() {
     let stopped = Stopped::new("passed_on.c").in_frame_of("store");
-    stopped.assert_gdb_shows("table", &["::<entries>", MISSING]);
+    stopped.assert_gdb_shows("table == entries", &["1"]);
     stopped.assert_gdb_shows("key", &["41", MISSING]);
 }
 
