@@ -165,21 +165,22 @@ fn a_write_that_fails_leaves_the_old_file() {
     copy_in(&scratch, "samples/coroutine.ll");
     copy_in(&scratch, "tests/programs/reassoc_sum.c");
     scratch.run("clang-22", &["-g", "-O2", "-c", "reassoc_sum.c"]);
-    let original = scratch.read("coroutine.ll");
-    for arguments in [
-        "fix coroutine.ll --in-place",
-        "opt coroutine.ll -o coroutine.ll",
-        "coverage reassoc_sum.o --save coroutine.ll",
+    scratch.write("saved.json", "an earlier baseline");
+    for (arguments, file) in [
+        ("fix coroutine.ll --in-place", "coroutine.ll"),
+        ("opt coroutine.ll -o coroutine.ll", "coroutine.ll"),
+        ("coverage reassoc_sum.o --save saved.json", "saved.json"),
     ] {
+        let original = scratch.read(file);
         let limited = ["--fsize=64", DBGKEEP].into_iter();
         let words: Vec<_> = limited.chain(arguments.split(' ')).collect();
         let finished = scratch.try_run("prlimit", &words, b"");
         assert_eq!(finished.code, Some(2), "{arguments}");
         assert!(
-            finished.stderr.contains("cannot write coroutine.ll"),
+            finished.stderr.contains(&format!("cannot write {file}")),
             "{finished:?}"
         );
-        assert_eq!(scratch.read("coroutine.ll"), original, "{arguments}");
+        assert_eq!(scratch.read(file), original, "{arguments}");
         assert_no_files_left(&scratch, arguments);
     }
 }
