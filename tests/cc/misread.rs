@@ -165,9 +165,19 @@ fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
 
 #[test]
 fn an_entry_value_that_inlined_code_passes_on_is_not_read_in_the_wrong_frame() {
-    let stopped = Stopped::new("passed_on.c").in_frame_of("store");
-    stopped.assert_gdb_shows("table == entries", &["1"]);
+    let stopped = Stopped::new("passed_on.c");
     stopped.assert_gdb_shows("key", &["41", MISSING]);
+    for table in stopped.gdb("output table") {
+        assert!(table.ends_with("<entries>") || table == MISSING, "{table}");
+    }
+    // In the file, the address is below a megabyte.
+    let table = stopped.lldb("table");
+    assert!(
+        !table
+            .as_ref()
+            .is_some_and(|it| it.starts_with("0x00000000000")),
+        "{table:?}"
+    );
 }
 
 #[test]

@@ -92,12 +92,16 @@ pub fn entry_registers(expression: &[u8]) -> impl Iterator<Item = u8> {
 }
 
 /// The registers that an expression reads. `None` if it needs anything else of a frame, or memory.
+/// An address counts so too: lldb gets it right only with the help of the frame's program counter.
 pub fn registers_alone(expression: &[u8]) -> Option<Vec<u8>> {
     let mut found = Vec::new();
     for operation in operations(expression) {
         match operation?.0 {
             Operation::RegisterOffset { register, .. } => found.push(register.0.try_into().ok()?),
-            Operation::EntryValue { .. } | Operation::CallFrameCFA | Operation::Deref { .. } => {
+            Operation::EntryValue { .. }
+            | Operation::CallFrameCFA
+            | Operation::Deref { .. }
+            | Operation::Address { .. } => {
                 return None;
             }
             _ => {}

@@ -69,20 +69,18 @@ impl<'a> Finder<'_, 'a> {
         for (register, targets) in passed {
             let value = targets.iter().find_map(|target| {
                 let formula = self.lasting_formula(id, step, target)?;
-                let emit = |here| emit::value(self.terms, formula, here);
-                emit(Some(instruction.address())).zip(emit(None))
+                emit::value(self.terms, formula, Some(instruction.address()))
             });
-            let Some((value, in_any_frame)) = value else {
+            let Some(value) = value else {
                 continue;
             };
             let second = for_inlined_code(register)
-                .filter(|_| expression::registers_alone(&in_any_frame.bytes).is_some());
+                .filter(|_| expression::registers_alone(&value.bytes).is_some());
             let first = Some(register).filter(|_| sound.iter().all(|it| it.register != register));
-            let entries = [first.zip(Some(value)), second.zip(Some(in_any_frame))];
-            arguments.extend(
-                (entries.into_iter().flatten())
-                    .map(|(register, value)| Argument { register, value }),
-            );
+            arguments.extend(first.into_iter().chain(second).map(|register| Argument {
+                register,
+                value: value.clone(),
+            }));
         }
         let link = analysis.callee(self.terms, id);
         let callee_start = match link {
