@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 static const int table[] = {10, 20, 30};
+// No unwinder gets out of a thread that is still in the system call that starts the other.
+static _Atomic int is_started;
 
 static void handler(int number) { abort(); }
 static int compare(const void *a, const void *b) {
@@ -15,6 +17,7 @@ static int compare(const void *a, const void *b) {
 static void *worker(void *unused) {
   double ratio = 2.5;
   int items[2] = {2, 1};
+  while (!is_started) {}
   qsort(items, 2, sizeof *items, compare);
   return 0;
 }
@@ -23,5 +26,6 @@ int main(void) {
   pthread_t thread;
   signal(SIGSEGV, handler);
   pthread_create(&thread, 0, worker, 0);
+  is_started = 1;
   pthread_join(thread, 0);
 }
