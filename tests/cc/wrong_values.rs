@@ -4,6 +4,7 @@
 //! a folder that keeps the programs and their stock builds from one run to the next.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -156,18 +157,25 @@ fn generated_c_gains_values_and_no_wrong_ones() {
             }
         },
     };
-    admit(&language, 4);
+    admit(&language, seeds(4));
 }
+
+const CPP: Language = Language {
+    extension: "cpp",
+    compiler: "clang++-22 -g -w -Wno-c++11-narrowing",
+    levels: ["-O0", "-O2"],
+    program: |_, seed| generate::c::cpp_program(seed),
+};
 
 #[test]
 fn generated_cpp_does_so_too() {
-    let language = Language {
-        extension: "cpp",
-        compiler: "clang++-22 -g -w -Wno-c++11-narrowing",
-        levels: ["-O0", "-O2"],
-        program: |_, seed| generate::c::cpp_program(seed),
-    };
-    admit(&language, 2);
+    admit(&CPP, seeds(2));
+}
+
+#[test]
+fn two_inlined_calls_on_one_line_are_not_held_against_each_other() {
+    // This program has `f(f(x))`, and the code of the two calls is interleaved.
+    admit(&CPP, 20001..20002);
 }
 
 #[test]
@@ -178,14 +186,19 @@ fn generated_rust_does_so_too() {
         levels: ["-Copt-level=0", "-Copt-level=2"],
         program: |_, seed| generate::rust::program(seed),
     };
-    admit(&language, 2);
+    admit(&language, seeds(2));
 }
 
-fn admit(language: &Language, usual_count: u64) {
+fn seeds(usual_count: u64) -> Range<u64> {
+    let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
+    first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)
+}
+
+fn admit(language: &Language, seeds: Range<u64>) {
     let scratch = Scratch::new();
     let folder = std::env::var_os("DBGKEEP_CC_KEEP").map_or(scratch.path(""), PathBuf::from);
-    let (first, mut counts) = (setting("DBGKEEP_CC_FIRST_SEED", 1), Counts::default());
-    for seed in first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count) {
+    let mut counts = Counts::default();
+    for seed in seeds {
         let [reference, stock, ours] = build(&scratch, language, &folder, seed);
         // Some of csmith's programs never end.
         let run = scratch.try_run("timeout", &["1", reference.to_str().unwrap()], b"");

@@ -106,12 +106,24 @@ impl Runs<'_, '_> {
             .iter()
             .map(|&at| self.reference.hits[at].backtrace.stop.code());
         let has_one_start = starts.clone().min() == starts.max();
+        // The same holds for two inlined calls on one line, whose code the optimiser may interleave.
+        let depth = (group.tested.first()).map_or(0, |&at| self.tested.hits[at].inline_depth);
+        let calls = |at: usize| {
+            let callers = self.reference.hits[at].stack().iter().skip(1);
+            callers.take(depth).map(|view| view.address)
+        };
+        let has_one_call = (group.reference.windows(2)).all(|it| calls(it[0]).eq(calls(it[1])));
         let is_even = group.tested.len() == group.reference.len();
         if !is_whole(self.reference, end.1) {
             Certainty::OpenEnded
         } else if group.tested.len() > group.reference.len() {
             Certainty::Unknown
-        } else if is_even && has_one_start && is_whole(self.tested, end.0) && approaches_agree() {
+        } else if is_even
+            && has_one_start
+            && has_one_call
+            && is_whole(self.tested, end.0)
+            && approaches_agree()
+        {
             Certainty::Certain
         } else {
             Certainty::AnyOfThese
