@@ -109,6 +109,28 @@ impl Global {
         self.name
     }
 
+    /// Whether only its own module can name it.
+    pub fn has_local_linkage(&self) -> bool {
+        matches!(self.linkage, Some(Linkage::Private | Linkage::Internal))
+    }
+
+    /// A copy that, if it is a function, has neither a body nor attachments.
+    pub(crate) fn declaration(&self) -> Self {
+        let Some(function) = self.as_function() else {
+            return self.clone();
+        };
+        Self {
+            kind: GlobalKind::Function(Function {
+                attributes: function.attributes.clone(),
+                body: None,
+                ..*function
+            }),
+            attachments: Vec::new(),
+            comment: None,
+            ..*self
+        }
+    }
+
     /// `None` unless it is a function, declared or defined.
     pub fn as_function(&self) -> Option<&Function> {
         match &self.kind {

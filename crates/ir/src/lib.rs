@@ -18,6 +18,7 @@ mod data_layout;
 mod flags;
 mod global;
 mod ids;
+mod import;
 mod interner;
 mod keywords;
 mod metadata;
@@ -25,6 +26,7 @@ mod module;
 mod name;
 mod op;
 mod record;
+mod renumber;
 mod span;
 mod summary;
 mod types;
@@ -46,6 +48,7 @@ pub use ids::{
     ArgId, AttrSetId, BlockId, CallSiteId, ConstId, GlobalId, Id, IdMap, InstId, MdId, Origin,
     RecordId, Symbol, TypeId,
 };
+pub use import::Import;
 pub use metadata::{Field, Location, Metadata, Node, NodeKind, Operand, Uniquing};
 pub use module::{Dialect, Module, NamedMetadata};
 pub use name::Name;

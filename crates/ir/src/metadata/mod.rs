@@ -170,3 +170,39 @@ impl Metadata {
         self.expressions.append(&mut piece.expressions);
     }
 }
+
+/// Copying nodes from another module. They get their ids first, since they may form cycles.
+impl Metadata {
+    pub(crate) fn add_empty(&mut self, like: Head) -> MdId {
+        self.index = None;
+        let number = self.heads.len() as u32;
+        let id = self.heads.push(Head {
+            number,
+            content: Span::default(),
+            origin: Origin::default(),
+            ..like
+        });
+        if !like.is_inline {
+            self.numbers.insert(number, id);
+        }
+        id
+    }
+
+    pub(crate) fn fill_location(&mut self, id: MdId, location: Location) {
+        self.heads[id].content = append(&mut self.locations, [location]);
+    }
+
+    pub(crate) fn fill_expression(&mut self, id: MdId, expression: Expression) {
+        self.heads[id].content = append(&mut self.expressions, [expression]);
+    }
+
+    pub(crate) fn fill_entries(&mut self, id: MdId, entries: Vec<Entry>) {
+        self.heads[id].content = append(&mut self.entries, entries);
+    }
+}
+
+fn append<T>(pool: &mut Vec<T>, values: impl IntoIterator<Item = T>) -> Span {
+    let start = pool.len();
+    pool.extend(values);
+    Span::new(start..pool.len())
+}

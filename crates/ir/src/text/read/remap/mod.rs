@@ -4,15 +4,13 @@ mod rewrite;
 
 use std::mem::take;
 
+use self::rewrite::Rewriter;
 use super::Fault;
 use super::fragment::Fragment;
+use crate::renumber::Renumber;
 use crate::summary::SummaryValue;
 use crate::use_list_order::UseListSubject;
-use crate::{
-    Access, AttrSetId, Attribute, AttributeArgument, Attributes, CallSite, CallSiteId,
-    CallingConvention, ConstId, Constant, ConstantKind, GlobalId, IdMap, MdId, Module, Name, Op,
-    Symbol, Type, TypeId,
-};
+use crate::{AttrSetId, CallSiteId, ConstId, GlobalId, IdMap, MdId, Module, Name, Symbol, TypeId};
 
 /// For each id of the piece, the module's.
 #[derive(Default)]
@@ -50,133 +48,20 @@ impl Remap {
     /// Needs `globals`.
     pub fn move_tables(&mut self, module: &mut Module, piece: &mut Module) {
         for mut ty in take(&mut piece.types).into_values() {
-            self.ty(&mut ty);
+            Rewriter::of_tables(self).ty(&mut ty);
             self.types.push(module.add_type(ty));
         }
         for mut set in take(&mut piece.attribute_sets).into_values() {
-            set.iter_mut()
-                .for_each(|attribute| self.attribute(attribute));
+            (set.iter_mut()).for_each(|attribute| Rewriter::of_tables(self).attribute(attribute));
             self.attribute_sets.push(module.attribute_sets.intern(set));
         }
         for mut site in take(&mut piece.call_sites).into_values() {
-            self.call_site(&mut site);
+            Rewriter::of_tables(self).call_site(&mut site);
             self.call_sites.push(module.add_call_site(site));
         }
         for mut constant in take(&mut piece.constants).into_values() {
-            self.constant(&mut constant);
+            Rewriter::of_tables(self).constant(&mut constant);
             self.constants.push(module.constants.intern(constant));
-        }
-    }
-
-    fn ty(&self, ty: &mut Type) {
-        match ty {
-            Type::Pointer { pointee, .. } => map(&self.types, pointee),
-            Type::Array { element, .. } | Type::Vector { element, .. } => {
-                map(&self.types, [element])
-            }
-            Type::Struct(body) => map(&self.types, &mut body.fields),
-            Type::Named(name) => *name = self.name(*name),
-            Type::Function(function) => map(
-                &self.types,
-                function.parameters.iter_mut().chain([&mut function.result]),
-            ),
-            Type::Target { name, types, .. } => {
-                map(&self.symbols, [name]);
-                map(&self.types, types);
-            }
-            Type::Void
-            | Type::Label
-            | Type::Metadata
-            | Type::Token
-            | Type::X86Mmx
-            | Type::X86Amx => {}
-            Type::Integer { .. } | Type::Float(_) => {}
-        }
-    }
-
-    fn attribute(&self, attribute: &mut Attribute) {
-        match attribute {
-            Attribute::Flag(name) | Attribute::Integer(name, _) => map(&self.symbols, [name]),
-            Attribute::Type(name, ty) => (*name, *ty) = (self.symbols[*name], self.types[*ty]),
-            Attribute::Text(key, value) => map(&self.symbols, value.iter_mut().chain([key])),
-            Attribute::Arguments(name, arguments) => {
-                map(&self.symbols, [name]);
-                arguments.iter_mut().for_each(|argument| match argument {
-                    AttributeArgument::Words { label, words } => {
-                        map(&self.symbols, words.iter_mut().chain(label))
-                    }
-                    AttributeArgument::Text(text) => map(&self.symbols, [text]),
-                    AttributeArgument::Range(..) => {}
-                });
-            }
-            Attribute::Group(_) => {}
-        }
-    }
-
-    fn convention_and_attributes(
-        &self,
-        convention: &mut CallingConvention,
-        attributes: &mut Attributes,
-    ) {
-        if let CallingConvention::Named(name, _) = convention {
-            map(&self.symbols, [name]);
-        }
-        map(
-            &self.attribute_sets,
-            attributes
-                .parameters
-                .iter_mut()
-                .chain([&mut attributes.function, &mut attributes.result]),
-        );
-    }
-
-    fn call_site(&self, site: &mut CallSite) {
-        map(&self.types, [&mut site.function_type]);
-        self.convention_and_attributes(&mut site.convention, &mut site.attributes);
-        map(
-            &self.symbols,
-            site.bundles.iter_mut().map(|bundle| &mut bundle.tag),
-        );
-    }
-
-    fn constant(&self, constant: &mut Constant) {
-        use ConstantKind::*;
-        map(&self.types, [&mut constant.ty]);
-        match &mut constant.kind {
-            WideInteger(text) | Bytes(text) => map(&self.symbols, [text]),
-            Aggregate(members) | PtrAuth(members) => map(&self.constants, members),
-            Splat(element) => map(&self.constants, [element]),
-            Global(global) | DsoLocalEquivalent(global) | NoCfi(global) => {
-                map(&self.globals, [global])
-            }
-            BlockAddress { function, label } => {
-                (*function, *label) = (self.globals[*function], self.name(*label))
-            }
-            Expression(expression) => {
-                self.op(&mut expression.op);
-                map(&self.constants, &mut expression.operands);
-            }
-            InlineAsm(asm) => map(&self.symbols, [&mut asm.text, &mut asm.constraints]),
-            Integer(_) | Float { .. } | Null | NoneToken | Undef | Poison | Zero => {}
-        }
-    }
-
-    #[inline]
-    fn op(&self, op: &mut Op) {
-        match op {
-            Op::Call(site) | Op::Invoke(site) | Op::CallBr(site) => map(&self.call_sites, [site]),
-            Op::Alloca { allocated: ty, .. } | Op::GetElementPtr { source: ty } => {
-                map(&self.types, [ty])
-            }
-            Op::Load(access)
-            | Op::Store(access)
-            | Op::Fence(access)
-            | Op::CmpXchg { access, .. }
-            | Op::AtomicRmw { access, .. } => {
-                let Access { sync_scope, .. } = access;
-                map(&self.symbols, sync_scope);
-            }
-            _ => {}
         }
     }
 }
