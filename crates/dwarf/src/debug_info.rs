@@ -18,21 +18,22 @@ use crate::state::Unwinder;
 use crate::{Error, Reader};
 
 dbgkeep_ir::ids! {
-    pub(crate) UnitIndex,
+    /// A unit of one file.
+    pub UnitId,
 }
 
 /// The debug info of one executable, shared library or relocatable object.
 pub struct DebugInfo {
     cell: Cell,
-    caches: IdMap<UnitIndex, UnitCache>,
+    caches: IdMap<UnitId, UnitCache>,
     /// For all that is cached.
     pub(crate) allowance: Allowance,
-    unit_ranges: OnceLock<Vec<(Range<u64>, UnitIndex)>>,
+    unit_ranges: OnceLock<Vec<(Range<u64>, UnitId)>>,
     symbols: OnceLock<Vec<Symbol>>,
     pub(crate) unwinder: Unwinder,
     pub(crate) call_graph: CallGraph,
     /// For each type that is only declared, where another unit defines it.
-    pub(crate) definitions: OnceLock<HashMap<EntryId, (UnitIndex, gimli::UnitOffset)>>,
+    pub(crate) definitions: OnceLock<HashMap<EntryId, (UnitId, gimli::UnitOffset)>>,
 }
 
 self_cell::self_cell!(
@@ -48,7 +49,7 @@ struct Units<'a> {
     /// Those of the main file's `.debug_info` come first, in file order.
     list: Vec<ParsedUnit<'a>>,
     main_count: usize,
-    types: HashMap<DebugTypeSignature, (UnitIndex, gimli::UnitOffset)>,
+    types: HashMap<DebugTypeSignature, (UnitId, gimli::UnitOffset)>,
 }
 
 struct ParsedUnit<'a> {
@@ -68,7 +69,7 @@ struct UnitCache {
 #[derive(Clone, Copy)]
 pub(crate) struct Unit<'a> {
     pub info: &'a DebugInfo,
-    pub index: UnitIndex,
+    pub index: UnitId,
 }
 
 impl DebugInfo {
@@ -135,8 +136,15 @@ impl DebugInfo {
 
     pub(crate) fn units(&self) -> impl Iterator<Item = Unit<'_>> {
         (0..self.cell.borrow_dependent().main_count)
-            .map(UnitIndex::at)
+            .map(UnitId::at)
             .map(|index| Unit { info: self, index })
+    }
+
+    /// The type units that are in split DWARF files.
+    pub(crate) fn split_type_units(&self) -> impl Iterator<Item = Unit<'_>> {
+        let units = self.cell.borrow_dependent();
+        let extra = (units.main_count..units.list.len()).map(UnitId::at);
+        (extra.map(|index| Unit { info: self, index })).filter(|unit| unit.is_split())
     }
 
     pub(crate) fn unit_at(&self, address: u64) -> Option<Unit<'_>> {
@@ -160,7 +168,7 @@ impl DebugInfo {
             .partition_point(|unit| unit.in_binary().header.offset().0 <= offset.0)
             .checked_sub(1)?;
         let offset = offset.to_unit_offset(&units.list[index].unit.header)?;
-        let index = UnitIndex::at(index);
+        let index = UnitId::at(index);
         Some(Unit { info: self, index }.entry(offset))
     }
 
@@ -179,6 +187,15 @@ impl<'a> Unit<'a> {
     /// The half of the unit that has the line table and the address ranges.
     pub fn with_lines(self) -> UnitRef<'a, Reader<'a>> {
         (self.parsed().in_binary()).unit_ref(&self.info.cell.borrow_dependent().main)
+    }
+
+    /// Whether its entries are in a `.dwo` or `.dwp` file.
+    pub fn is_split(self) -> bool {
+        self.parsed().dwarf.file_type == gimli::DwarfFileType::Dwo
+    }
+
+    pub fn is_type_unit(self) -> bool {
+        described_type(&self.parsed().unit.header).is_some()
     }
 
     pub fn entry(self, offset: gimli::UnitOffset) -> Entry<'a> {
@@ -249,12 +266,19 @@ impl<'a> Units<'a> {
         let main_count = list.len();
         let split = list.iter().filter(|unit| unit.skeleton.is_some());
         let mut extra: Vec<_> = split.flat_map(|unit| type_units(&unit.dwarf)).collect();
+        if let Some(package) = &package {
+            let rows = 1..=package.tu_index.unit_count();
+            for dwarf in rows.map_while(|row| package.tu_sections(row, &main).ok()) {
+                extra.extend(type_units(&Arc::new(dwarf)));
+                allowance.spend(size_of::<ParsedUnit>())?;
+            }
+        }
         let old_style = main.type_units().map_while(Result::ok);
         extra.extend(old_style.filter_map(|header| ParsedUnit::whole(&main, header).ok()));
         list.append(&mut extra);
         let signature = |(index, parsed): (usize, &ParsedUnit)| {
             let (signature, offset) = described_type(&parsed.unit.header)?;
-            Some((signature, (UnitIndex::at(index), offset)))
+            Some((signature, (UnitId::at(index), offset)))
         };
         Ok(Self {
             types: list.iter().enumerate().filter_map(signature).collect(),
@@ -320,7 +344,9 @@ fn type_units<'a>(dwarf: &Arc<Dwarf<Reader<'a>>>) -> impl Iterator<Item = Parsed
         .filter_map(|header| ParsedUnit::whole(dwarf, header).ok())
 }
 
-fn described_type(header: &UnitHeader<Reader>) -> Option<(DebugTypeSignature, gimli::UnitOffset)> {
+pub(crate) fn described_type(
+    header: &UnitHeader<Reader>,
+) -> Option<(DebugTypeSignature, gimli::UnitOffset)> {
     match header.type_() {
         UnitType::Type {
             type_signature,

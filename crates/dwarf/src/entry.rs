@@ -31,9 +31,8 @@ impl<'a> Entry<'a> {
         (self.unit.index.index(), self.offset.0)
     }
 
-    /// Its offset in `.debug_info`.
     pub fn edit_id(self) -> crate::edit::EntryId {
-        crate::edit::EntryId(self.unit.gimli().header.offset().0 + self.offset.0)
+        crate::edit::EntryId::new(self.unit.index, self.offset)
     }
 
     pub fn tag(self) -> DwTag {

@@ -41,6 +41,8 @@ pub enum Error {
          put it, or a .dwp package, beside the binary", .0.display()
     )]
     SplitFileMissing(PathBuf),
+    #[error("its debug info is in a separate file; write a new one of those with `--debug-file`")]
+    SeparateDebugFile,
     #[error("damaged DWARF in the unit at offset {unit_offset:#x}: {cause}")]
     Dwarf {
         unit_offset: usize,

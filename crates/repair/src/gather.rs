@@ -1,35 +1,53 @@
-//! Joins the repairs of an object's functions, and keeps only what both ends of a call agree on.
+//! Joins the repairs of a file's functions, and keeps only what both ends of a call agree on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use dbgkeep_dwarf::edit::{
-    Address, Edits, Function, LocationList, NewLocation, Variable, VariableEntry,
+    Address, Callee, Edits, Function, LocationList, NewLocation, Unit, Variable, VariableEntry,
 };
+use hashbrown::{HashMap, HashSet};
 
+use crate::binary::Binary;
 use crate::expression;
 use crate::locate::{FunctionRepair, covering};
-use crate::machine::Link;
 use crate::passing::{is_for_inlined_code, is_private_to_object};
-use crate::program::Program;
 use crate::report::Report;
 
-/// `repairs` has one for each function of the unit.
-pub fn gather(program: &Program, mut repairs: Vec<FunctionRepair>, report: &mut Report) -> Edits {
-    let functions = &program.unit.functions;
-    drop_frame_dependent(functions, &mut repairs);
-    let calls = repairs.iter().flat_map(|it| &it.calls);
-    let supplied: BTreeSet<_> = calls
+/// The repair of each of a unit's functions.
+pub struct UnitRepair<'a> {
+    pub unit: &'a Unit,
+    pub(crate) functions: Vec<FunctionRepair>,
+}
+
+/// For the start of each repaired function, the registers whose entry values it reads.
+pub struct Needs(HashMap<Address, BTreeSet<u8>>);
+
+pub fn agree(binary: &Binary, units: &mut [UnitRepair]) -> Needs {
+    let all = units
+        .iter_mut()
+        .flat_map(|it| it.unit.functions.iter().zip(&mut it.functions));
+    let mut all = Vec::from_iter(all);
+    drop_frame_dependent(&mut all);
+    let calls = all.iter().flat_map(|it| &it.1.calls);
+    let supplied: HashSet<_> = calls
         .flat_map(|call| {
             (call.site.arguments.iter()).filter_map(|it| Some((call.callee_start?, it.register)))
         })
         .collect();
-    let mut needed = BTreeMap::new();
-    for (function, repair) in functions.iter().zip(&mut repairs) {
-        drop_unsupplied(program, function, repair, &supplied);
-        needed.insert(function.code.start, entry_registers(repair));
+    let mut needs = HashMap::<_, BTreeSet<_>>::new();
+    for (function, repair) in all {
+        drop_unsupplied(binary, function, repair, &supplied);
+        needs
+            .entry(function.code.start)
+            .or_default()
+            .extend(entry_registers(repair));
     }
+    Needs(needs)
+}
+
+pub fn gather(binary: &Binary, repairs: UnitRepair, needs: &Needs, report: &mut Report) -> Edits {
     let mut edits = Edits::default();
-    for (function, repair) in functions.iter().zip(repairs) {
+    for (function, repair) in repairs.unit.functions.iter().zip(repairs.functions) {
         *report += repair.report;
         // What an implicit pointer names needs an entry, even if it has lost its locations since.
         let pointees: BTreeSet<_> = (repair.lists.iter().flatten())
@@ -44,11 +62,14 @@ pub fn gather(program: &Program, mut repairs: Vec<FunctionRepair>, report: &mut 
         edits.locations.extend(repair.shadows);
         edits.fully_described.extend(repair.now_describes_calls);
         for mut call in repair.calls {
-            let wanted = call.callee_start.and_then(|start| needed.get(&start));
+            let wanted = call.callee_start.and_then(|start| needs.0.get(&start));
             (call.site.arguments)
                 .retain(|it| wanted.is_none_or(|wanted| wanted.contains(&it.register)));
             report.stats.call_values += call.site.arguments.len();
             edits.withdrawn_parameters.extend(call.stale_parameters);
+            if let Some(start) = call.callee_start {
+                name_by_entry(binary, repairs.unit, start, &mut call.site.callee);
+            }
             match call.entry {
                 Some(_) if call.site.arguments.is_empty() => {}
                 Some(entry) => drop(edits.arguments.insert(entry, call.site.arguments)),
@@ -57,6 +78,16 @@ pub fn gather(program: &Program, mut repairs: Vec<FunctionRepair>, report: &mut 
         }
     }
     edits
+}
+
+/// A debugger reads all of a unit that another refers to, so a symbol serves there wherever it is unique.
+fn name_by_entry(binary: &Binary, unit: &Unit, start: Address, callee: &mut Callee) {
+    let described = binary.functions_at(start);
+    let is_unique = matches!(callee, Callee::Named(name) if binary.image.named(name).is_some());
+    let own = described.iter().find(|it| it.0.id == unit.id);
+    if let Some((_, function)) = own.or(described.first().filter(|_| !is_unique)) {
+        *callee = Callee::Entry(function.entry);
+    }
 }
 
 /// The registers whose values at entry some expression of a function needs.
@@ -95,11 +126,11 @@ fn new_location(function: &Function, variable: &Variable, mut list: LocationList
 }
 
 /// An entry for inlined code may read only registers that the callee leaves alone.
-fn drop_frame_dependent(functions: &[Function], repairs: &mut [FunctionRepair]) {
-    let untouched: BTreeMap<_, _> = (functions.iter().zip(&*repairs))
+fn drop_frame_dependent(all: &mut [(&Function, &mut FunctionRepair)]) {
+    let untouched: BTreeMap<_, _> = (all.iter())
         .map(|(function, repair)| (function.code.start, repair.untouched_registers.clone()))
         .collect();
-    for call in repairs.iter_mut().flat_map(|it| &mut it.calls) {
+    for call in all.iter_mut().flat_map(|it| &mut it.1.calls) {
         let untouched = call.callee_start.and_then(|start| untouched.get(&start));
         let is_untouched = |register| untouched.is_some_and(|it| it.contains(&register));
         call.site.arguments.retain(|it| {
@@ -112,13 +143,14 @@ fn drop_frame_dependent(functions: &[Function], repairs: &mut [FunctionRepair]) 
 
 /// Takes out locations that wait for an entry of our own which no call site can have.
 fn drop_unsupplied(
-    program: &Program,
+    binary: &Binary,
     function: &Function,
     repair: &mut FunctionRepair,
-    supplied: &BTreeSet<(Address, u8)>,
+    supplied: &HashSet<(Address, u8)>,
 ) {
     let start = function.code.start;
-    let is_local = (program.object.function(Link::Defined(start))).is_some_and(|it| it.is_local());
+    // Other objects can call an object's hidden functions. A linked file's are local by now.
+    let is_local = binary.image.symbols_at(start).all(|it| it.1.is_local());
     let is_missing =
         |number| is_private_to_object(number, is_local) && !supplied.contains(&(start, number));
     for list in &mut repair.lists {

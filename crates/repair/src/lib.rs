@@ -1,6 +1,6 @@
 //! Which location a lost variable can truly be given.
 //!
-//! Nothing is carried through LLVM's passes. For each function of an object:
+//! Nothing is carried through LLVM's passes. For each function of an object or a linked file:
 //!
 //! 1. `source` runs the front end's IR symbolically, which gives each variable's value at each
 //!    source position;
@@ -14,6 +14,7 @@
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
 mod analysis;
+mod binary;
 mod check;
 mod expression;
 mod flow;
@@ -31,16 +32,22 @@ mod propose;
 mod report;
 mod signature;
 mod source;
+mod sources;
+mod symbol_name;
 mod term;
 #[cfg(test)]
 mod tests;
 mod unmerge;
 mod vet;
 
+pub use binary::Binary;
+pub use gather::UnitRepair;
 pub use object::{dump, repair};
 pub use report::{
     Evidence, EvidenceSet, Explanation, Gap, Obstacle, Options, ProofStep, ProvedPart, Report,
     Restatement, Skipped, Span, Stats, Verdict,
 };
+pub use sources::Sources;
+pub use symbol_name::is_rust as is_rust_symbol;
 pub use unmerge::separate_merged_variables;
 pub use vet::Objection;

@@ -1,71 +1,145 @@
-//! Takes each function of an object through the stages.
+//! Takes each function of a file through the stages.
 
-use dbgkeep_dwarf::Error;
-use dbgkeep_dwarf::edit::{File, Function};
+use dbgkeep_dwarf::edit::{Edits, File, Form, Function, Unit};
+use dbgkeep_dwarf::{Error, is_standard_library};
 use dbgkeep_ir::Module;
 use rayon::prelude::*;
 
 use crate::analysis::Analysis;
+use crate::binary::Binary;
 use crate::check::{Relation, check};
-use crate::gather::gather;
+use crate::gather::{UnitRepair, agree, gather};
 use crate::locate::{self, FunctionRepair};
-use crate::machine::{self, Code};
+use crate::machine;
 use crate::program::Program;
 use crate::propose::Guesses;
 use crate::report::{Explanation, Obstacle, Options, Report, Skipped};
+use crate::sources::Sources;
 use crate::term::Terms;
 use crate::vet::vet;
 
-/// Returns `object` with better debug sections. `module` is its IR from before optimisation.
+/// Returns a file of one source with better debug sections. `module` is its IR from before optimisation.
 pub fn repair(
     object: &[u8],
     module: &Module,
     options: &Options,
 ) -> Result<(Vec<u8>, Report), Error> {
     let file = File::parse(object)?;
-    let unit = file.units()?.remove(0);
-    let (program, mut report) = (Program::new(&file.elf, &unit, module), Report::default());
-    let repairs = (unit.functions.par_iter()).map(|it| repair_function(&program, it, options));
-    let mut edits = gather(&program, repairs.collect(), &mut report);
-    vet(&file, &unit, &mut edits)
-        .iter()
-        .for_each(|cut| report.note_cut(cut));
-    report.stats.variables = edits.locations.len();
-    let split = unit.split_functions.iter();
-    report
-        .skipped
-        .extend(split.map(|it| Skipped::new(it, Obstacle::SeveralRanges)));
-    report.stats.functions = unit.functions.len() + unit.split_functions.len();
-    report.stats.skipped_functions = report.skipped.len();
-    let repaired = match edits.is_empty() {
-        true => object.to_vec(),
-        false => file.rewrite(&edits)?,
-    };
-    Ok((repaired, report))
+    file.check_writable(Form::Whole)?;
+    let units = file.units()?;
+    let binary = Binary::new(&file, &units)?;
+    let sources = Sources::new(&binary, module, false);
+    let repairs = (units.iter().filter(|it| !it.is_repaired)).map(|it| sources.repair(it, options));
+    binary.write(repairs.collect(), Form::Whole)
 }
 
 /// All that is concluded about the function with this symbol, as text for people who work on the crate.
 pub fn dump(object: &[u8], module: &Module, symbol: &str) -> Result<Option<String>, Error> {
     let file = File::parse(object)?;
-    let unit = file.units()?.remove(0);
-    let (program, terms) = (
-        Program::new(&file.elf, &unit, module),
-        &mut Terms::default(),
-    );
-    let mut dump = || {
-        let function = unit
-            .functions
-            .iter()
-            .find(|it| it.linkage_name == symbol.as_bytes())?;
-        let code = machine::decode(&program.object, function.code.clone())?;
-        let analysis = Analysis::new(terms, &program, function, &code).ok()?;
-        let relation = relate(terms, &analysis, &Options::default())?;
-        Some(locate::dump(terms, &analysis, &relation))
+    let units = file.units()?;
+    let binary = Binary::new(&file, &units)?;
+    let sources = Sources::new(&binary, module, false);
+    let dump = |unit: &Unit| {
+        let function = (unit.functions.iter()).find(|it| it.linkage_name == symbol.as_bytes())?;
+        let dumped = sources.analyse(unit, function, |terms, analysis| {
+            let relation = relate(terms, analysis, &Options::default())?;
+            Some(locate::dump(terms, analysis, &relation))
+        });
+        dumped.ok()?
     };
-    Ok(dump())
+    Ok(units.iter().find_map(dump))
 }
 
-fn relate<'a>(
+impl<'a> Sources<'a> {
+    /// The module must be that of the unit's source.
+    pub fn repair<'u>(&self, unit: &'u Unit, options: &Options) -> UnitRepair<'u> {
+        let functions = unit.functions.par_iter().with_max_len(1);
+        UnitRepair {
+            unit,
+            functions: (functions.map(|it| self.repair_function(unit, it, options))).collect(),
+        }
+    }
+
+    /// Runs both sides of a function, and hands them to `work`.
+    pub(crate) fn analyse<T>(
+        &self,
+        unit: &Unit,
+        function: &Function,
+        work: impl for<'b> FnOnce(&mut Terms, &'b Analysis<'b>) -> T,
+    ) -> Result<T, Obstacle> {
+        let code = machine::decode(&self.object, function.code.clone());
+        let code = code.ok_or(Obstacle::UnknownCode)?;
+        let (program, terms) = (
+            Program::new(self, unit, function, &code),
+            &mut Terms::default(),
+        );
+        let analysis = Analysis::new(terms, &program, function, &code)?;
+        Ok(work(terms, &analysis))
+    }
+
+    /// A function without a source still has its calls described.
+    fn repair_function(
+        &self,
+        unit: &Unit,
+        function: &Function,
+        options: &Options,
+    ) -> FunctionRepair {
+        let located = self.analyse(unit, function, |terms, analysis| {
+            let relation = relate(terms, analysis, options);
+            let repair = locate::repair(terms, analysis, relation.as_ref(), options);
+            (repair, analysis.source.as_ref().err().copied())
+        });
+        let (mut repair, obstacle) = located.unwrap_or_else(|obstacle| {
+            let unchanged = FunctionRepair {
+                lists: (function.variables.iter().map(|it| it.locations.clone())).collect(),
+                ..FunctionRepair::default()
+            };
+            (unchanged, Some(obstacle))
+        });
+        // Link-time optimisation can put the standard library's own code in any unit.
+        let is_foreign = self.is_link_time
+            && obstacle == Some(Obstacle::NoSource)
+            && (unit.row_at(function.code.start)).is_some_and(|it| is_standard_library(&it.file));
+        repair.report.stats.functions = usize::from(!is_foreign);
+        if let Some(obstacle) = obstacle.filter(|_| !is_foreign) {
+            (repair.report.skipped).push(Skipped::new(&function.linkage_name, obstacle));
+            let explained = (function.variables.iter()).filter(|it| options.explains(&it.name));
+            (repair.report.explanations)
+                .extend(explained.map(|it| Explanation::skipped(function, it, obstacle)));
+        }
+        repair
+    }
+}
+
+impl Binary<'_> {
+    /// The file with the repairs of some of its units.
+    pub fn write(
+        &self,
+        mut repairs: Vec<UnitRepair>,
+        form: Form,
+    ) -> Result<(Vec<u8>, Report), Error> {
+        let needs = agree(self, &mut repairs);
+        let finish = |repair: UnitRepair| {
+            let (unit, mut report) = (repair.unit, Report::default());
+            let mut edits = gather(self, repair, &needs, &mut report);
+            (vet(self.file, unit, &mut edits).iter()).for_each(|cut| report.note_cut(cut));
+            report.stats.variables = edits.locations.len();
+            let split = unit.split_functions.iter();
+            (report.skipped).extend(split.map(|it| Skipped::new(it, Obstacle::SeveralRanges)));
+            report.stats.functions += unit.split_functions.len();
+            report.stats.skipped_functions = report.skipped.len();
+            ((unit.id, edits), report)
+        };
+        let (edits, reports): (Vec<(_, Edits)>, Vec<_>) =
+            repairs.into_par_iter().map(finish).unzip();
+        let mut total = Report::default();
+        reports.into_iter().for_each(|report| total += report);
+        let edits = edits.into_iter().filter(|it| !it.1.is_empty());
+        Ok((self.file.rewrite(edits.collect(), form)?, total))
+    }
+}
+
+pub(crate) fn relate<'a>(
     terms: &mut Terms,
     analysis: &'a Analysis<'a>,
     options: &Options,
@@ -73,48 +147,4 @@ fn relate<'a>(
     let source = analysis.source.as_ref().ok()?;
     let guesses = Guesses::new(terms, analysis, source);
     Some(check(terms, analysis, source, &guesses, options.without))
-}
-
-fn repair_function(program: &Program, function: &Function, options: &Options) -> FunctionRepair {
-    let code = machine::decode(&program.object, function.code.clone());
-    let located = (code.as_ref().ok_or(Obstacle::UnknownCode))
-        .and_then(|it| locate_variables(program, function, it, options));
-    let (mut repair, obstacle) = located.unwrap_or_else(|obstacle| {
-        let unchanged = FunctionRepair {
-            lists: function
-                .variables
-                .iter()
-                .map(|it| it.locations.clone())
-                .collect(),
-            ..FunctionRepair::default()
-        };
-        (unchanged, Some(obstacle))
-    });
-    if let Some(obstacle) = obstacle {
-        repair
-            .report
-            .skipped
-            .push(Skipped::new(&function.linkage_name, obstacle));
-        let explained = function
-            .variables
-            .iter()
-            .filter(|it| options.explains(&it.name));
-        (repair.report.explanations)
-            .extend(explained.map(|it| Explanation::skipped(function, it, obstacle)));
-    }
-    repair
-}
-
-/// A function without a source still has its calls described.
-fn locate_variables(
-    program: &Program,
-    function: &Function,
-    code: &Code,
-    options: &Options,
-) -> Result<(FunctionRepair, Option<Obstacle>), Obstacle> {
-    let terms = &mut Terms::default();
-    let analysis = Analysis::new(terms, program, function, code)?;
-    let relation = relate(terms, &analysis, options);
-    let repair = locate::repair(terms, &analysis, relation.as_ref(), options);
-    Ok((repair, analysis.source.as_ref().err().copied()))
 }

@@ -1,87 +1,120 @@
-//! An object beside its IR: which function is which, and how each is really passed its arguments.
+//! The program as one function sees it: where each global is, and how each callee is really passed its arguments.
+//!
+//! A linked file can have several copies of a global, each with a signature of its own. The copy that
+//! counts is the one that the function's code names.
 
-use dbgkeep_dwarf::edit::{Address, Elf, EntryId, Function, Unit};
-use dbgkeep_ir::{Global, GlobalId, Linkage as IrLinkage, Module, Preemption, Visibility};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use dbgkeep_dwarf::edit::{Address, Function, Symbol, Unit};
+use dbgkeep_ir::{ConstantKind, GlobalId, Linkage, Module};
 use hashbrown::{HashMap, HashSet};
 
-use crate::machine::{Link, Linkage, Object, Slot, is_usual_convention};
-use crate::signature::{Passing, signature};
+use crate::machine::{Code, Link, Object, Slot};
+use crate::only::only;
+use crate::signature::Passing;
+use crate::sources::{Sources, was_local};
 
 pub struct Program<'a> {
     pub module: &'a Module,
     pub unit: &'a Unit,
-    pub object: Object<'a>,
-    pub entries: HashMap<Address, EntryId>,
-    links: HashMap<GlobalId, Link>,
-    signatures: HashMap<GlobalId, Vec<Passing>>,
-    /// The functions with a convention other than C's, and `None` if an indirect call has one.
-    unusual_callees: HashSet<Option<Link>>,
+    pub object: &'a Object<'a>,
+    sources: &'a Sources<'a>,
+    /// `None` for a global of which the code names several copies.
+    symbols: HashMap<GlobalId, Option<(&'a Symbol, Link)>>,
+    /// What the code names in read-only data of a linked file, where private constants have no symbols.
+    constants: BTreeSet<Address>,
+    signatures: HashMap<GlobalId, Arc<[Passing]>>,
+    unusual_callees: HashSet<Link>,
 }
 
 impl<'a> Program<'a> {
-    pub fn new(elf: &'a Elf, unit: &'a Unit, module: &'a Module) -> Self {
-        let object = Object::new(elf, linkage(module));
-        let links = module
-            .globals()
-            .filter_map(|it| Some((it.0, link(module, &object, it.0)?)));
+    pub fn new(sources: &'a Sources<'a>, unit: &'a Unit, function: &Function, code: &Code) -> Self {
         let mut program = Self {
-            module,
+            module: sources.module,
             unit,
-            entries: (unit.functions.iter())
-                .map(|it| (it.code.start, it.entry))
-                .collect(),
-            links: links.collect(),
-            object,
+            object: &sources.object,
+            sources,
+            symbols: HashMap::new(),
+            constants: BTreeSet::new(),
             signatures: HashMap::new(),
             unusual_callees: HashSet::new(),
         };
-        let signature = |function| {
-            let id = program.source_of(function)?;
-            let attributes = &module.global(id).as_function()?.attributes;
-            let passing = signature(
-                module,
-                attributes,
-                module.body(id)?,
-                function,
-                program.is_local(id),
-            );
-            Some((id, passing))
-        };
-        program.signatures = unit.functions.iter().filter_map(signature).collect();
-        program.unusual_callees = program.find_unusual_callees();
+        let own = [Some(function), program.ramp_of(function)]
+            .into_iter()
+            .flatten();
+        let own = own.map(|it| Link::Defined(it.code.start));
+        let instructions = code.instructions.values().iter();
+        let named = instructions.flat_map(|it| it.links().chain(it.target()));
+        for link in named.chain(own).collect::<HashSet<_>>() {
+            program.note(link);
+        }
+        let signature = |&id: &GlobalId| Some((id, program.find_signature(id)?));
+        program.signatures = program.symbols.keys().filter_map(signature).collect();
         program
     }
 
-    fn find_unusual_callees(&self) -> HashSet<Option<Link>> {
-        let (module, mut found) = (self.module, HashSet::new());
-        for (id, global) in module.globals() {
-            if global
-                .as_function()
-                .is_some_and(|it| !is_usual_convention(module, it.convention))
-            {
-                found.extend(self.link_of(id).map(Some));
-            }
-            let Some(body) = module.body(id) else {
+    fn note(&mut self, link: Link) {
+        for (symbol, start) in self.object.symbols_of(link) {
+            let Some(id) = self.sources.global_of(symbol, start) else {
                 continue;
             };
-            let calls = body.insts().filter_map(|it| body.call(module, it));
-            for call in calls.filter(|it| !is_usual_convention(module, it.site.convention)) {
-                // A direct call can be made through a register too.
-                found.extend([None, call.function.and_then(|it| self.link_of(it))]);
+            let known = self.symbols.entry(id).or_insert(Some((symbol, start)));
+            known.take_if(|it| it.1 != start);
+            if self.sources.unusual_callees.contains(&Some(id)) {
+                self.unusual_callees.insert(start);
             }
         }
-        found
+        if let Link::Defined(address) = link
+            && self.object.elf.is_linked()
+            && (self.object.elf.locate(address))
+                .is_some_and(|it| !it.0.is_writable() && !it.0.is_code())
+        {
+            self.constants.insert(address);
+        }
+    }
+
+    fn find_signature(&self, id: GlobalId) -> Option<Arc<[Passing]>> {
+        let Link::Defined(start) = self.link_of(id)? else {
+            return None;
+        };
+        let all = self.sources.binary.functions_at(start).iter();
+        let described = all.filter(|it| self.source_of(it.1) == Some(id));
+        let (_, function) = described.min_by_key(|it| it.0.id != self.unit.id)?;
+        let passing = self.sources.signature(id, function, self.is_local(id))?;
+        // The callers of functions that the linker folded would mean different things by one number.
+        let is_folded = self.object.symbols_of(Link::Defined(start)).len() > 1;
+        let unnumbered = |&it| match it {
+            Passing::Removed(_) => Passing::Unknown,
+            other => other,
+        };
+        Some(if is_folded {
+            passing.iter().map(unnumbered).collect()
+        } else {
+            passing
+        })
     }
 
     /// Whether a call may keep other registers than C's do. The callee is `None` if it is not known.
     pub fn may_be_unusual(&self, callee: Option<Link>) -> bool {
-        self.unusual_callees.contains(&callee)
+        match callee {
+            Some(callee) => self.unusual_callees.contains(&callee),
+            None => self.sources.unusual_callees.contains(&None),
+        }
     }
 
-    /// `None` for a clone that the optimiser made, which has another symbol.
+    /// `None` for a part that the optimiser cut out of a function, which has another symbol.
     pub fn source_of(&self, function: &Function) -> Option<GlobalId> {
-        let id = self.module.find_global(&function.linkage_name)?;
-        (self.link_of(id)? == Link::Defined(function.code.start)).then_some(id)
+        let symbols = self.object.symbols_of(Link::Defined(function.code.start));
+        let ids = (symbols
+            .into_iter()
+            .filter(|it| it.0.address == Some(function.code.start)))
+        .filter_map(|(symbol, start)| self.sources.global_of(symbol, start));
+        let mut described = ids.filter(|&id| {
+            let subprogram = self.module.subprogram_of(id).map(|it| self.module.node(it));
+            subprogram.and_then(crate::source::linkage_name) == Some(&function.linkage_name)
+        });
+        described.next()
     }
 
     /// The function that starts the coroutine which `function` resumes.
@@ -90,19 +123,54 @@ impl<'a> Program<'a> {
         (self.unit.functions.iter()).find(|it| it.linkage_name == name)
     }
 
-    /// `None` for a global that was removed, split up or shrunk.
-    pub fn link_of(&self, global: GlobalId) -> Option<Link> {
-        self.links.get(&global).copied()
+    fn symbol_of(&self, global: GlobalId) -> Option<(&'a Symbol, Link)> {
+        (self.symbols.get(&global).copied()).unwrap_or_else(|| self.sources.symbol_by_name(global))
     }
 
-    /// Whether only this object can call it, and only directly, so that the optimiser may have changed its signature.
+    /// `None` for a global that was removed, split up or shrunk.
+    pub fn link_of(&self, global: GlobalId) -> Option<Link> {
+        (self.symbol_of(global).map(|it| it.1)).or_else(|| self.constant_by_contents(global))
+    }
+
+    /// Nothing tells a private constant from another with the same bytes, and a linker may merge them.
+    fn constant_by_contents(&self, id: GlobalId) -> Option<Link> {
+        let global =
+            Some(self.module.global(id)).filter(|it| it.linkage == Some(Linkage::Private))?;
+        let variable = (global.as_variable())
+            .filter(|it| it.is_constant && global.unnamed_address.is_some())?;
+        let &ConstantKind::Bytes(text) = self.module.constant_kind(variable.initializer?)? else {
+            return None;
+        };
+        let holds_it = |&&address: &&Address| {
+            (self.object.elf.bytes_from(address))
+                .is_some_and(|it| it.starts_with(self.module.text(text)))
+        };
+        only(self.constants.iter().filter(holds_it)).map(|&it| Link::Defined(it))
+    }
+
+    /// Whether the optimiser saw all its calls, so that it may have changed its signature.
     pub fn is_local(&self, function: GlobalId) -> bool {
-        let symbol = self.object.symbol(self.module.global_name(function));
+        let symbol = self.symbol_of(function);
         let is_stored =
             matches!(symbol, Some((_, Link::Defined(start))) if self.object.is_stored(start));
-        !is_stored
-            && (symbol.is_none_or(|it| it.0.is_local())
-                || has_local_linkage(self.module.global(function)))
+        let was_seen = self.sources.is_link_time || self.module.body(function).is_some();
+        was_seen && !is_stored && symbol.is_none_or(|it| was_local(it.0))
+    }
+
+    /// Whether the back end itself may have added a call of it, as it does of `memcpy`.
+    pub fn is_helper(&self, callee: Link) -> bool {
+        let Some(symbol) = self.object.function(callee) else {
+            return false;
+        };
+        // A static link defines them too.
+        let has_name = [&b"__"[..], b"mem", b"bcmp", b"_Unwind_"]
+            .iter()
+            .any(|it| symbol.name.starts_with(it));
+        let is_foreign = match callee {
+            Link::Defined(start) => has_name && self.sources.binary.functions_at(start).is_empty(),
+            _ => true,
+        };
+        is_foreign && !self.sources.knows(symbol)
     }
 
     /// `usual` is the slot that the calling convention gives the argument.
@@ -112,7 +180,12 @@ impl<'a> Program<'a> {
         argument: usize,
         usual: Option<Slot>,
     ) -> Passing {
-        match callee.filter(|&it| self.module.body(it).is_some()) {
+        let was_seen = |&id: &GlobalId| {
+            self.module.body(id).is_some()
+                || self.sources.is_link_time
+                    && !matches!(self.link_of(id), Some(Link::Symbolic { .. }))
+        };
+        match callee.filter(was_seen) {
             Some(callee) => {
                 (self.signature(callee).get(argument).copied()).unwrap_or(Passing::Unknown)
             }
@@ -121,51 +194,6 @@ impl<'a> Program<'a> {
     }
 
     pub fn signature(&self, function: GlobalId) -> &[Passing] {
-        self.signatures.get(&function).map_or(&[], Vec::as_slice)
+        self.signatures.get(&function).map_or(&[], |it| it)
     }
-}
-
-fn has_local_linkage(global: &Global) -> bool {
-    matches!(
-        global.linkage,
-        Some(IrLinkage::Private | IrLinkage::Internal)
-    )
-}
-
-fn linkage(module: &Module) -> Linkage<'_> {
-    let mut linkage = Linkage::default();
-    for (id, global) in module.globals() {
-        let name = module.global_name(id);
-        if let Some(function) = global.as_function() {
-            let has = |attribute| module.has_attribute(function.attributes.function, attribute);
-            linkage.never_return.extend(has("noreturn").then_some(name));
-            linkage
-                .return_twice
-                .extend(has("returns_twice").then_some(name));
-            continue;
-        }
-        // A program that uses a library's variable gets the live copy of it.
-        let is_bound_here = global.preemption == Some(Preemption::DsoLocal)
-            || global.visibility == Some(Visibility::Hidden);
-        let is_strong =
-            matches!(global.linkage, None | Some(IrLinkage::External)) && global.comdat.is_none();
-        let is_ours = has_local_linkage(global) || is_strong && is_bound_here;
-        linkage
-            .replaceable
-            .extend((!is_ours && global.as_variable().is_some()).then_some(name));
-    }
-    linkage
-}
-
-fn link(module: &Module, object: &Object, id: GlobalId) -> Option<Link> {
-    let (name, global) = (module.global_name(id), module.global(id));
-    let (symbol, link) =
-        (object.symbol(name)).or_else(|| object.symbol(&[b".L", name].concat()))?;
-    let is_reshaped = global.as_variable().is_some_and(|variable| {
-        let size_bytes = module.layout_of(global.value_type).map(|it| it.alloc_bytes);
-        // A byte that takes only two values may now hold 0 and 1 for them.
-        let may_be_flag = symbol.size_bytes == 1 && !variable.is_constant;
-        symbol.is_local() && (size_bytes != Some(symbol.size_bytes) || may_be_flag)
-    });
-    (global.thread_local.is_none() && !is_reshaped).then_some(link)
 }

@@ -1,4 +1,4 @@
-//! A place in a file's sections, which in an object is all that is known before the link.
+//! A place in a file: in an object, a section and an offset, which is all that is known before the link.
 
 use std::ops::{Add, Sub};
 
@@ -18,6 +18,8 @@ pub struct Address {
 impl SectionId {
     /// The null section, which holds nothing.
     pub const NONE: Self = Self::at(0);
+    /// All that a linked file loads. Offsets in it are the file's own addresses.
+    pub const IMAGE: Self = Self::at(0xffff);
 
     pub const fn start(self) -> Address {
         Address {
@@ -28,6 +30,11 @@ impl SectionId {
 }
 
 impl Address {
+    /// An address of a linked file, as `addr2line` takes it.
+    pub fn linked(address: u64) -> Self {
+        SectionId::IMAGE.start() + address
+    }
+
     pub fn shifted(self, bytes: i64) -> Self {
         self + bytes as u64
     }

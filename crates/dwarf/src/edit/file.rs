@@ -1,53 +1,88 @@
-//! An object that is open for editing.
+//! An object or a linked file that is open for editing.
 
-use super::{Edits, Elf, EntryId, Unit, write};
-use crate::{DebugInfo, Error, Type};
+use std::collections::BTreeMap;
+use std::path::Path;
 
-/// These sections hold offsets of entries, or move entries out of their unit.
-const UNSUPPORTED: [(&str, &str); 6] = [
-    (".debug_names", "name indexes (-gpubnames)"),
-    (".debug_pubnames", "name indexes (-gpubnames)"),
-    (".debug_gnu_pubnames", "name indexes (-gpubnames)"),
-    (".apple_names", "name indexes (-gpubnames)"),
-    (".debug_types", "type units"),
-    (".debug_info.dwo", SPLIT),
-];
-const SPLIT: &str = "split DWARF files";
+use rayon::prelude::*;
+
+use super::{Edits, Elf, EntryId, Unit, UnitId, write};
+use crate::{DebugInfo, Error, Type, debug_info};
 
 pub struct File {
     pub elf: Elf,
-    info: DebugInfo,
+    pub info: DebugInfo,
+}
+
+/// What is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// The file with its code and data.
+    Whole,
+    /// A separate debug file: the debug sections, the symbols and the notes.
+    DebugOnly,
 }
 
 impl File {
-    /// Refuses a file that [`Self::rewrite`] could not write, before any work is spent on it.
+    /// Also opens its separate debug file or its split DWARF.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::new(DebugInfo::open(path)?)
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        let info = DebugInfo::from_bytes(bytes.to_vec()).map_err(|error| match error {
-            Error::SplitFileMissing(_) => Error::Unsupported(SPLIT),
-            other => other,
-        })?;
-        let elf = Elf::parse(bytes)?;
-        if let Some((_, what)) = UNSUPPORTED.iter().find(|it| elf.find(it.0).is_some()) {
-            return Err(Error::Unsupported(what));
+        Self::new(DebugInfo::from_bytes(bytes.to_vec())?)
+    }
+
+    fn new(info: DebugInfo) -> Result<Self, Error> {
+        let files = info.files();
+        let mut elf = Elf::parse(files.debug().bytes())?;
+        if elf.is_linked() {
+            elf.load(files.binary.bytes(), files.separate.is_some())?;
         }
-        let sections = elf.sections.values().iter();
-        if sections.filter(|it| it.name == b".debug_info").count() > 1 {
-            return Err(Error::Unsupported("type units"));
-        }
-        write::only_unit(&info)?;
         Ok(Self { elf, info })
     }
 
-    pub fn units(&self) -> Result<Vec<Unit>, Error> {
-        self.info.units().map(Unit::read).collect()
+    /// Refuses what [`Self::rewrite`] could not write, before any work is spent on it.
+    pub fn check_writable(&self, form: Form) -> Result<(), Error> {
+        write::check(&self.elf, &self.info, form)
     }
 
-    pub fn type_at(&self, entry: EntryId) -> Option<Type<'_>> {
-        (self.info.entry_at(gimli::DebugInfoOffset(entry.0))).map(Type::at)
+    /// Those that LLVM may have written, without their functions. [`Self::read_functions`] adds these.
+    pub fn unit_headers(&self) -> Vec<Unit> {
+        let units: Vec<_> = self.info.units().filter(write::is_editable).collect();
+        units.into_par_iter().filter_map(Unit::header).collect()
+    }
+
+    pub fn read_functions(&self, unit: &mut Unit) -> Result<(), Error> {
+        unit.read(self.unit(unit.id))?;
+        // An index must list each variable whose location names an address, and we add no names to it.
+        if self.elf.has_name_index() {
+            unit.globals.clear();
+        }
+        Ok(())
+    }
+
+    pub fn units(&self) -> Result<Vec<Unit>, Error> {
+        let mut units = self.unit_headers();
+        (units.par_iter_mut()).try_for_each(|unit| self.read_functions(unit))?;
+        Ok(units)
+    }
+
+    pub fn type_at(&self, entry: EntryId) -> Type<'_> {
+        Type::at(self.unit(entry.unit()).entry(entry.offset()))
     }
 
     /// The file with `edits`, which must come from its own units, applied.
-    pub fn rewrite(&self, edits: &Edits) -> Result<Vec<u8>, Error> {
-        write::rewrite(self.elf.clone(), &self.info, edits)
+    /// Split DWARF is taken in, so the result needs no `.dwo` or `.dwp` file.
+    pub fn rewrite(&self, edits: BTreeMap<UnitId, Edits>, form: Form) -> Result<Vec<u8>, Error> {
+        self.check_writable(form)?;
+        if edits.is_empty() && form == Form::Whole {
+            return Ok(self.info.files().binary.bytes().to_vec());
+        }
+        write::rewrite(self.elf.clone(), &self.info, edits, form)
+    }
+
+    fn unit(&self, index: UnitId) -> debug_info::Unit<'_> {
+        let info = &self.info;
+        debug_info::Unit { info, index }
     }
 }

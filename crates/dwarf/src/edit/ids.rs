@@ -1,8 +1,26 @@
 //! How edits name the entries of a file.
 
-/// An entry, by its offset in `.debug_info` before the edits.
+use dbgkeep_ir::Id;
+
+use crate::debug_info::UnitId;
+
+/// An entry before the edits: its unit in the upper half, and its offset there in the lower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EntryId(pub usize);
+pub struct EntryId(pub u64);
+
+impl EntryId {
+    pub(crate) fn new(unit: UnitId, offset: gimli::UnitOffset) -> Self {
+        Self((unit.index() as u64) << 32 | u64::from(offset.0 as u32))
+    }
+
+    pub fn unit(self) -> UnitId {
+        UnitId::from_index((self.0 >> 32) as usize)
+    }
+
+    pub(crate) fn offset(self) -> gimli::UnitOffset {
+        gimli::UnitOffset(self.0 as u32 as usize)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum VariableEntry {

@@ -1,4 +1,4 @@
-//! Changes the locations of variables in a relocatable x86-64 object, and nothing that is loaded.
+//! Changes the debug info of an x86-64 object or linked file, and nothing that is loaded.
 //!
 //! A [`File`] says what its DWARF describes, as [`Unit`]s, and applies [`Edits`]. The units come from
 //! the same reader as everything else in this crate. Entries that no edit names keep their bytes, so
@@ -11,6 +11,7 @@ mod expression;
 mod file;
 mod guard;
 mod ids;
+mod linked;
 mod unit;
 mod write;
 
@@ -18,10 +19,12 @@ pub use address::{Address, SectionId};
 pub use edits::{Argument, Callee, Edits, NewCallSite, NewLocation};
 pub use elf::{Elf, Relocation, Section, Symbol, SymbolId};
 pub use expression::{BaseType, Expression, LocationList};
-pub use file::File;
+pub use file::{File, Form};
 pub use guard::{debug_bytes, same_but_for_debug_info};
 pub use ids::{EntryId, VariableEntry};
 pub use unit::{
-    CallParameter, CallSite, Function, Global, Inlined, IntegerType, Row, Scope, ScopeId, Unit,
-    Variable,
+    CallParameter, CallSite, Function, Global, Inlined, IntegerType, Row, Scope, ScopeId,
+    SourceFile, Unit, Variable,
 };
+
+pub use crate::debug_info::UnitId;

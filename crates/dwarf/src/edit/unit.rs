@@ -8,10 +8,11 @@ use dbgkeep_ir::{Id, IdMap};
 use gimli::Operation;
 use hashbrown::HashMap;
 
-use super::{Address, EntryId, Expression, LocationList, SectionId, VariableEntry};
+use super::write::REPAIRED;
+use super::{Address, EntryId, Expression, LocationList, SectionId, UnitId, VariableEntry};
 use crate::entry::Entry;
 use crate::source::{self, Form, Location};
-use crate::{DebugInfo, Error, Type, debug_info};
+use crate::{CompileUnit, DebugInfo, Error, Type, debug_info};
 
 dbgkeep_ir::ids! {
     /// A scope of one function.
@@ -23,6 +24,12 @@ impl ScopeId {
 }
 
 pub struct Unit {
+    pub id: UnitId,
+    pub origin: CompileUnit,
+    /// We have written it, so there is nothing left to win.
+    pub is_repaired: bool,
+    /// Those that its line table names.
+    pub files: Vec<SourceFile>,
     pub functions: Vec<Function>,
     /// The linkage names of the functions whose code is in several ranges, which are left out.
     pub split_functions: Vec<Vec<u8>>,
@@ -32,6 +39,12 @@ pub struct Unit {
     pub rows: Vec<Row>,
     /// The integer types that an expression can convert to, by the offset that it names them by.
     pub integer_types: BTreeMap<usize, IntegerType>,
+}
+
+pub struct SourceFile {
+    pub path: String,
+    /// DWARF 5 can record it.
+    pub md5: Option<[u8; 16]>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +74,7 @@ pub struct Global {
 pub struct Function {
     pub entry: EntryId,
     pub linkage_name: Vec<u8>,
+    pub declared_line: u32,
     pub code: Range<Address>,
     pub frame_base: Vec<u8>,
     /// Parents come before their children; the first is the function's own.
@@ -112,13 +126,37 @@ pub struct CallParameter {
 }
 
 impl Unit {
-    pub(super) fn read(unit: debug_info::Unit) -> Result<Self, Error> {
-        let (mut functions, mut split_functions) = (Vec::new(), Vec::new());
-        for function in unit.functions()? {
+    pub(super) fn header(unit: debug_info::Unit) -> Option<Self> {
+        let lines = unit.with_lines();
+        let header = lines.line_program.as_ref().map(|it| it.header());
+        let file = |(index, path): (u64, &String)| SourceFile {
+            path: path.clone(),
+            md5: (header.filter(|it| it.file_has_md5()))
+                .and_then(|it| Some(*it.file(index)?.md5())),
+        };
+        Some(Self {
+            id: unit.index,
+            origin: CompileUnit::of(unit)?,
+            is_repaired: unit.root().has(REPAIRED),
+            files: (0..).zip(unit.files()).map(file).collect(),
+            functions: Vec::new(),
+            split_functions: Vec::new(),
+            globals: Vec::new(),
+            rows: Vec::new(),
+            integer_types: BTreeMap::new(),
+        })
+    }
+
+    pub(super) fn read(&mut self, unit: debug_info::Unit) -> Result<(), Error> {
+        // The linker leaves the entries of what it discards, with addresses that are no code.
+        let is_kept = |it: &source::Scope| {
+            (it.ranges().first()).is_some_and(|range| unit.info.is_code(range.start))
+        };
+        for function in unit.functions()?.filter(is_kept) {
             match ranges(function)[..] {
                 [] => {}
-                [ref code] => functions.push(Function::read(function, code.clone())?),
-                _ => split_functions.push(linkage_name(function)),
+                [ref code] => self.functions.push(Function::read(function, code.clone())?),
+                _ => self.split_functions.push(linkage_name(function)),
             }
         }
         let mut files: HashMap<&str, Arc<str>> = HashMap::new();
@@ -132,24 +170,14 @@ impl Unit {
                 is_statement: row.is_statement,
             })
         });
-        let mut rows: Vec<_> = rows.collect();
-        rows.sort_by_key(|row| row.address);
-        let mut globals: Vec<_> = unit
-            .globals(|_| true)
-            .iter()
-            .filter_map(Global::read)
-            .collect();
-        globals.sort_by_key(|it| it.bytes.start);
+        self.rows = rows.collect();
+        self.rows.sort_by_key(|row| row.address);
+        self.globals = (unit.globals(|_| true).iter().filter_map(Global::read)).collect();
+        self.globals.sort_by_key(|it| it.bytes.start);
         let types = unit.root().children();
-        Ok(Self {
-            functions,
-            split_functions,
-            globals,
-            rows,
-            integer_types: types
-                .filter_map(|it| Some((it.offset.0, integer_type(it)?)))
-                .collect(),
-        })
+        self.integer_types =
+            (types.filter_map(|it| Some((it.offset.0, integer_type(it)?)))).collect();
+        Ok(())
     }
 
     pub fn global_at(&self, address: Address) -> Option<&Global> {
@@ -194,7 +222,11 @@ impl Global {
         Some(Self {
             entry: entry.edit_id(),
             name: entry.name()?.into_owned().into_bytes(),
-            ty: type_of(entry)?,
+            ty: (entry
+                .origins()
+                .find_map(|it| it.reference(gimli::DW_AT_type)))
+            .filter(|it| !it.unit.is_type_unit())?
+            .edit_id(),
             bytes: range(entry.unit.info, &(start..end))?,
         })
     }
@@ -226,6 +258,7 @@ impl Function {
         let mut function = Self {
             entry: root.edit_id(),
             linkage_name: linkage_name(own),
+            declared_line: own.declared_line(),
             frame_base: Vec::from(
                 frame_base
                     .and_then(Location::expression)
@@ -299,11 +332,15 @@ impl Function {
 
 /// Turns an address of the reader's, which lays the sections out one after another, into ours.
 pub(super) fn address(info: &DebugInfo, address: u64) -> Option<Address> {
-    let section = info.files().binary.section_at(address)?;
+    let binary = &info.files().binary;
+    let section = binary.section_at(address)?;
+    if binary.is_linked {
+        return Some(Address::linked(address));
+    }
     Some(SectionId::from_index(section.index.0).start() + (address - section.addresses.start))
 }
 
-fn range(info: &DebugInfo, range: &Range<u64>) -> Option<Range<Address>> {
+pub(super) fn range(info: &DebugInfo, range: &Range<u64>) -> Option<Range<Address>> {
     let start = address(info, range.start)?;
     Some(start..start + range.end.checked_sub(range.start)?)
 }

@@ -16,7 +16,7 @@ const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
 pub(crate) struct Files {
     pub binary: ElfFile,
-    separate: Option<ElfFile>,
+    pub separate: Option<ElfFile>,
     package: Option<ElfFile>,
     /// Where each skeleton unit says that its other half is, and that file if it was found.
     split: HashMap<DwoId, (PathBuf, Option<ElfFile>)>,

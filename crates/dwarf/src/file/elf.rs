@@ -42,6 +42,7 @@ pub(crate) struct ElfFile {
     pub loaded: Vec<LoadedSection>,
     pub architecture: Architecture,
     pub entry_point: u64,
+    pub is_linked: bool,
 }
 
 pub(crate) struct LoadedSection {
@@ -95,6 +96,7 @@ impl ElfFile {
                 _ => Architecture::Other,
             },
             entry_point: object.entry(),
+            is_linked: object.kind() != object::ObjectKind::Relocatable,
             bytes,
         })
     }
@@ -113,6 +115,10 @@ impl ElfFile {
     pub fn without_dwarf(mut self) -> Self {
         self.sections.retain(|name, _| name == ".eh_frame");
         self
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// As `.gnu_debuglink` gives it.

@@ -6,7 +6,7 @@ use gimli::{AttributeValue, UnitOffset};
 use hashbrown::HashMap;
 
 use super::RegisterSet;
-use crate::debug_info::UnitIndex;
+use crate::debug_info::UnitId;
 use crate::entry::Entry;
 
 /// Names a function the same way in its definition and in other units' declarations.
@@ -14,7 +14,7 @@ use crate::entry::Entry;
 pub(crate) struct FunctionKey {
     name: Arc<[u8]>,
     /// The unit, for a function that others cannot see.
-    private_to: Option<UnitIndex>,
+    private_to: Option<UnitId>,
 }
 
 impl FunctionKey {
@@ -47,7 +47,7 @@ impl FunctionKey {
 pub(crate) struct CallGraph {
     pub(super) supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
     pub(super) always_supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
-    pub(super) by_return_address: OnceLock<HashMap<u64, (UnitIndex, UnitOffset)>>,
+    pub(super) by_return_address: OnceLock<HashMap<u64, (UnitId, UnitOffset)>>,
     /// For each defined function, what it tail-calls; `None` stands for an indirect call.
     pub(super) tail_calls: OnceLock<HashMap<FunctionKey, Vec<Option<FunctionKey>>>>,
 }

@@ -14,6 +14,8 @@ pub struct CompileUnit {
     pub codegen_unit: Option<String>,
     /// Where the compiler ran.
     pub folder: String,
+    /// The compiler and its version.
+    pub producer: String,
 }
 
 impl DebugInfo {
@@ -37,6 +39,7 @@ impl CompileUnit {
             source: source.unwrap_or(name).to_owned(),
             codegen_unit: codegen_unit.map(str::to_owned),
             folder: folder.to_owned(),
+            producer: String::new(),
         }
     }
 
@@ -44,8 +47,12 @@ impl CompileUnit {
         normalize(&Path::new(&self.folder).join(&self.source))
     }
 
-    fn of(unit: Unit) -> Option<Self> {
+    pub(crate) fn of(unit: Unit) -> Option<Self> {
         let folder = unit.with_lines().comp_dir.map(|it| it.to_string_lossy());
-        Some(Self::new(&unit.root().name()?, &folder.unwrap_or_default()))
+        let producer = unit.root().string(gimli::DW_AT_producer);
+        Some(Self {
+            producer: String::from_utf8_lossy(producer.unwrap_or_default()).into(),
+            ..Self::new(&unit.root().name()?, &folder.unwrap_or_default())
+        })
     }
 }

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use super::{MAX_DEPTH, Type};
 use crate::DebugInfo;
-use crate::debug_info::{Unit, UnitIndex};
+use crate::debug_info::{Unit, UnitId};
 use crate::entry::EntryId;
 
 impl Type<'_> {
@@ -30,7 +30,7 @@ impl Type<'_> {
     }
 }
 
-fn find_all(info: &DebugInfo) -> HashMap<EntryId, (UnitIndex, UnitOffset)> {
+fn find_all(info: &DebugInfo) -> HashMap<EntryId, (UnitId, UnitOffset)> {
     // A qualified name is numbered by the number of its scope and its own last part.
     let mut names: HashMap<(usize, &[u8]), usize> = HashMap::new();
     let (mut declared, mut defined) = (Vec::new(), HashMap::new());

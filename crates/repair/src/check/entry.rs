@@ -75,7 +75,7 @@ fn saved_arguments(
 ) -> Option<Vec<(Term, Term)>> {
     let (program, ramp_terms) = (resume.program, &mut Terms::default());
     let function = program.ramp_of(resume.function)?;
-    let code = machine::decode(&program.object, function.code.clone())?;
+    let code = machine::decode(program.object, function.code.clone())?;
     let ramp = Analysis::new(ramp_terms, program, function, &code).ok()?;
     let (first_stores, later_stores) = (stores(ramp_terms, &ramp), stores(terms, resume));
     // A frame starts with the address at which it is resumed.

@@ -235,7 +235,7 @@ impl<'a> Route<'a> {
                     let held = terms.resize(held, terms.bits(value?));
                     Some(match terms.as_leaf(value?) {
                         Some(Leaf::Global(global)) => {
-                            Some(Link::of(terms, held)?) != program.link_of(global)
+                            Link::of(terms, held)? != program.link_of(global)?
                         }
                         _ => terms.as_constant(held)? != terms.as_constant(value?)?,
                     })
@@ -273,13 +273,7 @@ impl<'a> Route<'a> {
         let matched: HashSet<_> = calls.filter_map(|it| program.link_of(it.callee?)).collect();
         for id in analysis.code.instructions.ids() {
             if self.landmarks[id] == Landmark::None && analysis.code.makes_call(id) {
-                let is_helper = |callee| {
-                    let name = program.object.function(callee).map(|it| it.name.as_slice());
-                    let global = name.and_then(|it| program.module.find_global(it));
-                    matches!(callee, Link::Symbolic { .. })
-                        && global.is_none()
-                        && !matched.contains(&callee)
-                };
+                let is_helper = |callee| program.is_helper(callee) && !matched.contains(&callee);
                 let callee = analysis.callee(terms, id);
                 let nodes = analysis.points_at(id).iter().map(|&it| &self.source.points[it]).filter(|point| {
     matches!(&point.event, Event::Call(call) if callee.is_none() || call.callee.and_then(|it| program.link_of(it)) == callee)

@@ -87,14 +87,11 @@ impl<'a> Finder<'_, 'a> {
             Some(Link::Defined(address)) => Some(address),
             _ => None,
         };
-        let entry = callee_start.and_then(|it| analysis.program.entries.get(&it));
         let symbol = link.and_then(|it| analysis.program.object.function(it));
-        let callee = (entry.map(|&it| Callee::Entry(it)))
-            .or(symbol.map(|it| Callee::Named(it.name.clone())))
-            .or_else(|| {
-                let formula = self.lasting_formula(id, step, &Target::in_machine(step.target?))?;
-                emit::value(self.terms, formula, None).map(Callee::Computed)
-            });
+        let callee = (symbol.map(|it| Callee::Named(it.name.clone()))).or_else(|| {
+            let formula = self.lasting_formula(id, step, &Target::in_machine(step.target?))?;
+            emit::value(self.terms, formula, None).map(Callee::Computed)
+        });
         Some(CallRepair {
             entry: existing.map(|it| it.entry),
             stale_parameters: stale.iter().map(|it| it.entry).collect(),

@@ -196,7 +196,7 @@ fn print(terms: &Terms, analysis: &Analysis, term: Term) -> String {
         Leaf::Section(section) => elf
             .sections
             .get(section)
-            .map_or(String::new(), |it| text(&it.name)),
+            .map_or("image".into(), |it| text(&it.name)),
         Leaf::Pooled(start) => format!("constant({:#x})", start.offset),
         Leaf::Symbol(symbol) => format!("&{}", text(&elf.symbols[symbol].name)),
         Leaf::Frame => "cfa".into(),

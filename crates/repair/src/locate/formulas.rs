@@ -47,13 +47,19 @@ impl<'r, 'a> Finder<'r, 'a> {
             .values()
             .iter()
             .flat_map(|it| it.links());
-        let nameable = links.filter_map(|link| match link {
-            Link::Defined(address) if analysis.program.object.is_never_folded(address.section) => {
-                Some(Leaf::Section(address.section))
-            }
-            Link::Pooled { start, .. } => Some(Leaf::Pooled(start)),
-            _ => None,
-        });
+        // An index must list each variable whose location names an address, and we add no names to it.
+        let has_name_index = analysis.program.object.elf.has_name_index();
+        let nameable = links
+            .filter(|_| !has_name_index)
+            .filter_map(|link| match link {
+                Link::Defined(address)
+                    if analysis.program.object.is_never_folded(address.section) =>
+                {
+                    Some(Leaf::Section(address.section))
+                }
+                Link::Pooled { start, .. } => Some(Leaf::Pooled(start)),
+                _ => None,
+            });
         Self {
             memory: relation.map(|it| SharedMemory::new(terms, it)),
             terms,

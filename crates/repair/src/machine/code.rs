@@ -5,19 +5,15 @@ use std::ops::Range;
 
 use dbgkeep_dwarf::edit::{Address, Relocation, SectionId};
 use dbgkeep_ir::{Id, IdMap};
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};
 
 use super::link::Link;
 use super::object::Object;
 use crate::flow::Graph;
 use crate::ids::{BlockId, InstructionId, MachineLoopId};
 
-/// Relocations of a displacement that reach their symbol through the global offset table.
-const THROUGH_GOT: [u32; 3] = [9, 41, 42];
 /// Stands for the table of a jump to a computed label.
 pub const LABELS: Address = SectionId::NONE.start();
-const PLT_32: u32 = 4;
-const ABSOLUTE_32_SIGNED: u32 = 11;
 
 pub struct Instruction {
     pub block: BlockId,
@@ -74,7 +70,7 @@ impl Instruction {
     }
 
     /// Where a call or a jump goes, if the instruction itself says so.
-    pub(super) fn target(&self) -> Option<Link> {
+    pub fn target(&self) -> Option<Link> {
         match self.decoded.op0_kind() {
             OpKind::NearBranch64 => self.immediate.or(Some(Link::Defined(
                 self.section.start() + self.decoded.near_branch64(),
@@ -274,16 +270,12 @@ impl Code {
 }
 
 fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
-    let (section, start) = object.elf.locate(range.start)?;
-    let bytes = section
-        .data
-        .get(start..)?
-        .get(..(range.end - range.start) as usize)?;
+    let section = object.elf.locate(range.start)?.0;
+    let bytes = (object.elf.bytes_from(range.start)?).get(..(range.end - range.start) as usize)?;
     let mut decoder = Decoder::with_ip(64, bytes, range.start.offset, DecoderOptions::NONE);
     let mut instructions = Vec::new();
     while decoder.can_decode() {
         let decoded = Some(decoder.decode()).filter(|it| !it.is_invalid())?;
-        let offsets = decoder.get_constant_offsets(&decoded);
         let mut instruction = Instruction {
             block: BlockId::ENTRY,
             section: range.start.section,
@@ -292,35 +284,14 @@ fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
             reads_got: false,
             immediate: None,
         };
-        let at = decoded.ip() as usize;
-        for relocation in section.relocations_in(at..at + decoded.len()) {
-            let field = relocation.offset as usize - at;
-            let link = link(object, relocation, (decoded.len() - field) as i64);
-            if offsets.has_displacement() && field == offsets.displacement_offset() {
-                instruction.displacement = Some(link);
-                instruction.reads_got = THROUGH_GOT.contains(&relocation.kind);
-            } else {
-                instruction.immediate = Some(link);
-            }
-        }
-        if decoded.memory_base() == Register::RIP && instruction.displacement.is_none() {
-            instruction.displacement = Some(Link::Defined(
-                range.start.section.start() + decoded.memory_displacement64(),
-            ));
+        let fields = decoder.get_constant_offsets(&decoded);
+        match object.elf.is_linked() {
+            true => instruction.link_by_addresses(object, range, &fields),
+            false => instruction.link_by_relocations(object, section, &fields),
         }
         instructions.push(instruction);
     }
     (!instructions.is_empty()).then_some(instructions)
-}
-
-fn link(object: &Object, relocation: &Relocation, bytes_to_end: i64) -> Link {
-    let offset = match relocation.kind {
-        Relocation::ABSOLUTE_64 | Relocation::ABSOLUTE_32 | ABSOLUTE_32_SIGNED => relocation.addend,
-        Relocation::RELATIVE_32 | PLT_32 => relocation.addend + bytes_to_end,
-        kind if THROUGH_GOT.contains(&kind) => relocation.addend + bytes_to_end,
-        _ => return Link::Unknown,
-    };
-    object.link(relocation.symbol, offset)
 }
 
 /// Tables of distances, by their addresses; and under [`LABELS`], every label whose address is taken.
@@ -340,18 +311,33 @@ fn jump_tables(
         })
         .collect();
     let inside = range.start + 1..range.end;
-    let labels = object
-        .stored_addresses
-        .range(inside.clone())
-        .chain(named.range(inside));
-    let mut tables = BTreeMap::from([(LABELS, labels.copied().collect::<Vec<_>>())]);
-    for &table in &named {
+    // A linked file does not say which words are addresses, nor where a table ends.
+    let may_be_label = |address: &Address| {
+        !object.elf.is_linked()
+            || *address == range.end
+            || (instructions.binary_search_by_key(address, Instruction::address)).is_ok()
+    };
+    let stored = object.image.stored_addresses.range(inside.clone());
+    let labels = stored
+        .chain(named.range(inside))
+        .copied()
+        .filter(may_be_label);
+    let mut tables = BTreeMap::from([(LABELS, labels.collect::<Vec<_>>())]);
+    for &table in named.iter().filter(|it| !range.contains(it)) {
         let entry = |distance: u64| {
             let (section, offset) = object.elf.locate(table + distance)?;
-            let relocation = section
-                .relocation_at(offset as u64)
-                .filter(|it| it.kind == Relocation::RELATIVE_32)?;
-            let target = object.elf.target(relocation)? - distance;
+            let target = if object.elf.is_linked() {
+                let word = section
+                    .data
+                    .get(offset..)
+                    .filter(|_| !section.is_writable())?;
+                Some(table.shifted(i32::from_le_bytes(*word.first_chunk()?).into()))
+            } else {
+                let relocation = (section.relocation_at(offset as u64))
+                    .filter(|it| it.kind == Relocation::RELATIVE_32)?;
+                Some(object.elf.target(relocation)? - distance)
+            };
+            let target = target.filter(may_be_label)?;
             let is_ours = (range.start..=range.end).contains(&target);
             (is_ours && (distance == 0 || !named.contains(&(table + distance)))).then_some(target)
         };

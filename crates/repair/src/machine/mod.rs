@@ -7,8 +7,10 @@
 mod abi;
 mod code;
 mod execute;
+mod image;
 mod lift;
 mod link;
+mod links;
 mod object;
 mod operands;
 mod run;
@@ -21,6 +23,7 @@ pub use abi::{
     register_name, result_registers, survives_calls,
 };
 pub use code::Code;
+pub use image::Image;
 pub use link::Link;
 pub use object::{Linkage, Object};
 pub use run::{Machine, decode};

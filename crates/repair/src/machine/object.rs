@@ -1,13 +1,14 @@
-//! What the analysis of one function needs to know about the object around it.
+//! What the analysis of one function needs to know about the file around it, object or linked.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Elf, Relocation, SectionId, Symbol, SymbolId};
+use dbgkeep_dwarf::edit::{Address, Elf, SectionId, Symbol, SymbolId};
 use gimli::Reader as _;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
+use super::image::{Image, Slot};
 use super::link::Link;
+use crate::symbol_name;
 
 /// The back end calls these itself, so the IR does not declare them.
 const NEVER_RETURN: [&[u8]; 2] = [b"__stack_chk_fail", b"_Unwind_Resume"];
@@ -34,67 +35,61 @@ pub struct Linkage<'a> {
 
 pub struct Object<'a> {
     pub elf: &'a Elf,
-    /// The addresses that loaded data holds.
-    pub(super) stored_addresses: BTreeSet<Address>,
-    by_name: HashMap<&'a [u8], SymbolId>,
-    functions: HashMap<Address, &'a Symbol>,
-    /// Each function's exception table.
-    exception_tables: HashMap<Address, Address>,
+    pub image: &'a Image<'a>,
     linkage: Linkage<'a>,
 }
 
 impl<'a> Object<'a> {
-    pub fn new(elf: &'a Elf, mut linkage: Linkage<'a>) -> Self {
+    pub fn new(image: &'a Image, mut linkage: Linkage<'a>) -> Self {
         linkage.never_return.extend(NEVER_RETURN);
         linkage.return_twice.extend(RETURN_TWICE);
-        let loaded = elf
-            .sections
-            .values()
-            .iter()
-            .filter(|section| section.is_loaded());
-        let stored = loaded
-            .flat_map(|it| &it.relocations)
-            .filter(|it| it.kind == Relocation::ABSOLUTE_64);
-        let frames = elf
-            .find(".eh_frame")
-            .map_or(&[][..], |at| &elf.sections[at].relocations);
-        // A frame description names its function, and next its exception table.
-        let exception_tables = frames.windows(2).filter_map(|pair| {
-            let table = elf.target(&pair[1])?;
-            elf.locate(table)?
-                .0
-                .name
-                .starts_with(b".gcc_except_table")
-                .then_some((elf.target(&pair[0])?, table))
-        });
-        let functions = elf
-            .symbols
-            .values()
-            .iter()
-            .rev()
-            .filter(|it| it.is_function());
         Self {
-            elf,
-            stored_addresses: stored.filter_map(|it| elf.target(it)).collect(),
-            by_name: elf
-                .symbols
-                .iter()
-                .map(|(index, it)| (it.name.as_slice(), index))
-                .collect(),
-            functions: functions.filter_map(|it| Some((it.address?, it))).collect(),
-            exception_tables: exception_tables.collect(),
+            elf: image.elf,
+            image,
             linkage,
         }
     }
 
+    /// `None` if it is not one symbol's name.
     pub fn symbol(&self, name: &[u8]) -> Option<(&'a Symbol, Link)> {
-        let symbol = *self.by_name.get(name)?;
+        let symbol = self.image.named(name)?;
         Some((&self.elf.symbols[symbol], self.link(symbol, 0)))
+    }
+
+    /// The symbols that a link points into, each with the link to its start.
+    pub fn symbols_of(&self, link: Link) -> Vec<(&'a Symbol, Link)> {
+        let ids = match link {
+            Link::Defined(start) | Link::Pooled { start, .. } => {
+                self.image.symbols_at(start).map(|it| it.0).collect()
+            }
+            Link::Symbolic { symbol, .. } => vec![symbol],
+            Link::Unknown => Vec::new(),
+        };
+        (ids.into_iter()
+            .map(|id| (&self.elf.symbols[id], self.link(id, 0))))
+        .collect()
+    }
+
+    /// What the code of a linked file means by an address. A stub stands for the function that it leads to.
+    pub(super) fn link_at(&self, address: Address) -> Link {
+        (self.image.slot_of_stub(address)).map_or(Link::Defined(address), |it| self.held_by(it))
+    }
+
+    pub(super) fn held_by(&self, slot: Slot) -> Link {
+        match slot {
+            Slot::Symbol(symbol) if self.elf.symbols[symbol].is_function() => self.link(symbol, 0),
+            Slot::Symbol(symbol) => Link::Symbolic { symbol, offset: 0 },
+            Slot::Address(address) => self.link_at(address),
+            Slot::Other => Link::Unknown,
+        }
     }
 
     pub(super) fn link(&self, id: SymbolId, offset: i64) -> Link {
         let symbol = &self.elf.symbols[id];
-        let is_replaceable = self.linkage.replaceable.contains(symbol.name.as_slice());
+        let is_replaceable = match self.elf.is_linked() {
+            true => self.image.preempted.contains(&id),
+            false => self.linkage.replaceable.contains(symbol.name.as_slice()),
+        };
         let Some(address) = symbol.address.filter(|_| !is_replaceable) else {
             return Link::Symbolic { symbol: id, offset };
         };
@@ -114,7 +109,8 @@ impl<'a> Object<'a> {
 
     pub fn function(&self, link: Link) -> Option<&'a Symbol> {
         match link {
-            Link::Defined(address) => self.functions.get(&address).copied(),
+            Link::Defined(address) => (self.image.symbols_at(address).map(|it| it.1))
+                .find(|it| it.is_function() && it.address == Some(address)),
             Link::Symbolic { symbol, offset: 0 } => self.elf.symbols.get(symbol),
             _ => None,
         }
@@ -122,7 +118,7 @@ impl<'a> Object<'a> {
 
     /// Whether loaded data, such as a table of virtual functions, holds an address.
     pub fn is_stored(&self, address: Address) -> bool {
-        self.stored_addresses.contains(&address)
+        self.image.stored_addresses.contains(&address)
     }
 
     pub fn returns_twice(&self, callee: Link) -> bool {
@@ -133,23 +129,27 @@ impl<'a> Object<'a> {
     /// Whether an address in a section is still that of the same data after any link. Linkers fold
     /// equal code and equal constant sections, and then zero the addresses that debug info has in them.
     pub fn is_never_folded(&self, section: SectionId) -> bool {
-        self.elf.sections.get(section).is_some_and(|it| {
-            it.is_merged() || it.is_writable() && !it.name.starts_with(b".data.rel.ro")
-        })
+        section == SectionId::IMAGE
+            || self.elf.sections.get(section).is_some_and(|it| {
+                it.is_merged() || it.is_writable() && !it.name.starts_with(b".data.rel.ro")
+            })
     }
 
     pub(super) fn may_return(&self, callee: Link) -> bool {
-        self.function(callee)
-            .is_none_or(|it| !self.linkage.never_return.contains(it.name.as_slice()))
+        self.function(callee).is_none_or(|it| {
+            !self
+                .linkage
+                .never_return
+                .contains(symbol_name::original(&it.name))
+        })
     }
 
     /// Each range of calls with the place where unwinding resumes. `None` for a table that we cannot read.
     pub(super) fn landing_pads(&self, function: Address) -> Option<Vec<(Range<Address>, Address)>> {
-        let Some(&table) = self.exception_tables.get(&function) else {
+        let Some(&table) = self.image.exception_tables.get(&function) else {
             return Some(Vec::new());
         };
-        let (section, offset) = self.elf.locate(table)?;
-        let mut rest = gimli::EndianSlice::new(section.data.get(offset..)?, gimli::LittleEndian);
+        let mut rest = gimli::EndianSlice::new(self.elf.bytes_from(table)?, gimli::LittleEndian);
         let has_own_base = rest.read_u8().ok()? != OMITTED;
         if rest.read_u8().ok()? != OMITTED {
             rest.read_uleb128().ok()?;

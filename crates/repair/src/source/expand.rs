@@ -57,7 +57,7 @@ pub struct Expansion<'a> {
     size: usize,
 }
 
-fn linkage_name<'m>(subprogram: Metadata<'m>) -> Option<&'m [u8]> {
+pub fn linkage_name<'m>(subprogram: Metadata<'m>) -> Option<&'m [u8]> {
     subprogram.text(Field::LinkageName).or(subprogram.name())
 }
 

@@ -15,6 +15,7 @@ mod point;
 mod run;
 mod variables;
 
+pub use expand::linkage_name;
 pub use function::{Edge, Source};
 pub use memory::root;
 pub use paths::iteration_count;

@@ -9,10 +9,9 @@ use dbgkeep_testkit::Scratch;
 
 use crate::analysis::Analysis;
 use crate::ids::InstructionId;
-use crate::machine;
-use crate::program::Program;
 use crate::report::Obstacle;
 use crate::term::Terms;
+use crate::{Binary, Sources};
 
 const PRELUDE: &str = "long get(long); void note(long); void fill(void *);\n";
 
@@ -52,19 +51,11 @@ impl Compiled {
         work: impl for<'a> FnOnce(&mut Terms, &'a Analysis<'a>) -> T,
     ) -> Result<T, Obstacle> {
         let file = File::parse(&self.object).unwrap();
-        let unit = file.units().unwrap().remove(0);
-        let (program, terms) = (
-            Program::new(&file.elf, &unit, &self.module),
-            &mut Terms::default(),
-        );
-        let function = unit
-            .functions
-            .iter()
-            .find(|it| it.linkage_name == b"f")
-            .unwrap();
-        let code = machine::decode(&program.object, function.code.clone()).unwrap();
-        let analysis = Analysis::new(terms, &program, function, &code)?;
-        Ok(work(terms, &analysis))
+        let units = file.units().unwrap();
+        let binary = Binary::new(&file, &units).unwrap();
+        let mut functions = units[0].functions.iter();
+        let function = functions.find(|it| it.linkage_name == b"f").unwrap();
+        Sources::new(&binary, &self.module, false).analyse(&units[0], function, work)
     }
 
     fn dump(&self) -> String {

@@ -64,7 +64,7 @@ pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
         for variable in function.variables.iter().chain(&shadows) {
             let proposal = proposed.remove(&variable.entry);
             let (size_bytes, shape) = types.entry(variable.ty).or_insert_with(|| {
-                let ty = variable.ty.and_then(|id| file.type_at(id));
+                let ty = variable.ty.map(|id| file.type_at(id));
                 let mut shape = ty.and_then(dbgkeep_dwarf::Shape::of);
                 (shape.iter_mut()).for_each(|it| enums::arrange(it, &mut edits.variant_orders));
                 (ty.and_then(|it| it.size_bytes()), shape)
@@ -88,7 +88,7 @@ fn shadows_in(
 ) -> Vec<Variable> {
     let mut found = Vec::new();
     for (id, scope) in function.scopes.iter() {
-        let [first, last] = [0, usize::MAX].map(|offset| VariableEntry::Shadow {
+        let [first, last] = [0, u64::MAX].map(|offset| VariableEntry::Shadow {
             scope: scope.entry,
             global: EntryId(offset),
         });

@@ -31,7 +31,7 @@ fn tagged(field_types: &[Option<usize>]) -> Shape {
     let variant = |(tag, ty): (u128, &Option<usize>)| Variant {
         entry: EntryId(0),
         tag_value: Some(tag),
-        fields: Vec::from_iter(ty.map(|ty| (8, EntryId(ty)))),
+        fields: Vec::from_iter(ty.map(|ty| (8, EntryId(ty as u64)))),
         shape: words(&Vec::from_iter(ty.map(|_| 8))),
     };
     let found = Enum {

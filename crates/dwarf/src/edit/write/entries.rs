@@ -32,11 +32,25 @@ pub(super) struct Attribute<'a> {
 
 impl<'a> Entries<'a> {
     pub fn read(unit: Unit<'a>) -> gimli::Result<Self> {
+        Self::read_from(unit, unit.gimli().unit, usize::MAX)
+    }
+
+    /// The attributes of a split unit's skeleton.
+    pub fn skeleton(unit: Unit<'a>) -> gimli::Result<Vec<Attribute<'a>>> {
+        let root = Self::read_from(unit, unit.with_lines().unit, 1)?.all.pop();
+        Ok(root.map_or(Vec::new(), |it| it.attributes))
+    }
+
+    fn read_from(
+        unit: Unit<'a>,
+        half: &'a gimli::Unit<Reader<'a>>,
+        count: usize,
+    ) -> gimli::Result<Self> {
         let mut all = Vec::new();
-        let mut raw = unit.gimli().unit.entries_raw(None)?;
-        while !raw.is_empty() {
+        let mut raw = half.entries_raw(None)?;
+        while !raw.is_empty() && all.len() < count {
             let (id, depth) = (
-                EntryId(raw.next_offset().0),
+                EntryId::new(unit.index, raw.next_offset()),
                 raw.next_depth().max(0) as usize,
             );
             let Some(abbreviation) = raw.read_abbreviation()? else {

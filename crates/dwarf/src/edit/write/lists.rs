@@ -1,19 +1,22 @@
-//! Builds the section of location lists anew: the lists that stay, then ours.
+//! Builds a unit's new location lists. In an object with one unit they take the section's place, and
+//! so begin with the old lists that stay.
 
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
 use super::entries::Entries;
-use super::output::Output;
+use super::output::{Old, Output};
+use crate::debug_info::Unit;
 use crate::edit::expression::unsigned;
-use crate::edit::{Address, NewLocation, Section, unit};
+use crate::edit::{Address, LocationList, unit};
 
 /// The length, version, sizes and count that come before the offsets in DWARF 5.
 const HEADER_BYTES: usize = 12;
 
 pub(super) struct Lists<'a> {
-    old: &'a Section,
+    /// `None` if the old lists stay where they are.
+    old: Option<Old<'a>>,
     /// Where each old list starts, sorted.
     old_starts: Vec<usize>,
     copied: BTreeMap<usize, ListReference>,
@@ -33,10 +36,18 @@ pub(super) enum ListReference {
     Offset(u64),
 }
 
+pub(super) fn section_name(unit: Unit) -> &'static str {
+    match unit.gimli().header.version() {
+        5.. => ".debug_loclists",
+        _ => ".debug_loc",
+    }
+}
+
 impl<'a> Lists<'a> {
-    pub fn new(entries: &Entries, old: &'a Section) -> Self {
+    pub fn new(entries: &Entries, old: Option<Old<'a>>) -> Self {
         let attributes = || entries.all.iter().flat_map(|entry| &entry.attributes);
         let mut old_starts: Vec<_> = attributes()
+            .take_while(|_| old.is_some())
             .filter_map(|it| entries.list_offset(it))
             .collect();
         old_starts.sort_unstable();
@@ -55,53 +66,46 @@ impl<'a> Lists<'a> {
             output: Output::default(),
             starts: Vec::new(),
             is_dwarf_5: entries.is_dwarf_5(),
-            is_indexed: entries.unit.root().has(gimli::DW_AT_loclists_base),
+            is_indexed: old.is_some() && entries.unit.root().has(gimli::DW_AT_loclists_base),
             address_indexes: address_indexes.collect(),
         }
     }
 
-    pub fn copy(&mut self, start: usize) -> ListReference {
+    /// `None` if the old list stays where it is.
+    pub fn copy(&mut self, start: usize) -> Option<ListReference> {
+        let old = self.old?;
         if let Some(&reference) = self.copied.get(&start) {
-            return reference;
+            return Some(reference);
         }
         let reference = self.begin();
         let next = self.old_starts.partition_point(|&other| other <= start);
-        let length = self.old.data.len();
+        let length = old.bytes.len();
         let end = self
             .old_starts
             .get(next)
             .map_or(length, |&end| end.min(length));
-        self.output.copy(self.old, start.min(end)..end);
+        self.output.copy(old, start.min(end)..end);
         self.copied.insert(start, reference);
-        reference
+        Some(reference)
     }
 
-    pub fn add(&mut self, location: &NewLocation) -> ListReference {
-        let is_empty = location.list.is_empty();
+    /// `base` is the address that ranges are counted from, where they can be.
+    pub fn add(&mut self, mut base: Address, list: &LocationList) -> ListReference {
+        let is_empty = list.is_empty();
         if let Some(shared) = self.empty.filter(|_| is_empty) {
             return shared;
         }
         let reference = self.begin();
         self.empty = is_empty.then_some(reference).or(self.empty);
-        let output = &mut self.output;
-        match self.address_indexes.get(&location.base) {
-            _ if is_empty => {}
-            Some(&index) if self.is_dwarf_5 => {
-                output.bytes.push(gimli::DW_LLE_base_addressx.0);
-                unsigned(&mut output.bytes, index);
+        for (index, (range, expression)) in list.iter().enumerate() {
+            let is_elsewhere = range.start.section != base.section || range.start < base;
+            if is_elsewhere {
+                base = range.start;
             }
-            _ => {
-                let marker: &[u8] = if self.is_dwarf_5 {
-                    &[gimli::DW_LLE_base_address.0]
-                } else {
-                    &[0xff; 8]
-                };
-                output.bytes.extend(marker);
-                output.address(location.base);
+            if index == 0 || is_elsewhere {
+                self.set_base(base);
             }
-        }
-        for (range, expression) in &location.list {
-            let offsets = [range.start - location.base, range.end - location.base];
+            let (output, offsets) = (&mut self.output, [range.start - base, range.end - base]);
             if self.is_dwarf_5 {
                 output.bytes.push(gimli::DW_LLE_offset_pair.0);
                 offsets
@@ -118,10 +122,21 @@ impl<'a> Lists<'a> {
             }
             output.expression(expression);
         }
-        output
-            .bytes
-            .extend(&[0; 16][..if self.is_dwarf_5 { 1 } else { 16 }]);
+        (self.output.bytes).extend(&[0; 16][..if self.is_dwarf_5 { 1 } else { 16 }]);
         reference
+    }
+
+    fn set_base(&mut self, base: Address) {
+        let output = &mut self.output;
+        match self.address_indexes.get(&base) {
+            Some(&index) if self.is_dwarf_5 => {
+                output.bytes.push(gimli::DW_LLE_base_addressx.0);
+                return unsigned(&mut output.bytes, index);
+            }
+            _ if self.is_dwarf_5 => output.bytes.push(gimli::DW_LLE_base_address.0),
+            _ => output.bytes.extend([0xff; 8]),
+        }
+        output.address(base);
     }
 
     fn begin(&mut self) -> ListReference {
@@ -134,7 +149,7 @@ impl<'a> Lists<'a> {
     }
 
     pub fn finish(mut self) -> Output {
-        if !self.is_dwarf_5 {
+        if !self.is_dwarf_5 || self.output.bytes.is_empty() && self.old.is_none() {
             return self.output;
         }
         let table_bytes = 4 * self.starts.len();

@@ -1,140 +1,99 @@
-//! Writes the edited debug sections back into the object.
+//! Writes the edited debug sections back into the file.
+//!
+//! `tree` writes each edited unit anew, and `layout` puts it in the place of the old one. What else a
+//! unit needs is appended to its section, so offsets into every section but `.debug_info` stay valid.
+//! Those into `.debug_info` are mended: `references` finds them in the other units, and `indexes` in
+//! the tables of names and addresses.
 
+mod container;
 mod entries;
+mod indexes;
+mod layout;
 mod lists;
+mod moves;
 mod object;
 mod output;
+mod references;
 mod tree;
+mod unsplit;
 
 use std::collections::BTreeMap;
 
-use self::entries::Entries;
-use self::output::{Label, Output, Pending};
-use super::{Address, Edits, Elf, Relocation, SectionId, SymbolId};
-use crate::debug_info::Unit;
+use hashbrown::HashSet;
+use rayon::prelude::*;
+
+use self::layout::Layout;
+use super::{Edits, Elf, Form, UnitId};
+use crate::debug_info::{Unit, described_type};
 use crate::{DebugInfo, Error};
 
-pub(super) fn rewrite(mut elf: Elf, info: &DebugInfo, edits: &Edits) -> Result<Vec<u8>, Error> {
-    let unit = only_unit(info)?;
-    let mut entries = Entries::read(unit).map_err(|cause| unit.damaged(cause))?;
-    entries.reorder(&edits.variant_orders);
-    let find = |name| elf.find(name).ok_or(Error::NoDebugInfo);
-    let (info, abbreviations) = (find(".debug_info")?, find(".debug_abbrev")?);
-    let name = match entries.is_dwarf_5() {
-        true => ".debug_loclists",
-        false => ".debug_loc",
-    };
-    let lists = (elf.find(name))
-        .unwrap_or_else(|| elf.add_section(name.as_bytes(), ::object::elf::SHT_PROGBITS));
-    elf.ensure_section_symbol(info)?;
-    elf.ensure_section_symbol(lists)?;
+/// A flag on the units that we have written. It takes no room in the entry.
+pub(super) const REPAIRED: gimli::DwAt = gimli::DwAt(0x3d6b);
 
-    let written = tree::write(&entries, edits, &elf.sections[info], &elf.sections[lists])?;
-    let linker = Linker::new(&elf, written.labels, info, lists);
-    let (unit, list_section) = (linker.link(written.unit)?, linker.link(written.lists)?);
-    elf.replace(info, unit.bytes, unit.relocations);
-    elf.replace(lists, list_section.bytes, list_section.relocations);
-    elf.replace(abbreviations, written.abbreviations, Vec::new());
-    Ok(elf.write())
+pub(super) fn rewrite(
+    mut elf: Elf,
+    info: &DebugInfo,
+    mut edits: BTreeMap<UnitId, Edits>,
+    form: Form,
+) -> Result<Vec<u8>, Error> {
+    // After link-time optimisation, a variable's type may be in another unit.
+    let orders = edits
+        .values_mut()
+        .map(|it| std::mem::take(&mut it.variant_orders));
+    for (part, order) in Vec::from_iter(orders.flatten()) {
+        let own = edits.entry(part.unit()).or_default();
+        own.variant_orders.insert(part, order);
+    }
+    let is_edited = |unit: &Unit| {
+        edits.contains_key(&unit.index) && is_editable(unit) && !unit.root().has(REPAIRED)
+    };
+    let mut signatures = HashSet::new();
+    let types = (info.split_type_units())
+        .filter(|unit| signatures.insert(described_type(&unit.gimli().header).map(|it| it.0)));
+    let units = info.units().filter(|it| it.is_split() || is_edited(it));
+    let units: Vec<_> = units.chain(types).collect();
+    let layout = Layout::prepare(&mut elf, info, &units)?;
+    let no_edits = Edits::default();
+    let written = units.par_iter().map(|&unit| {
+        let edits = edits.get(&unit.index).unwrap_or(&no_edits);
+        tree::write(unit, edits, layout.old_bytes(&elf, unit))
+    });
+    let written = written.collect::<Result<Vec<_>, _>>()?;
+    drop(edits);
+    layout.finish(&mut elf, written)?;
+    Ok(elf.write(form))
 }
 
-/// The writer makes `.debug_info` anew from one whole unit.
-pub(super) fn only_unit(info: &DebugInfo) -> Result<Unit<'_>, Error> {
-    let units: Vec<_> = info.units().collect();
-    let what = match units[..] {
-        [unit] => match unit.gimli().encoding() {
-            _ if unit.gimli().dwo_id.is_some() => "split DWARF files",
-            it if it.format == gimli::Format::Dwarf32 && it.version >= 4 => match unit.root().tag()
-            {
-                gimli::DW_TAG_compile_unit => return Ok(unit),
-                _ => "units that LLVM did not write",
-            },
-            _ => "formats other than 32-bit DWARF 4 and 5",
-        },
-        _ => "objects with several units",
+pub(super) fn check(elf: &Elf, info: &DebugInfo, form: Form) -> Result<(), Error> {
+    let is_old_split = |unit: Unit| unit.is_split() && unit.gimli().header.version() < 5;
+    let what = if elf.find(".apple_names").is_some() {
+        "Apple's name indexes"
+    } else if elf.find(".gnu_debugaltlink").is_some() {
+        "files whose debug info dwz has shared"
+    } else if info.units().any(|unit| !is_32_bit(&unit)) {
+        "formats other than 32-bit DWARF 4 and 5"
+    } else if !elf.is_linked() && info.units().any(is_old_split) {
+        "objects with split DWARF 4"
+    } else if !elf.is_linked() && form == Form::DebugOnly {
+        "separate debug files for objects"
+    } else if elf.loaded.separate.is_some() && form == Form::Whole {
+        return Err(Error::SeparateDebugFile);
+    } else if elf.loaded.has_trailer && form == Form::Whole {
+        "copies of files with data after their last section"
+    } else if !info.units().any(|unit| is_editable(&unit)) {
+        "formats other than 32-bit DWARF 4 and 5"
+    } else {
+        return Ok(());
     };
     Err(Error::Unsupported(what))
 }
 
-struct Linker {
-    labels: BTreeMap<Label, usize>,
-    /// A symbol for each address that has one.
-    symbols: BTreeMap<Address, SymbolId>,
-    /// For each section that has one, its own symbol.
-    section_symbols: BTreeMap<SectionId, SymbolId>,
-    info: Address,
-    lists: Address,
+fn is_32_bit(unit: &Unit) -> bool {
+    unit.gimli().encoding().format == gimli::Format::Dwarf32
 }
 
-impl Linker {
-    fn new(elf: &Elf, labels: BTreeMap<Label, usize>, info: SectionId, lists: SectionId) -> Self {
-        let (mut symbols, mut section_symbols) = (BTreeMap::new(), BTreeMap::new());
-        for (index, symbol) in elf.symbols.iter() {
-            match symbol.address {
-                Some(address) if symbol.is_section() => {
-                    section_symbols.insert(address.section, index)
-                }
-                Some(address) => symbols.insert(address, index),
-                None => None,
-            };
-        }
-        Self {
-            labels,
-            symbols,
-            section_symbols,
-            info: info.start(),
-            lists: lists.start(),
-        }
-    }
-
-    fn link(&self, mut output: Output) -> Result<Output, Error> {
-        for (at, pending) in std::mem::take(&mut output.pending) {
-            let mut fill =
-                |word: u32| output.bytes[at..at + 4].copy_from_slice(&word.to_le_bytes());
-            let (kind, target) = match pending {
-                Pending::Address(address) => (Relocation::ABSOLUTE_64, address),
-                Pending::List(offset) => (Relocation::ABSOLUTE_32, self.lists + offset),
-                Pending::InSection(label) => (
-                    Relocation::ABSOLUTE_32,
-                    self.info + u64::from(self.offset(&label)?),
-                ),
-                Pending::InUnit(label) => {
-                    fill(self.offset(&label)?);
-                    continue;
-                }
-                Pending::InUnitLeb(label) => {
-                    let offset = self.offset(&label)?;
-                    fill((0..4).fold(0x80_8080, |word, n| {
-                        word | (offset >> (7 * n) & 0x7f) << (8 * n)
-                    }));
-                    continue;
-                }
-            };
-            let (symbol, addend) = self.symbol_for(target)?;
-            output.relocations.push(Relocation {
-                offset: at as u64,
-                kind,
-                symbol,
-                addend,
-            });
-        }
-        Ok(output)
-    }
-
-    fn offset(&self, label: &Label) -> Result<u32, Error> {
-        let offset = self.labels.get(label).map(|&offset| offset as u32);
-        offset.ok_or(Error::Unsupported("references to the middle of an entry"))
-    }
-
-    /// A section's own symbol comes first: another could resolve to a different copy of the code.
-    fn symbol_for(&self, address: Address) -> Result<(SymbolId, i64), Error> {
-        let start = address.section.start();
-        let own = self
-            .section_symbols
-            .get(&address.section)
-            .map(|symbol| (&start, symbol));
-        let found = own.or_else(|| self.symbols.range(start..=address).next_back());
-        let (base, &symbol) = found.ok_or(Error::Unsupported("sections without symbols"))?;
-        Ok((symbol, (address - *base) as i64))
-    }
+pub(super) fn is_editable(unit: &Unit) -> bool {
+    is_32_bit(unit)
+        && unit.gimli().header.version() >= 4
+        && unit.root().tag() == gimli::DW_TAG_compile_unit
 }

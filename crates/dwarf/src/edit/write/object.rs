@@ -1,8 +1,6 @@
-//! Changes an object's sections and writes it. Those that do not change keep their numbers, bytes and order.
+//! Changes a file's sections and symbols. Those that do not change keep their numbers, bytes and order.
 //!
 //! `object`'s builder cannot do this: it rejects LLVM's own section types.
-
-use std::io::Write;
 
 use dbgkeep_ir::Id;
 use object::elf::{self, Sym64, SymbolInfo};
@@ -20,7 +18,40 @@ const RELA_BYTES: usize = size_of::<elf::Rela64<LE>>();
 const SYMBOL_FIELD: usize = 12;
 
 impl Elf {
-    pub(super) fn add_section(&mut self, name: &[u8], kind: elf::SectionType) -> SectionId {
+    /// The section of this name, which is made if need be, and which relocations can then refer to.
+    pub(super) fn debug_section(&mut self, name: &str) -> Result<SectionId, Error> {
+        let found = self.find(name);
+        let id = found.unwrap_or_else(|| self.add_section(name.as_bytes(), elf::SHT_PROGBITS));
+        if !self.is_linked() {
+            self.ensure_section_symbol(id)?;
+        }
+        Ok(id)
+    }
+
+    /// Changes 32-bit words, or the targets of their relocations.
+    pub(super) fn patch(&mut self, id: SectionId, patches: Vec<(usize, u32)>) {
+        if patches.is_empty() {
+            return;
+        }
+        let section = &mut self.sections[id];
+        let mut data = std::mem::take(&mut section.data);
+        let mut relocations = std::mem::take(&mut section.relocations);
+        for (at, value) in patches {
+            match relocations.binary_search_by_key(&(at as u64), |it| it.offset) {
+                Ok(index) => {
+                    let relocation = &mut relocations[index];
+                    let base = self.symbols[relocation.symbol]
+                        .address
+                        .map_or(0, |it| it.offset);
+                    relocation.addend = i64::from(value).wrapping_sub_unsigned(base);
+                }
+                Err(_) => data[at..at + 4].copy_from_slice(&value.to_le_bytes()),
+            }
+        }
+        self.replace(id, data, relocations);
+    }
+
+    fn add_section(&mut self, name: &[u8], kind: elf::SectionType) -> SectionId {
         let names = SectionId::from_index(self.header.e_shstrndx.get(LE).0.into());
         let (names, mut section) = (&mut self.sections[names].data, Section::empty());
         section.name = name.to_vec();
@@ -32,7 +63,7 @@ impl Elf {
     }
 
     /// Makes sure that a section has a symbol of its own. That may renumber the other symbols.
-    pub(super) fn ensure_section_symbol(&mut self, section: SectionId) -> Result<(), Error> {
+    fn ensure_section_symbol(&mut self, section: SectionId) -> Result<(), Error> {
         let address = Some(section.start());
         if (self.symbols.values().iter()).any(|it| it.is_section() && it.address == address) {
             return Ok(());
@@ -54,6 +85,7 @@ impl Elf {
             address,
             size_bytes: 0,
             info,
+            is_hidden: false,
         };
         self.symbols.as_vec_mut().insert(index, symbol);
         let moved = |symbol: u32| symbol.saturating_add(u32::from(symbol as usize >= index));
@@ -100,33 +132,6 @@ impl Elf {
         let section = &mut self.sections[id];
         (section.data, section.relocations) = (data, relocations);
     }
-
-    pub(super) fn write(&self) -> Vec<u8> {
-        let mut file = vec![0; size_of_val(&self.header)];
-        let mut table = bytes_of(&Section::empty().header).to_vec();
-        for section in &self.sections.values()[1..] {
-            let mut header = section.header;
-            let align = header.sh_addralign.get(LE).clamp(1, 4096);
-            let start = file.len().next_multiple_of(align as usize);
-            file.resize(start, 0);
-            match header.sh_flags.get(LE).contains(elf::SHF_COMPRESSED) {
-                true => file.extend(compress(&section.data)),
-                false => file.extend(&section.data),
-            }
-            header.sh_offset.set(LE, start as u64);
-            if header.sh_type.get(LE) != elf::SHT_NOBITS {
-                header.sh_size.set(LE, (file.len() - start) as u64);
-            }
-            table.extend(bytes_of(&header));
-        }
-        file.resize(file.len().next_multiple_of(8), 0);
-        let mut header = self.header;
-        header.e_shoff.set(LE, file.len() as u64);
-        header.e_shnum.set(LE, self.sections.len() as u16);
-        file[..size_of_val(&header)].copy_from_slice(bytes_of(&header));
-        file.extend(table);
-        file
-    }
 }
 
 /// Updates a section that is linked to the symbol table.
@@ -155,12 +160,4 @@ fn renumber_symbols(section: &mut Section, moved: impl Fn(u32) -> u32) -> Result
         *field = moved(u32::from_le_bytes(*field)).to_le_bytes();
     }
     Ok(())
-}
-
-/// Always with zlib, which every linker reads. Debug sections need no alignment.
-fn compress(contents: &[u8]) -> Vec<u8> {
-    let header = [elf::ELFCOMPRESS_ZLIB.0.into(), contents.len() as u64, 1].map(u64::to_le_bytes);
-    let mut encoder = flate2::write::ZlibEncoder::new(header.concat(), Default::default());
-    let written = encoder.write_all(contents).and_then(|()| encoder.finish());
-    written.expect("writing to memory does not fail")
 }

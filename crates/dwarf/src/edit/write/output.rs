@@ -3,7 +3,16 @@
 use std::ops::Range;
 
 use crate::edit::expression::{Reference, unsigned};
-use crate::edit::{Address, BaseType, EntryId, Expression, Relocation, Section, VariableEntry};
+use crate::edit::{Address, BaseType, EntryId, Expression, Relocation, VariableEntry};
+
+/// Bytes of the old file, with the relocations that apply to them.
+#[derive(Clone, Copy, Default)]
+pub struct Old<'a> {
+    pub bytes: &'a [u8],
+    /// Where `bytes` start in the section that the relocations count from.
+    pub start: usize,
+    pub relocations: &'a [Relocation],
+}
 
 #[derive(Default)]
 pub struct Output {
@@ -23,8 +32,10 @@ pub enum Label {
 
 pub enum Pending {
     Address(Address),
-    /// An offset into the section of location lists.
+    /// An offset into the unit's new location lists.
     List(u64),
+    /// An offset into one of the blocks that the unit needs in other sections, by its number.
+    InBlock(usize, u64),
     InUnit(Label),
     /// Padded to four bytes.
     InUnitLeb(Label),
@@ -41,15 +52,20 @@ impl Label {
 }
 
 impl Output {
-    pub fn copy(&mut self, section: &Section, range: Range<usize>) {
-        let shift = (self.bytes.len() as u64).wrapping_sub(range.start as u64);
+    pub fn copy(&mut self, old: Old, range: Range<usize>) {
+        let index =
+            |at| (old.relocations).partition_point(|it| it.offset < (old.start + at) as u64);
+        let shift = (self.bytes.len() as u64).wrapping_sub((old.start + range.start) as u64);
         let moved = |it: &Relocation| Relocation {
             offset: it.offset.wrapping_add(shift),
             ..*it
         };
-        self.relocations
-            .extend(section.relocations_in(range.clone()).iter().map(moved));
-        self.bytes.extend(&section.data[range]);
+        (self.relocations).extend(
+            old.relocations[index(range.start)..index(range.end)]
+                .iter()
+                .map(moved),
+        );
+        self.bytes.extend(&old.bytes[range]);
     }
 
     pub fn address(&mut self, address: Address) {
@@ -97,4 +113,12 @@ impl Output {
         );
         self.bytes.append(&mut other.bytes);
     }
+}
+
+/// A number below 2^28 in four bytes, so that its length is known before it is.
+pub fn padded_leb(number: u32) -> [u8; 4] {
+    let word = (0..4).fold(0x80_8080, |word, n| {
+        word | (number >> (7 * n) & 0x7f) << (8 * n)
+    });
+    word.to_le_bytes()
 }

@@ -1,33 +1,66 @@
 //! Copies the unit's entries, with the edits.
 //!
 //! LLVM's expressions name base types by offset, and it puts those types first in the unit. Nothing
-//! before them changes size, so those expressions can be copied as they are.
+//! before them changes size, so those expressions can be copied as they are. A split unit is the
+//! exception: it is joined with its skeleton, and `unsplit` restates its expressions.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use gimli::{AttributeValue, DwAt, DwForm, DwTag};
+use gimli::{AttributeValue, DwAt, DwForm, DwTag, Section};
 use hashbrown::HashMap;
 
-use super::entries::{Entries, Entry};
+use super::entries::{Attribute, Entries, Entry};
 use super::lists::{ListReference, Lists};
-use super::output::{Label, Output, Pending};
+use super::moves::new_offset;
+use super::output::{Label, Old, Output, Pending, padded_leb};
+use super::{REPAIRED, unsplit};
 use crate::Error;
+use crate::debug_info::{Unit, described_type};
 use crate::edit::expression::{Reference, unsigned};
 use crate::edit::{
-    Argument, BaseType, Callee, Edits, EntryId, Expression, NewCallSite, NewLocation, Section,
-    VariableEntry, unit,
+    Address, Argument, BaseType, Callee, Edits, EntryId, Expression, LocationList, NewCallSite,
+    NewLocation, VariableEntry, unit,
 };
 
-pub struct Written {
-    pub unit: Output,
-    pub lists: Output,
-    pub abbreviations: Vec<u8>,
-    pub labels: BTreeMap<Label, usize>,
+/// They tie a skeleton to its split unit, or lead into sections of the split file.
+const ONLY_WHEN_SPLIT: [DwAt; 8] = [
+    gimli::DW_AT_dwo_name,
+    gimli::DW_AT_GNU_dwo_name,
+    gimli::DW_AT_GNU_dwo_id,
+    gimli::DW_AT_GNU_ranges_base,
+    gimli::DW_AT_GNU_addr_base,
+    gimli::DW_AT_macros,
+    gimli::DW_AT_GNU_macros,
+    gimli::DW_AT_macro_info,
+];
+
+/// What the writer copies from.
+#[derive(Clone, Copy)]
+pub struct OldBytes<'a> {
+    /// The unit in `.debug_info`, which for a split unit is its skeleton.
+    pub unit: Old<'a>,
+    /// The section of location lists, if it is to be replaced.
+    pub lists: Option<Old<'a>>,
 }
 
-struct Writer<'a> {
-    entries: &'a Entries<'a>,
-    old: &'a Section,
+pub struct Written<'a> {
+    pub source: Unit<'a>,
+    pub unit: Output,
+    pub lists: Output,
+    /// What the unit needs in other sections. Units share equal blocks.
+    pub blocks: Vec<Block<'a>>,
+    /// The old and the new offset of each entry, sorted.
+    pub entries: Vec<(u32, u32)>,
+    pub new_entries: BTreeMap<Label, u32>,
+}
+
+/// A section's name, and bytes that are appended to it.
+pub type Block<'a> = (&'static str, Cow<'a, [u8]>);
+
+struct Writer<'a, 'file> {
+    entries: &'a Entries<'file>,
+    old: OldBytes<'a>,
     edits: &'a Edits,
     relocated: HashMap<EntryId, &'a NewLocation>,
     /// By the entry that gets them as children.
@@ -35,8 +68,7 @@ struct Writer<'a> {
     new_calls: HashMap<EntryId, Vec<&'a NewCallSite>>,
     fully_described: BTreeSet<EntryId>,
     lists: Lists<'a>,
-    output: Output,
-    labels: BTreeMap<Label, usize>,
+    written: Written<'file>,
     codes: HashMap<Vec<u8>, u64>,
     abbreviations: Vec<u8>,
     /// The entry in the making: its abbreviation and its values.
@@ -44,23 +76,31 @@ struct Writer<'a> {
     values: Output,
 }
 
-pub fn write<'a>(
-    entries: &'a Entries<'a>,
-    edits: &'a Edits,
-    old: &'a Section,
-    old_lists: &'a Section,
-) -> Result<Written, Error> {
+pub fn write<'file>(
+    unit: Unit<'file>,
+    edits: &Edits,
+    old: OldBytes,
+) -> Result<Written<'file>, Error> {
+    let mut entries = Entries::read(unit).map_err(|cause| unit.damaged(cause))?;
+    entries.reorder(&edits.variant_orders);
     let mut writer = Writer {
-        entries,
+        entries: &entries,
         old,
         edits,
         relocated: HashMap::new(),
         new_variables: HashMap::new(),
         new_calls: HashMap::new(),
         fully_described: edits.fully_described.iter().copied().collect(),
-        lists: Lists::new(entries, old_lists),
-        output: Output::default(),
-        labels: BTreeMap::new(),
+        lists: Lists::new(&entries, old.lists),
+        written: Written {
+            source: unit,
+            unit: Output::default(),
+            lists: Output::default(),
+            // The abbreviations are the first, once they are known.
+            blocks: vec![Block::default()],
+            entries: Vec::with_capacity(entries.all.len()),
+            new_entries: BTreeMap::new(),
+        },
         codes: HashMap::new(),
         abbreviations: Vec::new(),
         shape: Vec::new(),
@@ -88,23 +128,80 @@ pub fn write<'a>(
             .push(call);
     }
     writer.unit()?;
-    let length = writer.output.bytes.len() as u32 - 4;
-    writer.output.bytes[..4].copy_from_slice(&length.to_le_bytes());
     writer.abbreviations.push(0);
-    Ok(Written {
-        unit: writer.output,
-        lists: writer.lists.finish(),
-        abbreviations: writer.abbreviations,
-        labels: writer.labels,
-    })
+    let mut written = writer.written;
+    written.blocks[0] = (".debug_abbrev", writer.abbreviations.into());
+    written.lists = writer.lists.finish();
+    written.finish()?;
+    Ok(written)
 }
 
-impl<'a> Writer<'a> {
+impl Written<'_> {
+    pub fn offset_of(&self, label: &Label) -> Result<u32, Error> {
+        let offset = match label {
+            Label::Old(id) => new_offset(&self.entries, id.offset().0 as u32),
+            new => self.new_entries.get(new).copied(),
+        };
+        offset.ok_or(Error::Unsupported("references to the middle of an entry"))
+    }
+
+    /// Fills in all that does not depend on where the unit will be.
+    fn finish(&mut self) -> Result<(), Error> {
+        self.entries.sort_unstable();
+        let length = self.unit.bytes.len() as u32 - 4;
+        self.unit.bytes[..4].copy_from_slice(&length.to_le_bytes());
+        let mut outputs = [
+            std::mem::take(&mut self.unit),
+            std::mem::take(&mut self.lists),
+        ];
+        for output in &mut outputs {
+            for (at, pending) in std::mem::take(&mut output.pending) {
+                let word = match pending {
+                    Pending::InUnit(label) => self.offset_of(&label)?.to_le_bytes(),
+                    Pending::InUnitLeb(label) => padded_leb(self.offset_of(&label)?),
+                    later => {
+                        output.pending.push((at, later));
+                        continue;
+                    }
+                };
+                output.bytes[at..at + 4].copy_from_slice(&word);
+            }
+        }
+        [self.unit, self.lists] = outputs;
+        Ok(())
+    }
+}
+
+impl<'a, 'file> Writer<'a, 'file> {
+    fn header(&mut self) {
+        let (unit, output) = (self.entries.unit, &mut self.written.unit);
+        let header = &unit.gimli().unit.header;
+        let described = described_type(header);
+        output
+            .bytes
+            .extend([0; 4].into_iter().chain(header.version().to_le_bytes()));
+        if self.entries.is_dwarf_5() {
+            let kind = described.map_or(gimli::DW_UT_compile, |_| gimli::DW_UT_type);
+            output.bytes.extend([kind.0, header.address_size()]);
+        }
+        output.word(Pending::InBlock(0, 0));
+        output
+            .bytes
+            .extend((!self.entries.is_dwarf_5()).then_some(header.address_size()));
+        if let Some((signature, offset)) = described {
+            output.bytes.extend(signature.0.to_le_bytes());
+            output.word(Pending::InUnit(Label::Old(EntryId::new(
+                unit.index, offset,
+            ))));
+        }
+    }
+
     fn unit(&mut self) -> Result<(), Error> {
-        let all = &self.entries.all;
-        self.output.copy(self.old, 0..all[0].id.0);
-        let leading = 1 + all[1..]
+        let (all, unit) = (&self.entries.all, self.entries.unit);
+        self.header();
+        let leading = 1 + all
             .iter()
+            .skip(1)
             .take_while(|it| it.tag == gimli::DW_TAG_base_type)
             .count();
         let mut open: Vec<EntryId> = Vec::new();
@@ -112,7 +209,8 @@ impl<'a> Writer<'a> {
             while open.len() > entry.depth {
                 self.close(open.pop(), open.is_empty());
             }
-            if index < leading && self.output.bytes.len() != entry.id.0 {
+            let has_moved = self.written.unit.bytes.len() != entry.id.offset().0;
+            if index < leading && has_moved && !unit.is_split() {
                 return Err(Error::Unsupported("units that LLVM did not write"));
             }
             if self.edits.withdrawn_parameters.contains(&entry.id) && !entry.has_children {
@@ -137,42 +235,34 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns whether children of the old unit follow.
-    fn copy(&mut self, entry: &'a Entry<'a>) -> Result<bool, Error> {
-        let location = self.relocated.get(&entry.id).copied();
+    fn copy(&mut self, entry: &'a Entry<'file>) -> Result<bool, Error> {
+        let (unit, location) = (self.entries.unit, self.relocated.get(&entry.id).copied());
         self.begin(
             Some(Label::Old(entry.id)),
             entry.tag,
             entry.has_children || self.gains_children(entry.id),
         );
-        for attribute in &entry.attributes {
-            let name = attribute.name;
-            let is_replaced = location.is_some()
-                && matches!(name, gimli::DW_AT_location | gimli::DW_AT_const_value);
-            match (attribute.value, self.entries.list_offset(attribute)) {
-                _ if is_replaced => {}
-                (_, Some(start)) => {
-                    let list = self.lists.copy(start);
-                    self.list(name, list);
-                }
-                (AttributeValue::UnitRef(target), _) => {
-                    self.reference(name, Label::Old(EntryId(target.0)))
-                }
-                (AttributeValue::DebugInfoRef(target), _) => {
-                    self.attribute(name, attribute.form)
-                        .word(Pending::InSection(Label::Old(EntryId(target.0))));
-                }
-                (value, _) => {
-                    let old = self.old;
-                    self.attribute(name, attribute.form)
-                        .copy(old, attribute.bytes.clone());
-                    if attribute.form == gimli::DW_FORM_implicit_const {
-                        let constant = implicit_constant(value)
-                            .ok_or(Error::Unsupported("units that LLVM did not write"))?;
-                        self.shape
-                            .extend(gimli::leb128::write::Leb128::signed(constant).bytes());
+        let mut replaced = Vec::new();
+        if location.is_some() {
+            replaced.extend([gimli::DW_AT_location, gimli::DW_AT_const_value]);
+        }
+        if entry.depth == 0 && !unit.is_type_unit() {
+            self.flag(REPAIRED);
+            if unit.is_split() {
+                for attribute in Entries::skeleton(unit).map_err(|cause| unit.damaged(cause))? {
+                    if !ONLY_WHEN_SPLIT.contains(&attribute.name) {
+                        self.copy_bytes(&attribute, self.old.unit)?;
+                        replaced.push(attribute.name);
                     }
                 }
             }
+        }
+        for attribute in entry
+            .attributes
+            .iter()
+            .filter(|it| !replaced.contains(&it.name))
+        {
+            self.copy_attribute(attribute)?;
         }
         if let Some(location) = location {
             self.location(location);
@@ -184,6 +274,113 @@ impl<'a> Writer<'a> {
         }
         self.end();
         Ok(entry.has_children)
+    }
+
+    fn copy_attribute(&mut self, attribute: &Attribute<'file>) -> Result<(), Error> {
+        let (unit, name) = (self.entries.unit, attribute.name);
+        match attribute.value {
+            AttributeValue::UnitRef(_) | AttributeValue::DebugInfoRef(_) => {
+                let target = unit.resolve(attribute.value);
+                let target = target.ok_or(Error::Unsupported("references that lead nowhere"))?;
+                self.reference(name, Label::Old(target.edit_id()));
+            }
+            _ if unit.is_split() => {
+                (self.copy_split(attribute)).map_err(|cause| unit.damaged(cause))??
+            }
+            _ => match (self.entries.list_offset(attribute)).and_then(|it| self.lists.copy(it)) {
+                Some(list) => self.list(name, list),
+                None => self.copy_bytes(attribute, self.old.unit)?,
+            },
+        }
+        Ok(())
+    }
+
+    fn copy_bytes(&mut self, attribute: &Attribute, old: Old) -> Result<(), Error> {
+        (self.attribute(attribute.name, attribute.form)).copy(old, attribute.bytes.clone());
+        if attribute.form == gimli::DW_FORM_implicit_const {
+            let constant = implicit_constant(attribute.value)
+                .ok_or(Error::Unsupported("units that LLVM did not write"))?;
+            (self.shape).extend(gimli::leb128::write::Leb128::signed(constant).bytes());
+        }
+        Ok(())
+    }
+
+    /// What an attribute names in the other sections of the split file comes with it.
+    fn copy_split(&mut self, attribute: &Attribute<'file>) -> gimli::Result<Result<(), Error>> {
+        let (unit, name) = (self.entries.unit, attribute.name);
+        let (own, is_dwarf_5) = (unit.gimli(), self.entries.is_dwarf_5());
+        if let Some(list) = own.attr_locations(attribute.value)? {
+            let mut kept = LocationList::new();
+            for item in list {
+                let item = item?;
+                let range = unit::range(unit.info, &(item.range.begin..item.range.end));
+                kept.extend(range.zip(Some(Expression::from_bytes(&item.data.0))));
+            }
+            let base = kept.first().map_or(Address::linked(0), |it| it.0.start);
+            self.new_list(name, base, &kept);
+            return Ok(Ok(()));
+        }
+        match (attribute.value, own.attr_ranges_offset(attribute.value)?) {
+            _ if ONLY_WHEN_SPLIT.contains(&name) => {}
+            (_, Some(list)) if is_dwarf_5 => {
+                let lists = own.dwarf.ranges.debug_rnglists().reader().slice();
+                self.in_block(
+                    name,
+                    gimli::DW_FORM_sec_offset,
+                    (".debug_rnglists", lists.into()),
+                    list.0,
+                );
+            }
+            (_, Some(list)) => {
+                let values = self.attribute(name, gimli::DW_FORM_sec_offset);
+                values.bytes.extend((list.0 as u32).to_le_bytes());
+            }
+            (AttributeValue::DebugStrRef(_) | AttributeValue::DebugStrOffsetsIndex(_), _) => {
+                let text = own.attr_string(attribute.value)?.slice();
+                self.in_block(name, gimli::DW_FORM_strp, (".debug_str", text.into()), 0);
+            }
+            (AttributeValue::DebugLineRef(offset), _) => {
+                let tables = own.dwarf.debug_line.reader().slice();
+                self.in_block(
+                    name,
+                    gimli::DW_FORM_sec_offset,
+                    (".debug_line", tables.into()),
+                    offset.0,
+                );
+            }
+            (AttributeValue::DebugAddrIndex(index), _) if !is_dwarf_5 => {
+                let address = Address::linked(own.address(index)?);
+                self.attribute(name, gimli::DW_FORM_addr).address(address);
+            }
+            (AttributeValue::Exprloc(old), _) => {
+                self.expression(name, &Expression::from_bytes(&old.0))
+            }
+            _ => {
+                let span = &attribute.bytes;
+                let bytes = own
+                    .header
+                    .range(gimli::UnitOffset(span.start)..gimli::UnitOffset(span.end));
+                let bytes = if span.is_empty() { &[] } else { bytes?.slice() };
+                let alone = Attribute {
+                    bytes: 0..bytes.len(),
+                    ..*attribute
+                };
+                return Ok(self.copy_bytes(
+                    &alone,
+                    Old {
+                        bytes,
+                        ..Old::default()
+                    },
+                ));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    fn in_block(&mut self, name: DwAt, form: DwForm, block: Block<'file>, offset: usize) {
+        let number = self.written.blocks.len();
+        self.written.blocks.push(block);
+        (self.attribute(name, form)).word(Pending::InBlock(number, offset as u64));
     }
 
     /// Adds an entry's new children, and ends its list of children.
@@ -200,11 +397,16 @@ impl<'a> Writer<'a> {
             self.declarations();
             self.base_types();
         }
-        self.output.bytes.push(0);
+        self.written.unit.bytes.push(0);
     }
 
     fn variable(&mut self, origin: EntryId, location: &NewLocation) {
-        let entry = self.entries.unit.entry(gimli::UnitOffset(origin.0));
+        let index = origin.unit();
+        let entry = Unit {
+            index,
+            ..self.entries.unit
+        }
+        .entry(origin.offset());
         self.begin(Some(Label::of(location.variable)), entry.tag(), false);
         self.location(location);
         match (location.variable, entry.name(), unit::type_of(entry)) {
@@ -222,10 +424,29 @@ impl<'a> Writer<'a> {
     fn location(&mut self, location: &NewLocation) {
         match location.list.as_slice() {
             [(_, only), ..] if location.is_uniform => self.expression(gimli::DW_AT_location, only),
-            _ => {
-                let list = self.lists.add(location);
-                self.list(gimli::DW_AT_location, list);
+            _ => self.new_list(gimli::DW_AT_location, location.base, &location.list),
+        }
+    }
+
+    fn new_list(&mut self, name: DwAt, base: Address, list: &LocationList) {
+        let list = match self.entries.unit.is_split() {
+            true => {
+                let restated = list
+                    .iter()
+                    .map(|it| (it.0.clone(), self.restated(&it.1).into_owned()));
+                self.lists.add(base, &Vec::from_iter(restated))
             }
+            false => self.lists.add(base, list),
+        };
+        self.list(name, list);
+    }
+
+    fn restated<'e>(&self, expression: &'e Expression) -> Cow<'e, Expression> {
+        // Base types come first, before any entry is moved out of its order.
+        let (unit, entries) = (self.entries.unit, &self.written.entries);
+        match unit.is_split() {
+            true => Cow::Owned(unsplit::expression(unit, entries, expression).unwrap_or_default()),
+            false => Cow::Borrowed(expression),
         }
     }
 
@@ -256,7 +477,7 @@ impl<'a> Writer<'a> {
         self.end();
         if !call.arguments.is_empty() {
             self.arguments(&call.arguments);
-            self.output.bytes.push(0);
+            self.written.unit.bytes.push(0);
         }
     }
 
@@ -347,8 +568,11 @@ impl<'a> Writer<'a> {
     }
 
     fn begin(&mut self, label: Option<Label>, tag: DwTag, has_children: bool) {
-        self.labels
-            .extend(label.map(|label| (label, self.output.bytes.len())));
+        let at = self.written.unit.bytes.len() as u32;
+        match label {
+            Some(Label::Old(id)) => self.written.entries.push((id.offset().0 as u32, at)),
+            new => self.written.new_entries.extend(new.zip(Some(at))),
+        }
         self.shape.clear();
         unsigned(&mut self.shape, tag.0.into());
         self.shape.push(has_children.into());
@@ -365,13 +589,17 @@ impl<'a> Writer<'a> {
     }
 
     fn reference(&mut self, name: DwAt, target: Label) {
-        self.attribute(name, gimli::DW_FORM_ref4)
-            .word(Pending::InUnit(target));
+        match target {
+            Label::Old(id) if id.unit() != self.entries.unit.index => {
+                (self.attribute(name, gimli::DW_FORM_ref_addr)).word(Pending::InSection(target))
+            }
+            _ => (self.attribute(name, gimli::DW_FORM_ref4)).word(Pending::InUnit(target)),
+        }
     }
 
     fn expression(&mut self, name: DwAt, expression: &Expression) {
-        self.attribute(name, gimli::DW_FORM_exprloc)
-            .counted_expression(expression);
+        let expression = self.restated(expression);
+        (self.attribute(name, gimli::DW_FORM_exprloc)).counted_expression(&expression);
     }
 
     fn list(&mut self, name: DwAt, list: ListReference) {
@@ -393,8 +621,8 @@ impl<'a> Writer<'a> {
             unsigned(&mut self.abbreviations, code);
             self.abbreviations.extend(self.shape.iter().chain(&[0, 0]));
         }
-        unsigned(&mut self.output.bytes, code);
-        self.output.take_from(&mut self.values);
+        unsigned(&mut self.written.unit.bytes, code);
+        self.written.unit.take_from(&mut self.values);
     }
 }
 
