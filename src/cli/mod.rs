@@ -19,6 +19,7 @@ mod outcome;
 mod output;
 mod protect;
 mod question;
+mod repair;
 mod rules;
 mod source;
 mod stored;
@@ -42,6 +43,7 @@ use self::outcome::Outcome;
     after_help = "\
 Examples:
   dbgkeep why parse.c:120 depth -- clang -g -O2 -c parse.c
+  dbgkeep repair target/release/app --in-place
   dbgkeep cc clang -g -O2 -c parse.c
   dbgkeep check program.ll
 
@@ -61,6 +63,7 @@ enum Command {
     Why(why::Args),
     Debug(debug::Args),
     Losses(losses::Args),
+    Repair(repair::Args),
     Cc(cc::Args),
     Check(check::Args),
     Fix(fix::Args),
@@ -112,6 +115,7 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
         Command::Why(args) => why::run(args),
         Command::Losses(args) => losses::run(args),
         Command::Cc(_) | Command::Debug(_) => unreachable!("these have returned above"),
+        Command::Repair(args) => repair::run(args),
         Command::Check(args) => check::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Rules(args) => rules::run(args),

@@ -70,13 +70,26 @@ pub fn bitcode(input: &Path, was_bitcode: bool, output: &Path) -> anyhow::Result
     Ok(())
 }
 
-fn is_source_or_product(path: &Path) -> bool {
+/// A binary may take the place of another, but not of a source.
+pub fn sources(option: &str, path: &Path) -> anyhow::Result<()> {
+    ensure!(
+        !(path.is_file() && is_source(path)),
+        "{option} would overwrite the source file {}\nhelp: name another file",
+        path.display()
+    );
+    Ok(())
+}
+
+fn is_source(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    SOURCE_EXTENSIONS.iter().any(|known| extension == *known)
+        || path.ends_with("compile_commands.json")
+}
+
+fn is_source_or_product(path: &Path) -> bool {
     let mut start = [0; 4];
     let is_read = File::open(path)
         .and_then(|mut file| file.read_exact(&mut start))
         .is_ok();
-    SOURCE_EXTENSIONS.iter().any(|known| extension == *known)
-        || path.ends_with("compile_commands.json")
-        || is_read && BUILD_PRODUCTS.contains(&&start)
+    is_source(path) || is_read && BUILD_PRODUCTS.contains(&&start)
 }

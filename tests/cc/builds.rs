@@ -1,8 +1,8 @@
 //! `cc` can be left on in any build: it touches nothing else, fails nothing, and is never silent about a refusal.
 
-use dbgkeep_testkit::{Finished, Scratch};
+use dbgkeep_testkit::Scratch;
 
-use crate::DBGKEEP;
+use crate::shell::{shell, succeeds};
 
 const SUM: &str = "void note(long);\nint invoice(int a, int b, int c) {\n  int net = a + 15 + b;\n  note(1);\n  return net + c + 4;\n}\n";
 const MAIN: &str = "int invoice(int, int, int);\nvoid note(long v) {}\nint main(void) { return invoice(1, 2, 3) != 25; }\n";
@@ -19,20 +19,6 @@ fn project() -> Scratch {
         "fn main() {\n    std::hint::black_box(std::env::args().count());\n}\n",
     );
     scratch
-}
-
-/// Runs a line of the shell, in which `$CC` is the launcher with `--strict --stats`.
-fn shell(scratch: &Scratch, line: &str) -> Finished {
-    let script =
-        format!("unset MAKEFLAGS MAKELEVEL CARGO_MAKEFLAGS; CC=\"$0 cc --strict --stats\"; {line}");
-    scratch.try_run("bash", &["-ec", &script, DBGKEEP], b"")
-}
-
-#[track_caller]
-fn succeeds(scratch: &Scratch, line: &str) -> String {
-    let finished = shell(scratch, line);
-    assert_eq!(finished.code, Some(0), "{line}: {finished:?}");
-    finished.stderr
 }
 
 #[track_caller]
@@ -264,7 +250,9 @@ fn no_more_compilers_run_at_once_than_make_allows() {
     for (jobs, expected) in [("-j1", "+-+-"), ("-j2", "++--")] {
         let said = succeeds(
             &scratch,
-            &format!("rm -f log; make -s {jobs} LAUNCHER=\"$0 --threads 2 cc --strict\""),
+            &format!(
+                "rm -f log; touch lib.rs; make -s {jobs} LAUNCHER=\"$0 --threads 2 cc --strict\""
+            ),
         );
         // make complains if a token is not given back.
         assert_eq!(
@@ -275,7 +263,7 @@ fn no_more_compilers_run_at_once_than_make_allows() {
     scratch.write("Makefile", "all: one other\nother:\n\tuntil [ -e done ]; do sleep 0.05; done\none:\n\t+$(LAUNCHER) ./rustc -g -O -Ccodegen-units=1 --crate-type=lib lib.rs; touch done\n");
     succeeds(
         &scratch,
-        "rm log; make -s -j2 other one LAUNCHER=\"$0 --threads 2 cc --strict\"",
+        "rm log; touch lib.rs; make -s -j2 other one LAUNCHER=\"$0 --threads 2 cc --strict\"",
     );
     assert_eq!(scratch.read("log").replace('\n', ""), "+-+-");
 }
@@ -285,7 +273,7 @@ fn a_repair_that_is_killed_leaves_the_compilers_output_and_no_litter() {
     let scratch = project();
     // The second run notes the temporary folder's mode, and ends its parent as the kernel does when memory runs out.
     scratch.script("rustc",
-        "rustc \"$@\"; case $* in *save-temps*) stat -c %a tmp/.dbgkeep-* >mode; kill -KILL $PPID; esac",
+        "rustc \"$@\"; case $* in *no-prepopulate*) stat -c %a $DBGKEEP_CACHE_DIR/*/.dbgkeep-* >mode; kill -KILL $PPID; esac",
     );
     let compile = "./rustc -g -O -Ccodegen-units=1 --crate-type=lib lib.rs";
     succeeds(
@@ -295,7 +283,9 @@ fn a_repair_that_is_killed_leaves_the_compilers_output_and_no_litter() {
     let launcher = "TMPDIR=$PWD/tmp $0 --threads 1 cc";
     let said = succeeds(
         &scratch,
-        &format!("{launcher} {compile}; cmp liblib.rlib stock; rmdir tmp; mkdir tmp"),
+        &format!(
+            "{launcher} {compile}; cmp liblib.rlib stock; ! find tmp $DBGKEEP_CACHE_DIR | grep dbgkeep-"
+        ),
     );
     assert!(
         said.contains("lib.rs as it is: the repair ran out of memory"),

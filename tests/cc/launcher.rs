@@ -67,7 +67,7 @@ fn messages_and_status_are_the_compilers() {
 #[test]
 fn what_cannot_be_repaired_is_delivered_as_it_is_with_one_line() {
     let scratch = project();
-    for (flag, reason) in [("-flto", "LTO"), ("--target=aarch64-linux-gnu", "x86-64")] {
+    for (flag, reason) in [("-m32", "x86-64"), ("--target=aarch64-linux-gnu", "x86-64")] {
         let words = ["clang-22", "-O2", "-g", flag, "-c", "my sum.c", "-o", "a.o"];
         scratch.run(words[0], &words[1..]);
         let stock = bytes(&scratch, "a.o");

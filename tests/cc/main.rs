@@ -1,4 +1,4 @@
-//! `dbgkeep cc`, as a build and a debugger see it.
+//! `dbgkeep cc` and `dbgkeep repair`, as a build and a debugger see it.
 
 mod bench;
 mod builds;
@@ -7,6 +7,8 @@ mod generate;
 mod launcher;
 mod misread;
 mod objects;
+mod shell;
+mod shipped;
 mod traps;
 mod wrong_values;
 

@@ -9,4 +9,5 @@ pub mod llvm_tools;
 pub mod paths;
 pub mod project;
 pub mod scratch;
+pub mod stamps;
 pub mod supervisor;

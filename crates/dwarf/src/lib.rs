@@ -27,7 +27,7 @@ mod types;
 pub use debug_info::DebugInfo;
 pub use entry::demangle;
 pub use error::Error;
-pub use file::{Architecture, Export, Segments, Symbol, ThreadLocalSegment};
+pub use file::{Architecture, Export, Segments, Symbol, ThreadLocalSegment, path_by_build_id};
 pub use source::{
     Availability, CompileUnit, Frame, Global, LineRow, Location, Scope, SourcePosition, Variable,
     is_standard_library, normalize,

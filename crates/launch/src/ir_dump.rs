@@ -1,11 +1,11 @@
-//! Takes the IR from the very run of the compiler that makes an object.
+//! Takes the IR from the very run of clang that makes an object.
 //!
 //! A second run of a front end need not give the same IR: a macro can expand to the time or to a
 //! random number, and a file can change in between. So LLVM is told to print the module before its
 //! first pass, and then goes on to make the object.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -37,10 +37,8 @@ impl IrDump {
         Ok(Self { folder, handle })
     }
 
-    /// For `-mllvm` or `-Cllvm-args`.
+    /// For `-mllvm`.
     pub fn llvm_options(&self) -> Vec<String> {
-        // rustc takes only UTF-8, and splits LLVM's options at spaces.
-        let plain = (self.folder.to_str()).filter(|path| !path.contains(char::is_whitespace));
         let by_handle = || {
             format!(
                 "/proc/{}/fd/{}",
@@ -48,7 +46,7 @@ impl IrDump {
                 self.handle.as_raw_fd()
             )
         };
-        let folder = plain.map_or_else(by_handle, str::to_owned);
+        let folder = self.folder.to_str().map_or_else(by_handle, str::to_owned);
         vec![PRINT.to_owned(), format!("{FOLDER_OPTION}={folder}")]
     }
 
@@ -58,11 +56,7 @@ impl IrDump {
         match compile::run(&mut command(&options)) {
             Err(CompileError::Failed { messages, .. }) if messages.contains(FOLDER_OPTION) => {
                 let output = compile::run(&mut command(&options[..1]))?;
-                // rustc's notices are on the same stream.
-                let lines = output.stderr.split_inclusive(|&byte| byte == b'\n');
-                let is_ir = |line: &&[u8]| !line.starts_with(b"{\"");
-                let text: Vec<u8> = lines.filter(is_ir).flatten().copied().collect();
-                fs::write(self.folder.join("printed.ll"), text)?;
+                fs::write(self.folder.join("printed.ll"), &output.stderr)?;
                 Ok(output)
             }
             result => Ok(result?),
@@ -86,23 +80,7 @@ impl IrDump {
         Ok(dbgkeep_ir::text::read(&text[..end])?)
     }
 
-    pub fn module_name(&self) -> Result<String, Refusal> {
-        let file = File::open(self.file().ok_or(Refusal::NothingToRead)?)?;
-        let mut lines = BufReader::new(file).lines().map_while(Result::ok);
-        let name = lines.find_map(|line| {
-            Some(
-                line.strip_prefix(MODULE_START)?
-                    .strip_suffix('\'')?
-                    .to_owned(),
-            )
-        });
-        name.ok_or(Refusal::NothingToRead)
-    }
-
-    /// Some releases of rustc also optimise a small module of their own, which names the allocator.
     fn file(&self) -> Option<PathBuf> {
-        let entries = fs::read_dir(&self.folder).ok()?.flatten();
-        let largest = entries.max_by_key(|entry| entry.metadata().map_or(0, |file| file.len()));
-        Some(largest?.path())
+        Some(fs::read_dir(&self.folder).ok()?.flatten().next()?.path())
     }
 }

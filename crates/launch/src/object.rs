@@ -40,7 +40,7 @@ pub fn unchanged(object: &[u8]) -> Result<Repaired, Refusal> {
     })
 }
 
-fn ensure_same_code(stock: &[u8], ours: &[u8]) -> Result<(), Refusal> {
+pub fn ensure_same_code(stock: &[u8], ours: &[u8]) -> Result<(), Refusal> {
     (same_but_for_debug_info(stock, ours)?.then_some(())).ok_or(Refusal::CodeDiffers)
 }
 

@@ -4,8 +4,11 @@ use std::io;
 use std::path::PathBuf;
 
 use dbgkeep_driver::compile::CompileError;
+use dbgkeep_dwarf::edit::Unit;
 use dbgkeep_ir::text::ReadError;
 use dbgkeep_repair::Report;
+
+use crate::library::Absence;
 
 pub struct Delivery {
     /// An output, or where that is not known a source.
@@ -17,6 +20,8 @@ pub enum Outcome {
     Repaired(Repaired),
     /// Unoptimised Rust keeps every variable in its slot, so there is nothing to recover.
     Unoptimized,
+    /// Its code is made or joined when it is linked. The flag says that the link is known to come through us.
+    AwaitsLink(bool),
     Refused(Refusal),
 }
 
@@ -27,6 +32,30 @@ pub struct Repaired {
     pub fixes: usize,
     pub debug_bytes_before: u64,
     pub debug_bytes_after: u64,
+    /// How many units were repaired with the IR of a library.
+    pub units: usize,
+    pub left: Vec<LeftUnit>,
+}
+
+/// A unit that is as the compiler wrote it.
+#[derive(Clone, Debug)]
+pub struct LeftUnit {
+    pub source: PathBuf,
+    pub absence: Absence,
+    /// Their symbols. Empty unless the absence is a loss.
+    pub functions: Vec<String>,
+}
+
+impl LeftUnit {
+    pub(crate) fn new((unit, absence): (&Unit, Absence)) -> Self {
+        let names = (unit.functions.iter().map(|it| &it.linkage_name)).chain(&unit.split_functions);
+        let names = names.filter(|_| absence.is_loss());
+        Self {
+            source: unit.origin.source_path(),
+            functions: names.map(|it| String::from_utf8_lossy(it).into()).collect(),
+            absence,
+        }
+    }
 }
 
 /// Why an output is as the compiler left it.
@@ -56,8 +85,8 @@ pub enum Obstacle {
     UnknownCompiler(PathBuf),
     NotLlvm,
     Lto,
+    /// Before DWARF 5, a split unit's addresses can be read only once they are linked.
     SplitDwarf,
-    SeveralCodegenUnits,
     OtherTarget,
     /// An input or the output is a pipe or a device.
     Stream,
@@ -85,6 +114,8 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Refusal>) -> Result<T,
 impl std::ops::AddAssign for Repaired {
     fn add_assign(&mut self, other: Self) {
         self.report += other.report;
+        self.units += other.units;
+        self.left.extend(other.left);
         self.fixes += other.fixes;
         self.debug_bytes_before += other.debug_bytes_before;
         self.debug_bytes_after += other.debug_bytes_after;

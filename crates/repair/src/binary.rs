@@ -3,7 +3,7 @@
 use dbgkeep_dwarf::Error;
 use dbgkeep_dwarf::edit::{Address, File, Function, Unit};
 
-use crate::machine::Image;
+use crate::machine::{Image, Witness};
 
 pub struct Binary<'a> {
     pub file: &'a File,
@@ -25,6 +25,14 @@ impl<'a> Binary<'a> {
             image: Image::new(&file.elf)?,
             functions,
         })
+    }
+
+    /// The first of a unit's functions for which a product of the build has other code.
+    pub fn first_difference<'u>(&self, unit: &'u Unit, witness: &Witness) -> Option<&'u Function> {
+        // The copy of an inline function that was kept may be another unit's.
+        let mut own =
+            (unit.functions.iter()).filter(|it| self.functions_at(it.code.start).len() == 1);
+        own.find(|it| witness.has(&self.image, &it.code) == Some(false))
     }
 
     /// GNU ld points every unit's entry for an inline function at the one copy that it keeps.

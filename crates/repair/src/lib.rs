@@ -42,6 +42,7 @@ mod vet;
 
 pub use binary::Binary;
 pub use gather::UnitRepair;
+pub use machine::Witness;
 pub use object::{dump, repair};
 pub use report::{
     Evidence, EvidenceSet, Explanation, Gap, Obstacle, Options, ProofStep, ProvedPart, Report,

@@ -9,7 +9,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// A temporary folder in which programs run.
-pub struct Scratch(tempfile::TempDir);
+pub struct Scratch {
+    folder: tempfile::TempDir,
+    /// Keeps dbgkeep out of the user's own cache.
+    cache: tempfile::TempDir,
+}
 
 /// How a program ended.
 #[derive(Debug)]
@@ -28,11 +32,12 @@ impl Default for Scratch {
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().expect("a temporary folder"))
+        let [folder, cache] = [(); 2].map(|()| tempfile::tempdir().expect("a temporary folder"));
+        Self { folder, cache }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -75,8 +80,9 @@ impl Scratch {
         let program = program.as_ref();
         let spawned = Command::new(program)
             .args(args)
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .env("NO_COLOR", "1")
+            .env("DBGKEEP_CACHE_DIR", self.cache.path())
             .env("DEBUGINFOD_URLS", "")
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())

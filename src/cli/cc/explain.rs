@@ -146,7 +146,7 @@ fn evidence(evidence: Evidence) -> (&'static str, &'static str) {
     }
 }
 
-fn obstacle(obstacle: Obstacle) -> &'static str {
+pub fn obstacle(obstacle: Obstacle) -> &'static str {
     match obstacle {
         Obstacle::UnknownCode => "some of its instructions or jumps cannot be followed",
         Obstacle::SeveralRanges => "its code is in several ranges",
@@ -159,7 +159,7 @@ fn obstacle(obstacle: Obstacle) -> &'static str {
 }
 
 /// The lines that follow the counts of `--stats`.
-pub fn details(report: &Report) -> Vec<String> {
+pub fn by_evidence(report: &Report) -> Option<String> {
     let each = Evidence::ALL
         .into_iter()
         .zip(report.stats.bytes_by_evidence);
@@ -167,8 +167,11 @@ pub fn details(report: &Report) -> Vec<String> {
         .filter(|it| it.1 > 0)
         .map(|it| format!("{} {}", evidence(it.0).0, it.1))
         .collect();
-    let summary = (!used.is_empty()).then(|| format!("  bytes by evidence: {}", used.join(", ")));
+    (!used.is_empty()).then(|| format!("  bytes by evidence: {}", used.join(", ")))
+}
+
+pub fn details(report: &Report) -> Vec<String> {
     let skipped = (report.skipped.iter())
         .map(|it| format!("  skipped {}: {}", it.function, obstacle(it.obstacle)));
-    summary.into_iter().chain(skipped).collect()
+    by_evidence(report).into_iter().chain(skipped).collect()
 }

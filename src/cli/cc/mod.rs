@@ -1,6 +1,7 @@
 //! `dbgkeep cc`.
 
-mod explain;
+pub mod explain;
+mod once;
 mod sentences;
 
 use std::env;
@@ -138,6 +139,13 @@ impl Args {
                 say("not optimised, so nothing is lost");
                 Outcome::Done
             }
+            launch::Outcome::AwaitsLink(comes_through_us) => {
+                say("repaired when it is linked");
+                if !comes_through_us && once::is_first(sentences::AWAITS_LINK) {
+                    writeln!(io::stderr(), "dbgkeep: {}", sentences::AWAITS_LINK).ok();
+                }
+                Outcome::Done
+            }
             launch::Outcome::Repaired(repaired) => {
                 say(&sentences::summary(&repaired));
                 let details = wants_stats.then(|| explain::details(&repaired.report));
@@ -146,7 +154,8 @@ impl Args {
                 for line in details.into_iter().chain(explanations).flatten() {
                     writeln!(io::stderr(), "{}", Printable(&line)).ok();
                 }
-                sentences::split_functions(&repaired, &file)
+                (sentences::left_units(&repaired, &file))
+                    .or_else(|| sentences::split_functions(&repaired, &file))
                     .map_or(Outcome::Done, |message| self.complain(message))
             }
         }
@@ -163,7 +172,12 @@ impl Args {
             output::report_error(&anyhow::anyhow!(message));
             return Outcome::Failed;
         }
-        output::report_warning(&message);
+        let reason = message
+            .split_once(" as it is: ")
+            .map_or(&*message, |it| it.1);
+        if once::is_first(reason) {
+            once::warn(&message);
+        }
         Outcome::Done
     }
 }

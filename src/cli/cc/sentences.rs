@@ -34,13 +34,31 @@ fn obstacle(obstacle: &Obstacle) -> String {
         }
         Obstacle::NotLlvm => "the compiler is not based on LLVM",
         Obstacle::Lto => "with LTO the code is made when it is linked",
-        Obstacle::SplitDwarf => "split DWARF is not supported",
-        Obstacle::SeveralCodegenUnits => "rustc uses several codegen units; set `codegen-units = 1`",
+        Obstacle::SplitDwarf => "split DWARF 4 can be read only once it is linked",
         Obstacle::OtherTarget => "targets other than x86-64 ELF are not supported",
         Obstacle::Stream => "the input or the output is not a regular file",
         Obstacle::Listing => "it is assembly or IR, not an object",
     }
     .to_owned()
+}
+
+pub const AWAITS_LINK: &str = "with LTO or split DWARF, debug info is repaired once it is linked: \
+    link through `dbgkeep cc`, or run `dbgkeep repair` on the result";
+
+/// `None` if no unit that the build has was left.
+pub fn left_units(repaired: &Repaired, file: &str) -> Option<String> {
+    let mut left = repaired.left.iter().filter(|it| it.absence.is_loss());
+    let first = left.next()?;
+    let others = if left.any(|it| it.source != first.source) {
+        " and others"
+    } else {
+        ""
+    };
+    let reason = crate::cli::repair::sentences::absence(&first.absence);
+    Some(format!(
+        "dbgkeep left the debug info of {}{others} in {file} as it is: {reason}",
+        first.source.display()
+    ))
 }
 
 /// `None` if every function is in one range.

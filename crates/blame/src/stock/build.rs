@@ -15,11 +15,11 @@ use dbgkeep_driver::compile::{
 };
 use dbgkeep_driver::llvm_tools::LlvmTools;
 use dbgkeep_driver::scratch;
+use dbgkeep_driver::stamps::{sources_stamp, tools_stamp};
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{Module, text};
 use hashbrown::HashSet;
 
-use super::inputs::{sources_stamp, tools_stamp};
 use super::object::without_unit_suffix;
 use crate::error::Error;
 

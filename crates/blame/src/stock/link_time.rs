@@ -12,13 +12,13 @@ use std::sync::Arc;
 
 use dbgkeep_driver::compile::{self, Compile, Family, Product, Stage};
 use dbgkeep_driver::scratch;
+use dbgkeep_driver::stamps::stamp;
 use dbgkeep_dwarf::{CompileUnit, DebugInfo, Scope};
 use dbgkeep_ir::text;
 use hashbrown::HashMap;
 
 use super::build::{Build, Optimizer, produce};
 use super::builds::Builds;
-use super::inputs::stamp;
 use super::object::{global_definitions, without_unit_suffix};
 use super::programs::link_command;
 use crate::error::Error;

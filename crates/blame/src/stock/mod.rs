@@ -4,7 +4,6 @@ mod build;
 mod builds;
 mod debuggee;
 mod host;
-mod inputs;
 mod link_time;
 mod object;
 mod programs;

@@ -17,7 +17,7 @@ pub(super) fn compiles(
     progress: Progress,
 ) -> Result<Option<Vec<Compile>>, Error> {
     progress(Activity::FindingCommands);
-    let found = || binary.and_then(|(path, info)| Project::of_binary(path, info));
+    let found = || binary.and_then(|(path, info)| Project::of_binary(path, info, &question.cache));
     let project = question.project.clone().or_else(found);
     Ok(project
         .map(|it| it.usable_compiles(selection, &question.cache))

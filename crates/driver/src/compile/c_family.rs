@@ -1,7 +1,7 @@
 //! The arguments of clang and gcc.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Argument, DebugLevel, Role, Settings, Source, Stage};
 
@@ -187,5 +187,15 @@ fn note_setting(text: &str, value: Option<OsString>, settings: &mut Settings) {
                 settings.target = Some(triple.to_owned());
             }
         }
+    }
+}
+
+pub(super) fn outputs(settings: &Settings) -> Vec<PathBuf> {
+    let object = |source: &Source| Some(Path::new(source.path.file_name()?).with_extension("o"));
+    match (&settings.output, settings.stage) {
+        (_, Stage::NoCode | Stage::Listing) => Vec::new(),
+        (Some(output), _) => vec![output.clone()],
+        (None, Stage::Object) => settings.sources.iter().filter_map(object).collect(),
+        (None, Stage::Link) => vec!["a.out".into()],
     }
 }

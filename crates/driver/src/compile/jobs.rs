@@ -14,7 +14,7 @@ use super::{CompileError, Invocation, Stage, run};
 const SIDE_FILES: &[&str] = &[
     "-dependency-file", "-dependency-dot", "-serialize-diagnostic-file", "-opt-record-file",
     "-stack-usage-file", "-header-include-file", "-diagnostic-log-file", "-module-dependency-dir",
-    "-coverage-notes-file", "-ftime-trace", "-stats-file", "-fmodule-output",
+    "-coverage-notes-file", "-ftime-trace", "-stats-file", "-fmodule-output", "-split-dwarf-output",
 ];
 
 /// Options of `-cc1` that put the command line into the object.

@@ -13,6 +13,7 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -130,6 +131,8 @@ pub struct Settings {
     pub output: Option<PathBuf>,
     /// rustc's `--out-dir`.
     pub output_folder: Option<PathBuf>,
+    /// rustc's `-C extra-filename`.
+    pub output_suffix: String,
     /// rustc's `--emit`s.
     pub emits: Vec<Emit>,
     /// Whether rustc has `-C incremental`.
@@ -155,6 +158,7 @@ impl Default for Settings {
             stage: Stage::Link,
             output: None,
             output_folder: None,
+            output_suffix: String::new(),
             emits: Vec::new(),
             is_incremental: false,
             debug: DebugLevel::None,
@@ -183,6 +187,18 @@ pub struct Compile {
     pub settings: Settings,
     /// Whether the user runs it through `dbgkeep cc`.
     pub is_repaired: bool,
+    pub last_run: LastRun,
+    /// Its outputs are in a build of our own, with the sources that build scripts made for it.
+    pub own_folder: Option<PathBuf>,
+}
+
+/// What the project knows about the user's own run of a compile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LastRun {
+    Unknown,
+    Began(SystemTime),
+    /// Its inputs have changed since.
+    Outdated,
 }
 
 impl Compile {
@@ -222,6 +238,8 @@ impl Compile {
             arguments,
             settings,
             is_repaired: false,
+            last_run: LastRun::Unknown,
+            own_folder: None,
         })
     }
 
@@ -257,13 +275,38 @@ impl Compile {
     }
 
     pub fn crate_name(&self) -> Option<&str> {
-        self.arguments
-            .iter()
-            .find_map(|argument| match &argument.words[..] {
-                [option, name] if option == "--crate-name" => name.to_str(),
-                [joined] => joined.to_str()?.strip_prefix("--crate-name="),
-                _ => None,
-            })
+        self.values_of("--crate-name").next()
+    }
+
+    /// The values of a long option, joined to it or in the next word.
+    fn values_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        (self.arguments.iter()).filter_map(move |argument| match &argument.words[..] {
+            [option, value] if option == name => value.to_str(),
+            [joined] => joined.to_str()?.strip_prefix(name)?.strip_prefix('='),
+            _ => None,
+        })
+    }
+
+    /// The files of the crates that rustc is told of.
+    pub fn externs(&self) -> impl Iterator<Item = PathBuf> {
+        (self.values_of("--extern"))
+            .filter_map(|it| Some(self.directory.join(it.split_once('=')?.1)))
+    }
+
+    /// The value of a variable of the environment, as the compiler gets it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let own = self.environment.iter().rfind(|it| it.0 == name);
+        own.map(|it| it.1.clone())
+            .or_else(|| std::env::var_os(name))
+    }
+
+    /// The files that it may write code to. rustc's can depend on attributes in the source.
+    pub fn outputs(&self) -> Vec<PathBuf> {
+        let named = match self.family {
+            Family::Rustc => rustc::outputs(self),
+            _ => c_family::outputs(&self.settings),
+        };
+        named.iter().map(|it| self.directory.join(it)).collect()
     }
 
     /// Whether it is the rustc that links a file of this name, to which cargo may have added a hash.

@@ -1,8 +1,9 @@
 //! The arguments of rustc.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
-use super::{Argument, DebugLevel, Emit, Role, Settings, Source, Stage};
+use super::{Argument, Compile, DebugLevel, Emit, Role, Settings, Source, Stage};
 
 /// Options that take a value, joined or in the next word.
 #[rustfmt::skip]
@@ -121,6 +122,7 @@ fn codegen_option(text: &str, settings: &mut Settings) -> Role {
     match name.replace('_', "-").as_str() {
         "opt-level" => settings.optimization = value.to_owned(),
         "codegen-units" => settings.codegen_units = value.parse().ok(),
+        "extra-filename" => settings.output_suffix = value.to_owned(),
         "lto" => settings.lto = is_on,
         "linker-plugin-lto" => settings.lto |= is_on,
         "split-debuginfo" => settings.splits_dwarf = is_on,
@@ -139,4 +141,52 @@ fn codegen_option(text: &str, settings: &mut Settings) -> Role {
         _ => {}
     }
     Role::Other
+}
+
+pub(super) fn outputs(compile: &Compile) -> Vec<PathBuf> {
+    let (settings, link) = (&compile.settings, [emit("link")]);
+    let emits = if settings.emits.is_empty() {
+        &link[..]
+    } else {
+        &settings.emits
+    };
+    let stem = |path: &Path| {
+        path.file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let source = settings.sources.first().map(|it| stem(&it.path));
+    let name = compile
+        .crate_name()
+        .map(str::to_owned)
+        .or(source)
+        .unwrap_or_default();
+    let library = name.replace('-', "_");
+    let own = settings.output.as_deref().map_or(name, stem);
+    let folder =
+        (settings.output.as_deref()).map_or(settings.output_folder.as_deref(), Path::parent);
+    let file = |stem: &str, extension: &str| {
+        (folder.unwrap_or("".as_ref())).join([stem, &settings.output_suffix, extension].concat())
+    };
+    let linked = |kind: &str| match kind {
+        "bin" => file(&own, ""),
+        "lib" | "rlib" => file(&format!("lib{library}"), ".rlib"),
+        "staticlib" => file(&format!("lib{library}"), ".a"),
+        _ => file(&format!("lib{library}"), ".so"),
+    };
+    let kinds = match &settings.crate_types[..] {
+        [] => vec!["bin", "lib", "staticlib", "cdylib"],
+        given => given.iter().map(String::as_str).collect(),
+    };
+    // `-o` is the name itself only where there is one output to name.
+    let unnamed = emits.iter().filter(|it| it.path.is_none()).count();
+    let only = settings.output.as_ref().filter(|_| unnamed == 1);
+    let paths = |emit: &Emit| match (emit.path.as_ref().or(only), stage(emit)) {
+        (_, Stage::NoCode | Stage::Listing) => Vec::new(),
+        (Some(path), _) => vec![path.clone()],
+        (None, Stage::Object) => vec![file(&own, ".o")],
+        (None, Stage::Link) => kinds.iter().map(|it| linked(it)).collect(),
+    };
+    emits.iter().flat_map(paths).collect()
 }

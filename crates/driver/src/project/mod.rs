@@ -4,8 +4,10 @@ mod cargo;
 mod database;
 mod error;
 mod includes;
+pub mod records;
 mod selection;
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -19,6 +21,7 @@ pub use self::error::Error;
 pub use self::selection::Selection;
 use crate::cache::Cache;
 use crate::compile::Compile;
+use crate::paths::is_named;
 
 /// A build, and the way to learn its commands.
 #[derive(Clone, Debug)]
@@ -28,6 +31,8 @@ pub enum Project {
     /// The same for cargo.
     Cargo(Vec<OsString>, PathBuf),
     Database(PathBuf),
+    /// The sources of a binary, for whose commands `cc` may have left records.
+    Recorded(Vec<PathBuf>),
 }
 
 impl Project {
@@ -66,8 +71,9 @@ impl Project {
         }
     }
 
-    /// The build at or above the binary's folder, or else above the folders in which its units were compiled.
-    pub fn of_binary(binary: &Path, info: &DebugInfo) -> Option<Self> {
+    /// The build at or above the binary's folder, or else above the folders in which its units were
+    /// compiled, or else the one that `cc` has seen.
+    pub fn of_binary(binary: &Path, info: &DebugInfo, cache: &Cache) -> Option<Self> {
         let binary = fs::canonicalize(binary).ok()?;
         let units = info.compile_units();
         // A dependency is compiled in its own package, and the units of the program itself come first.
@@ -82,8 +88,15 @@ impl Project {
                 .exists()
         };
         let mut starts = binary.parent().into_iter().chain(folders);
-        let folder = starts.find_map(|start| start.ancestors().find(describes_it))?;
-        Self::in_folder(folder, Some(&binary)).ok()
+        match starts.find_map(|start| start.ancestors().find(describes_it)) {
+            Some(folder) => Self::in_folder(folder, Some(&binary)).ok(),
+            None => {
+                let sources = BTreeSet::from_iter(units.iter().map(|it| it.source_path()));
+                let is_recorded = |it: &PathBuf| records::find(cache, it).is_some();
+                let recorded = Vec::from_iter(sources.into_iter().filter(is_recorded));
+                (!recorded.is_empty()).then_some(Self::Recorded(recorded))
+            }
+        }
     }
 
     /// Each compile can fail on its own, as that of a tool that we do not know does.
@@ -99,6 +112,18 @@ impl Project {
                 compiles.into_iter().map(Ok).collect()
             }
             Self::Database(path) => database::compiles(path, selection)?,
+            Self::Recorded(sources) => {
+                let mut compiles =
+                    Vec::from_iter(sources.iter().filter_map(|it| records::find(cache, it)));
+                if let Selection::WithCodeFrom(file) = selection {
+                    let is_own = |it: &Compile| {
+                        (it.settings.sources.iter())
+                            .any(|source| is_named(file, &it.directory.join(&source.path)))
+                    };
+                    compiles.sort_by_key(|it| !is_own(it));
+                }
+                compiles.into_iter().map(Ok).collect()
+            }
         })
     }
 

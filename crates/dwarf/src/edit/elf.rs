@@ -98,7 +98,7 @@ impl Section {
         }
     }
 
-    fn read(section: &ElfSection64<LE>) -> Result<Self, Error> {
+    fn read(section: &ElfSection64<LE>, with_debug_info: bool) -> Result<Self, Error> {
         let header = *section.elf_section_header();
         if header.sh_type.get(LE) == elf::SHT_CREL {
             return Err(Error::Unsupported("compact relocations"));
@@ -108,7 +108,10 @@ impl Section {
         }
         Ok(Self {
             name: section.name_bytes()?.to_vec(),
-            data: section.uncompressed_data()?.into_owned(),
+            data: match with_debug_info || header.sh_flags.get(LE).contains(elf::SHF_ALLOC) {
+                true => section.uncompressed_data()?.into_owned(),
+                false => Vec::new(),
+            },
             relocations: Vec::new(),
             header,
         })
@@ -151,7 +154,7 @@ impl Section {
 }
 
 impl Elf {
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Error> {
+    pub(super) fn parse_sections(bytes: &[u8], with_debug_info: bool) -> Result<Self, Error> {
         use object::Object;
         let is_ours = |file: &ElfFile64<LE>| {
             let header = file.elf_header();
@@ -164,7 +167,9 @@ impl Elf {
         if file.elf_section_table().len() + 8 > usize::from(elf::SHN_LORESERVE) {
             return Err(Error::Unsupported("files with over 65,000 sections"));
         }
-        let sections = file.sections().map(|section| Section::read(&section));
+        let sections = file
+            .sections()
+            .map(|section| Section::read(&section, with_debug_info));
         let table = file.elf_symbol_table();
         let mut elf = Self {
             sections: ([Ok(Section::empty())].into_iter().chain(sections))

@@ -34,7 +34,7 @@ impl File {
 
     fn new(info: DebugInfo) -> Result<Self, Error> {
         let files = info.files();
-        let mut elf = Elf::parse(files.debug().bytes())?;
+        let mut elf = Elf::parse_sections(files.debug().bytes(), true)?;
         if elf.is_linked() {
             elf.load(files.binary.bytes(), files.separate.is_some())?;
         }
@@ -49,7 +49,7 @@ impl File {
     /// Those that LLVM may have written, without their functions. [`Self::read_functions`] adds these.
     pub fn unit_headers(&self) -> Vec<Unit> {
         let units: Vec<_> = self.info.units().filter(write::is_editable).collect();
-        units.into_par_iter().filter_map(Unit::header).collect()
+        units.into_par_iter().filter_map(Unit::of).collect()
     }
 
     pub fn read_functions(&self, unit: &mut Unit) -> Result<(), Error> {
@@ -65,6 +65,19 @@ impl File {
         let mut units = self.unit_headers();
         (units.par_iter_mut()).try_for_each(|unit| self.read_functions(unit))?;
         Ok(units)
+    }
+
+    /// The unit that has the code at an address of a linked file.
+    pub fn unit_at(&self, address: u64) -> Option<UnitId> {
+        Some(self.info.unit_at(address)?.index)
+    }
+
+    /// The size of its debug sections as they are stored, with those of its split DWARF.
+    pub fn debug_bytes(&self) -> u64 {
+        let files = self.info.files().with_dwarf();
+        files
+            .filter_map(|it| super::debug_bytes(it.bytes()).ok())
+            .sum()
     }
 
     pub fn type_at(&self, entry: EntryId) -> Type<'_> {

@@ -35,6 +35,15 @@ impl Loaded {
 }
 
 impl Elf {
+    /// Reads a file for its code and symbols, whatever its debug info.
+    pub fn read(bytes: &[u8]) -> Result<Self, Error> {
+        let mut elf = Self::parse_sections(bytes, false)?;
+        if elf.is_linked() {
+            elf.load(bytes, false)?;
+        }
+        Ok(elf)
+    }
+
     /// Takes what is loaded from `binary`. The sections and symbols may be those of its separate debug file.
     pub(super) fn load(&mut self, binary: &[u8], is_separate: bool) -> Result<(), Error> {
         let file = ElfFile64::<LE>::parse(binary)?;

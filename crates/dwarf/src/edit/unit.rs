@@ -41,6 +41,7 @@ pub struct Unit {
     pub integer_types: BTreeMap<usize, IntegerType>,
 }
 
+#[derive(Clone)]
 pub struct SourceFile {
     pub path: String,
     /// DWARF 5 can record it.
@@ -126,7 +127,7 @@ pub struct CallParameter {
 }
 
 impl Unit {
-    pub(super) fn header(unit: debug_info::Unit) -> Option<Self> {
+    pub(super) fn of(unit: debug_info::Unit) -> Option<Self> {
         let lines = unit.with_lines();
         let header = lines.line_program.as_ref().map(|it| it.header());
         let file = |(index, path): (u64, &String)| SourceFile {
@@ -134,17 +135,37 @@ impl Unit {
             md5: (header.filter(|it| it.file_has_md5()))
                 .and_then(|it| Some(*it.file(index)?.md5())),
         };
-        Some(Self {
-            id: unit.index,
-            origin: CompileUnit::of(unit)?,
-            is_repaired: unit.root().has(REPAIRED),
-            files: (0..).zip(unit.files()).map(file).collect(),
+        let files = (0..).zip(unit.files()).map(file).collect();
+        Some(Self::new(
+            unit.index,
+            CompileUnit::of(unit)?,
+            unit.root().has(REPAIRED),
+            files,
+        ))
+    }
+
+    fn new(id: UnitId, origin: CompileUnit, is_repaired: bool, files: Vec<SourceFile>) -> Self {
+        Self {
+            id,
+            origin,
+            is_repaired,
+            files,
             functions: Vec::new(),
             split_functions: Vec::new(),
             globals: Vec::new(),
             rows: Vec::new(),
             integer_types: BTreeMap::new(),
-        })
+        }
+    }
+
+    /// A copy without its functions.
+    pub fn header(&self) -> Self {
+        Self::new(
+            self.id,
+            self.origin.clone(),
+            self.is_repaired,
+            self.files.clone(),
+        )
     }
 
     pub(super) fn read(&mut self, unit: debug_info::Unit) -> Result<(), Error> {

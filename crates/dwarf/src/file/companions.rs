@@ -69,9 +69,12 @@ impl Files {
 
     /// A fresh allowance for one pass over all the DWARF.
     pub fn allowance(&self) -> Allowance {
+        Allowance::for_input(self.with_dwarf().map(ElfFile::debug_bytes).sum())
+    }
+
+    pub fn with_dwarf(&self) -> impl Iterator<Item = &ElfFile> {
         let split = self.split.values().filter_map(|(_, file)| file.as_ref());
-        let files = split.chain(&self.package).chain([self.debug()]);
-        Allowance::for_input(files.map(ElfFile::debug_bytes).sum())
+        split.chain(&self.package).chain([self.debug()])
     }
 
     pub fn dwarf(&self) -> Dwarf<Reader<'_>> {
@@ -138,6 +141,13 @@ fn open_regular(path: &Path) -> Option<ElfFile> {
     path.is_file().then(|| ElfFile::open(path).ok())?
 }
 
+/// Where debuggers look, in each of their folders, for the debug file of a binary.
+pub fn path_by_build_id(id: &[u8]) -> Option<PathBuf> {
+    let (first, rest) = id.split_first()?;
+    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+    Some(format!(".build-id/{first:02x}/{rest}.debug").into())
+}
+
 /// Looks where gdb does: by build ID, then by the name in `.gnu_debuglink`.
 fn find_debug_file(binary: &ElfFile, path: &Path) -> Result<ElfFile, Error> {
     let object = binary.object();
@@ -146,10 +156,11 @@ fn find_debug_file(binary: &ElfFile, path: &Path) -> Result<ElfFile, Error> {
     let link = link.map(String::from_utf8_lossy);
     let system = Path::new(SYSTEM_DEBUG_FOLDER);
     let mut candidates = Vec::new();
-    if let Some([first, rest @ ..]) = build_id {
-        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        candidates.push(system.join(format!(".build-id/{first:02x}/{rest}.debug")));
-    }
+    candidates.extend(
+        build_id
+            .and_then(path_by_build_id)
+            .map(|it| system.join(it)),
+    );
     if let (Some(name), Some(folder)) = (&link, path.parent()) {
         let mirrored = system.join(folder.strip_prefix("/").unwrap_or(folder));
         let folders = [folder.to_owned(), folder.join(".debug"), mirrored];

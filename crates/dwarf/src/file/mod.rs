@@ -7,6 +7,7 @@ mod relocate;
 mod segments;
 
 pub(crate) use companions::Files;
+pub use companions::path_by_build_id;
 pub use elf::{Architecture, Symbol};
 pub(crate) use elf::{Bytes, ElfFile};
 pub use segments::{Export, Segments, ThreadLocalSegment};

@@ -19,6 +19,11 @@ pub struct CompileUnit {
 }
 
 impl DebugInfo {
+    /// Every file that a line table names, once for each unit.
+    pub fn source_files(&self) -> impl Iterator<Item = &str> {
+        self.units().flat_map(Unit::files).map(String::as_str)
+    }
+
     pub fn compile_units(&self) -> Vec<CompileUnit> {
         self.units().filter_map(CompileUnit::of).collect()
     }

@@ -49,7 +49,13 @@ pub fn subject(jobs: &Jobs) -> Option<PathBuf> {
     (!is_plain_listing).then(|| output.to_owned())
 }
 
-fn obstacle(jobs: &[Job]) -> Option<Obstacle> {
+/// The job that links, if there is one.
+pub fn linker(jobs: &[Job]) -> Option<&Job> {
+    jobs.last()
+        .filter(|job| !job.is_compiler() && !is_assembler(job))
+}
+
+pub fn obstacle(jobs: &[Job]) -> Option<Obstacle> {
     let compilers = || jobs.iter().filter(|job| job.describes_variables());
     let is_x86_64 = |job: &Job| {
         job.value("-triple")
@@ -59,17 +65,26 @@ fn obstacle(jobs: &[Job]) -> Option<Obstacle> {
     let uses_stream = |job: &Job| {
         job.output() == Some("-".as_ref()) || job.arguments.last().is_some_and(|it| it == "-")
     };
-    if compilers().any(|job| job.value("-flto").is_some()) {
-        Some(Obstacle::Lto)
-    } else if compilers().any(|job| job.has("-split-dwarf-file")) {
-        Some(Obstacle::SplitDwarf)
-    } else if !compilers().all(is_x86_64) {
+    // Of an object, only split DWARF 5 can be read. A second link would not write split files.
+    let is_readable =
+        |job: &Job| linker(jobs).is_none() && job.value("-dwarf-version") == Some("5".as_ref());
+    if !compilers().all(is_x86_64) {
         Some(Obstacle::OtherTarget)
+    } else if jobs.iter().any(uses_stream) {
+        Some(Obstacle::Stream)
+    } else if compilers().any(|job| job.value("-flto").is_some()) {
+        Some(Obstacle::Lto)
     } else if last.is_compiler() && last.stage() == Stage::Listing {
         Some(Obstacle::Listing)
     } else {
-        jobs.iter().any(uses_stream).then_some(Obstacle::Stream)
+        compilers()
+            .any(|job| splits_dwarf(job) && !is_readable(job))
+            .then_some(Obstacle::SplitDwarf)
     }
+}
+
+fn splits_dwarf(job: &Job) -> bool {
+    job.has("-split-dwarf-file")
 }
 
 /// Whether a job turns assembly into an object.
@@ -97,7 +112,7 @@ impl Build {
             directory,
             ..
         } = jobs;
-        let mut linker = jobs.pop_if(|job| !job.is_compiler() && !is_assembler(job));
+        let mut linker = linker(&jobs).is_some().then(|| jobs.pop()).flatten();
         // A job goes on with the unit whose last output it reads.
         let mut units: Vec<Unit> = Vec::new();
         for job in jobs {
@@ -229,7 +244,10 @@ impl Build {
             false => None,
         };
         let run = |job: &Job| compile::run(&mut self.command(job)).map(drop);
-        let fixed = fixes::apply(compiler, module.as_ref(), object, &unit.folder, &run)?;
+        let fixed = match splits_dwarf(compiler) {
+            true => None,
+            false => fixes::apply(compiler, module.as_ref(), object, &unit.folder, &run)?,
+        };
         let (base, fixed_module) = fixed
             .as_ref()
             .map_or((object, None), |it| (&it.object, it.module.as_ref()));

@@ -1,11 +1,14 @@
 //! `dbgkeep cc`: runs the user's compile, then gives its output better debug sections.
 //!
 //! The user's own run makes the messages, the status and every file. The IR comes from that run where
-//! asking for it leaves no trace, and otherwise from a second run in a private folder, whose object
-//! must be the same. An output is replaced in one step, by a file that differs only in its debug sections.
+//! asking for it leaves no trace, and otherwise from a second run in a private folder. An output is
+//! replaced in one step, by a file that differs only in its debug sections. Each command is recorded, so
+//! that what can only be repaired once it is linked has its IR then.
 
 mod clang;
 mod fixes;
+mod link;
+mod outputs;
 mod plan;
 mod rustc;
 
@@ -13,7 +16,11 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
+use std::time::SystemTime;
 
+use dbgkeep_driver::cache::Cache;
+use dbgkeep_driver::project::records;
+use dbgkeep_driver::stamps;
 use dbgkeep_repair::Options;
 
 use crate::outcome::{Delivery, Refusal, guarded};
@@ -24,6 +31,7 @@ use plan::Plan;
 pub struct Compiled {
     pub status: ExitStatus,
     plan: Plan,
+    began: SystemTime,
     /// The result of the second run, if there was a slot for it beside the first.
     second_run: Option<Result<(), Refusal>>,
 }
@@ -34,7 +42,8 @@ pub fn compile(
     arguments: &[OsString],
     slots: &mut Slots,
 ) -> io::Result<Compiled> {
-    let mut plan = Plan::of(program, arguments);
+    let began = stamps::now();
+    let (mut plan, seen) = Plan::of(program, arguments, began);
     let start = |ours: &[OsString]| Command::new(program).args(ours).args(arguments).spawn();
     let mut first_run = start(&plan.added_arguments())?;
     let is_beside = plan.can_run_beside() && slots.take(2) == 2;
@@ -44,6 +53,10 @@ pub fn compile(
         status = start(&[])?.wait()?;
         plan = plan.refused(io::Error::from(io::ErrorKind::StorageFull).into());
     }
+    if let Some(compile) = seen.filter(|_| status.success()) {
+        // Without its record, a link says that it does not know this source.
+        records::save(&Cache::of_user(), &compile, began).ok();
+    }
     let plan = if status.success() {
         plan
     } else {
@@ -52,6 +65,7 @@ pub fn compile(
     Ok(Compiled {
         status,
         plan,
+        began,
         second_run,
     })
 }
@@ -68,8 +82,8 @@ impl Compiled {
             .second_run
             .unwrap_or_else(|| guarded(|| self.plan.run_again()))
         {
-            Ok(()) => self.plan.deliver(options),
-            Err(refusal) => self.plan.refused(refusal).deliver(options),
+            Ok(()) => self.plan.deliver(self.began, options),
+            Err(refusal) => self.plan.refused(refusal).deliver(self.began, options),
         }
     }
 }

@@ -3,14 +3,16 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::SystemTime;
 use std::{env, fs};
 
 use dbgkeep_driver::compile::{
-    Compile, CompileError, DebugLevel, Family, Invocation, Jobs, Settings, Stage,
+    Compile, CompileError, DebugLevel, Family, Invocation, Jobs, LastRun, Settings, Stage,
+    linker_output,
 };
 use dbgkeep_repair::Options;
 
-use super::{clang, rustc};
+use super::{clang, link, rustc};
 use crate::outcome::{Delivery, Obstacle, Outcome, Refusal, guarded};
 
 pub enum Plan {
@@ -19,11 +21,32 @@ pub enum Plan {
     /// The outcome is known already.
     Report(Delivery),
     Clang(clang::Build),
+    Link(Box<link::Build>),
     Rustc(Box<rustc::Build>),
 }
 
 impl Plan {
-    pub fn of(program: &OsString, arguments: &[OsString]) -> Self {
+    /// Also gives the command, if it is one to record. It begins at `began`.
+    pub fn of(
+        program: &OsString,
+        arguments: &[OsString],
+        began: SystemTime,
+    ) -> (Self, Option<Compile>) {
+        let mut compile = None;
+        let plan = Self::decide(program, arguments, began, &mut compile);
+        (
+            plan,
+            compile
+                .filter(|it| it.settings.stage != Stage::NoCode && !it.settings.sources.is_empty()),
+        )
+    }
+
+    fn decide(
+        program: &OsString,
+        arguments: &[OsString],
+        began: SystemTime,
+        seen: &mut Option<Compile>,
+    ) -> Self {
         let words: Vec<_> = [program].into_iter().chain(arguments).cloned().collect();
         let directory = env::current_dir().unwrap_or(".".into());
         let Ok(invocation) = Invocation::parse(&words, &directory) else {
@@ -62,29 +85,47 @@ impl Plan {
             };
         }
         let is_direct = invocation.arguments.len() == arguments.len();
-        guarded(|| Self::ask(invocation.clone(), is_direct, &directory)).unwrap_or_else(refuse)
+        guarded(|| Self::ask(invocation.clone(), is_direct, &directory, began, seen))
+            .unwrap_or_else(refuse)
     }
 
-    fn ask(invocation: Invocation, is_direct: bool, directory: &Path) -> Result<Self, Refusal> {
+    fn ask(
+        invocation: Invocation,
+        is_direct: bool,
+        directory: &Path,
+        began: SystemTime,
+        seen: &mut Option<Compile>,
+    ) -> Result<Self, Refusal> {
         let invocation = invocation.without_workspace_wrapper(directory);
         let family = invocation.family(directory).map_err(|error| match error {
             CompileError::UnknownCompiler(name) => Obstacle::UnknownCompiler(name.into()).into(),
             other => Refusal::from(other),
         })?;
-        let compile = Compile::of(invocation.clone(), family, directory);
-        match family {
-            Family::Gcc => Err(Obstacle::NotLlvm.into()),
-            Family::Rustc => Self::for_rustc(compile?),
+        let mut compile = Compile::of(invocation.clone(), family, directory);
+        if let Ok(compile) = &mut compile {
+            compile.last_run = LastRun::Began(began);
+            // A crate without debug info still leads to those that it depends on.
+            *seen = (family == Family::Rustc || compile.settings.debug == DebugLevel::Full)
+                .then(|| compile.clone());
+        }
+        match (family, compile) {
+            (Family::Gcc, _) => Err(Obstacle::NotLlvm.into()),
+            (Family::Rustc, compile) => Self::for_rustc(compile?),
             // Asking takes as long as a small compile, so spare the commands that only link or preprocess.
-            Family::Clang if compile.is_ok_and(|compile| compiles_nothing(&compile)) => {
+            (Family::Clang, Ok(compile))
+                if compiles_nothing(&compile) && !link::is_awaited(&compile) =>
+            {
                 Ok(Self::Nothing)
             }
-            Family::Clang => Self::for_clang(invocation, is_direct, directory),
+            (Family::Clang, compile) => {
+                Self::for_clang(invocation, compile.ok(), is_direct, directory)
+            }
         }
     }
 
     fn for_clang(
         invocation: Invocation,
+        compile: Option<Compile>,
         is_direct: bool,
         directory: &Path,
     ) -> Result<Self, Refusal> {
@@ -92,9 +133,25 @@ impl Plan {
         if jobs.jobs.is_empty() {
             return Err(Obstacle::UnknownCompiler(invocation.program.into()).into());
         }
+        let obstacle = clang::obstacle(&jobs.jobs);
+        let awaits_link = matches!(obstacle, Some(Obstacle::Lto | Obstacle::SplitDwarf));
+        if let Some(linker) = clang::linker(&jobs.jobs)
+            && let Some(mut compile) =
+                compile.filter(|it| awaits_link || obstacle.is_none() && link::is_awaited(it))
+            && let Some(output) =
+                linker_output(&linker.arguments, &jobs.directory).filter(|it| it != "/dev/null")
+        {
+            // The options may be in a file that only clang has read.
+            compile.settings.lto |= obstacle == Some(Obstacle::Lto);
+            return Ok(Self::Link(Box::new(link::Build::new(compile, output))));
+        }
         let Some(subject) = clang::subject(&jobs) else {
             return Ok(Self::Nothing);
         };
+        if awaits_link {
+            let (file, outcome) = (subject, Outcome::AwaitsLink(false));
+            return Ok(Self::Report(Delivery { file, outcome }));
+        }
         Ok(
             match clang::Build::new(jobs, invocation, is_direct, subject.clone()) {
                 Ok(build) => Self::Clang(build),
@@ -108,12 +165,9 @@ impl Plan {
             return Ok(Self::Nothing);
         }
         let file = compile.settings.sources[0].path.clone();
-        if !compile.is_optimized() {
-            let outcome = Outcome::Unoptimized;
-            return Ok(Self::Report(Delivery { file, outcome }));
-        }
         Ok(match rustc::Build::new(compile) {
-            Ok(build) => Self::Rustc(Box::new(build)),
+            Ok(Ok(build)) => Self::Rustc(Box::new(build)),
+            Ok(Err(outcome)) => Self::Report(Delivery { file, outcome }),
             Err(refusal) => Self::Report(Delivery::refused(file, refusal)),
         })
     }
@@ -133,7 +187,7 @@ impl Plan {
     /// Whether there is a second run, and it needs nothing from the first.
     pub fn can_run_beside(&self) -> bool {
         match self {
-            Self::Nothing | Self::Report(_) => false,
+            Self::Nothing | Self::Report(_) | Self::Link(_) => false,
             Self::Clang(build) => build.can_run_beside(),
             Self::Rustc(_) => true,
         }
@@ -141,9 +195,12 @@ impl Plan {
 
     pub fn run_again(&mut self) -> Result<(), Refusal> {
         match self {
-            Self::Nothing | Self::Report(_) => Ok(()),
+            Self::Nothing | Self::Report(_) | Self::Link(_) => Ok(()),
             Self::Clang(build) => build.run_again(),
-            Self::Rustc(build) => build.run_again(),
+            Self::Rustc(build) => {
+                build.run_again();
+                Ok(())
+            }
         }
     }
 
@@ -152,6 +209,7 @@ impl Plan {
             Self::Nothing => None,
             Self::Report(delivery) => Some(&delivery.file),
             Self::Clang(build) => Some(&build.subject),
+            Self::Link(build) => Some(&build.output),
             Self::Rustc(build) => Some(build.source()),
         }
     }
@@ -162,12 +220,13 @@ impl Plan {
         })
     }
 
-    pub fn deliver(self, options: &Options) -> Vec<Delivery> {
+    pub fn deliver(self, began: SystemTime, options: &Options) -> Vec<Delivery> {
         match self {
             Self::Nothing => Vec::new(),
             Self::Report(delivery) => vec![delivery],
             Self::Clang(build) => build.deliver(options),
-            Self::Rustc(build) => build.deliver(options),
+            Self::Link(build) => build.deliver(options),
+            Self::Rustc(build) => build.deliver(began, options),
         }
     }
 }

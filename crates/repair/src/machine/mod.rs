@@ -6,6 +6,7 @@
 
 mod abi;
 mod code;
+mod compare;
 mod execute;
 mod image;
 mod lift;
@@ -23,6 +24,7 @@ pub use abi::{
     register_name, result_registers, survives_calls,
 };
 pub use code::Code;
+pub use compare::Witness;
 pub use image::Image;
 pub use link::Link;
 pub use object::{Linkage, Object};

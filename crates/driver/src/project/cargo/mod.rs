@@ -18,14 +18,14 @@ use self::command::CargoCommand;
 pub use self::notes::record_if_wrapper;
 use super::error::Error;
 use super::selection::Selection;
-use crate::cache::{Cache, fingerprint};
+use crate::cache::{self, Cache, IfBusy, fingerprint};
 use crate::compile::{self, Compile, CompileError, DebugLevel};
 use crate::paths::is_named;
 use crate::scratch::Unwanted;
 
 pub(super) const MANIFEST: &str = "Cargo.toml";
 /// The number is the version of the layout and of the notes.
-const SUBFOLDER: &str = "cargo-3";
+const SUBFOLDER: &str = "cargo-4";
 
 /// One line of `cargo --message-format json`.
 #[derive(Deserialize)]
@@ -68,6 +68,9 @@ pub(super) fn compiles(
         .map_err(|error| error.of_own_command(directory))?)
     .ok_or_else(|| fault("`cargo metadata` printed no workspace", "use a newer cargo"))?;
     let target = root.join(fingerprint(&(directory, words, env::var_os("RUSTFLAGS"))));
+    let is_new = !target.exists();
+    // The commands that we return lead into the folder, so it stays for as long as this process runs.
+    std::mem::forget(cache::lock(&target, IfBusy::Share)?);
     // cargo would bring the project's lock file up to date, or write one.
     let lock = workspace.workspace_root.join("Cargo.lock");
     let mut command = cargo.build_in(&target, lock.exists());
@@ -86,6 +89,7 @@ pub(super) fn compiles(
                 .stdout
         }
     };
+    is_new.then(|| cache.trim());
     let artifacts: Vec<_> = (messages.split(|&byte| byte == b'\n'))
         .filter_map(|line| serde_json::from_slice::<Message>(line).ok())
         .flat_map(|message| message.filenames)

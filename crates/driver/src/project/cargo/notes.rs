@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reuse::{Outputs, with_hash};
 use crate::cache::fingerprint;
-use crate::compile::{self, Compile, Stage};
+use crate::compile::{self, Compile, LastRun, Stage};
 use crate::project::error::Error;
 use crate::scratch;
 
@@ -36,6 +36,8 @@ struct Note {
     words: Vec<String>,
     /// What cargo and the build script set. The user's own environment is not stored.
     environment: Vec<(String, String)>,
+    /// Where the user's own build has the outputs.
+    users_target: PathBuf,
 }
 
 /// Makes this program the wrapper of a build in `target`. A workspace wrapper would change the
@@ -93,6 +95,7 @@ impl Note {
             directory: env::current_dir()?,
             environment: environment.filter(|(name, _)| is_for_crate(name)).collect(),
             words: words.iter().map(text).collect(),
+            users_target: setup.users_target.clone(),
         })
     }
 
@@ -108,17 +111,18 @@ impl Note {
             let path = setup.target.join(NOTES).join(name).with_extension("json");
             scratch::replace_file(&path, &serde_json::to_vec(self)?)?;
         }
-        let (Some(hash), Some(folder)) = (self.output_hash(), self.output_folder()) else {
-            return Ok(false);
-        };
         let externs = self.words.windows(2).filter(|pair| pair[0] == "--extern");
         let dependencies = externs.filter_map(|pair| Some(Path::new(pair[1].split_once('=')?.1)));
-        let outputs = Outputs {
-            folder: folder.as_ref(),
-            hash,
-            targets: [&setup.target, &setup.users_target],
-        };
-        outputs.reuse(&Vec::from_iter(dependencies))
+        (self.outputs(&setup.target))
+            .map_or(Ok(false), |it| it.reuse(&Vec::from_iter(dependencies)))
+    }
+
+    fn outputs<'a>(&'a self, target: &'a Path) -> Option<Outputs<'a>> {
+        Some(Outputs {
+            folder: self.output_folder()?.as_ref(),
+            hash: self.output_hash()?,
+            targets: [target, &self.users_target],
+        })
     }
 
     /// What tells one crate of the build from another.
@@ -168,8 +172,12 @@ pub(super) fn read_notes(target: &Path, artifacts: &[PathBuf]) -> Result<Vec<Com
             continue;
         }
         let root = note.target();
+        let last_run = note
+            .outputs(target)
+            .map_or(LastRun::Unknown, |it| it.last_run());
         let words: Vec<OsString> = note.words.into_iter().map(Into::into).collect();
         let mut compile = Compile::parse(&words, &note.directory)?;
+        (compile.last_run, compile.own_folder) = (last_run, Some(target.to_owned()));
         compile.environment = note
             .environment
             .into_iter()

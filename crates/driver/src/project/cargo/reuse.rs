@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs, io};
 
+use crate::compile::LastRun;
+
 /// A crate's outputs in our build, and where the user's build would have them.
 pub(super) struct Outputs<'a> {
     pub folder: &'a Path,
@@ -34,6 +36,33 @@ impl Outputs<'_> {
         Ok(true)
     }
 
+    pub fn last_run(&self) -> LastRun {
+        let outputs = self.theirs(self.folder).map(|it| with_hash(&it, self.hash));
+        let list = (outputs.iter().flatten()).find(|it| it.extension().is_some_and(|it| it == "d"));
+        let Some(began) = list.and_then(|it| modified(it)) else {
+            return LastRun::Unknown;
+        };
+        // cargo does not call its wrapper again while our own copy is fresh, so this may be news.
+        let was_reused = modified(&marker(self.folder, self.hash));
+        let ours = list.and_then(|it| modified(&self.folder.join(it.file_name()?)));
+        match was_reused.is_some() || ours.is_some_and(|it| it <= began) {
+            true => LastRun::Began(began),
+            false => LastRun::Outdated,
+        }
+    }
+
+    /// A build script has run again in our build, and must have written what it wrote in the user's.
+    fn is_generated_alike(&self, source: &Path) -> bool {
+        let Ok(inside) = source.strip_prefix(self.targets[1]) else {
+            return true;
+        };
+        let text = |target: &Path| {
+            let bytes = fs::read(target.join(inside)).ok()?;
+            Some(String::from_utf8_lossy(&bytes).replace(&*target.to_string_lossy(), ""))
+        };
+        text(self.targets[0]).is_none_or(|ours| Some(ours) == text(self.targets[1]))
+    }
+
     fn fresh_outputs(&self, dependencies: &[&Path]) -> Option<Vec<PathBuf>> {
         let mut outputs = with_hash(&self.theirs(self.folder)?, self.hash);
         // Split DWARF and temporary files are no inputs of other crates.
@@ -59,7 +88,9 @@ impl Outputs<'_> {
                     None => env::var_os(setting).is_none(),
                 },
                 (_, Some(source)) => {
-                    modified(source.replace("\\ ", " ").as_ref()).is_some_and(|it| it <= started)
+                    let source = PathBuf::from(source.replace("\\ ", " "));
+                    modified(&source).is_some_and(|it| it <= started)
+                        && self.is_generated_alike(&source)
                 }
                 _ => true,
             };

@@ -1,0 +1,256 @@
+//! Repairs the units of one file with the IR of a library.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dbgkeep_dwarf::Error;
+use dbgkeep_dwarf::edit::{File, Form, Unit, UnitId, debug_bytes};
+use dbgkeep_ir::Module;
+use dbgkeep_repair::{Binary, Options, Sources};
+use rayon::prelude::*;
+
+use crate::library::{Absence, Index, JobId, Library, Matcher, compiler};
+use crate::outcome::{LeftUnit, Repaired};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    FindingCommands,
+    /// So many of so many sources.
+    RunningFrontEnds(usize, usize),
+    /// So many of so many functions.
+    Repairing(usize, usize),
+    Writing,
+}
+
+pub type Progress<'a> = &'a (dyn Fn(Activity) + Sync);
+
+/// A file whose units have been told apart by whether the build has their sources.
+pub struct Units<'a> {
+    file: &'a File,
+    library: &'a Library,
+    path: Option<&'a Path>,
+    /// All of them, without their functions.
+    headers: Vec<Unit>,
+}
+
+/// The units that are to be repaired, by the job that made them.
+struct Groups<'u> {
+    by_job: BTreeMap<JobId, Vec<&'u Unit>>,
+    /// The other jobs that took part in link-time optimisation.
+    linked: Vec<JobId>,
+    left: Vec<(&'u Unit, Absence)>,
+}
+
+impl<'a> Units<'a> {
+    pub fn new(file: &'a File, path: Option<&'a Path>, library: &'a Library) -> Self {
+        Self {
+            file,
+            library,
+            path,
+            headers: file.unit_headers(),
+        }
+    }
+
+    fn matcher(&self) -> Matcher<'_> {
+        Matcher::new(
+            self.library,
+            self.path,
+            self.file.elf.build_id(),
+            &self.headers,
+        )
+    }
+
+    /// Reads the functions of the units that the build may have made, with `only` of that unit's source alone.
+    /// Also gives why each of the others is left.
+    fn read(
+        &self,
+        matcher: &Matcher,
+        only: Option<UnitId>,
+    ) -> Result<(Vec<Unit>, Vec<(&Unit, Absence)>), Error> {
+        let source = |id| {
+            Some(
+                self.headers
+                    .iter()
+                    .find(|it| it.id == id)?
+                    .origin
+                    .source_path(),
+            )
+        };
+        let wanted = only.map(source);
+        let is_wanted = |unit: &&Unit| {
+            wanted
+                .as_ref()
+                .is_none_or(|it| *it == Some(unit.origin.source_path()))
+        };
+        let (mut units, mut others) = (Vec::new(), Vec::new());
+        for unit in self.headers.iter().filter(is_wanted) {
+            match matcher.candidates(unit) {
+                Ok(_) => units.push(unit.header()),
+                Err(absence) => others.push((unit, absence)),
+            }
+        }
+        (units.par_iter_mut()).try_for_each(|unit| self.file.read_functions(unit))?;
+        Ok((units, others))
+    }
+
+    fn group<'u>(&self, matcher: &Matcher, binary: &Binary<'u>, progress: Progress) -> Groups<'u> {
+        let has_code = |it: &&Unit| !it.functions.is_empty() || !it.split_functions.is_empty();
+        let units = binary.units.iter().filter(has_code);
+        let units =
+            Vec::from_iter(units.map(|it| (it, matcher.candidates(it).unwrap_or_default())));
+        let own = units
+            .iter()
+            .flat_map(|(unit, jobs)| jobs.iter().map(|&it| (it, compiler(unit))));
+        let mut jobs = BTreeMap::from_iter(own);
+        let mut linked = Vec::new();
+        if jobs.keys().any(|&it| self.library.is_link_time(it)) {
+            linked = matcher.link_time_jobs();
+            for &job in &linked {
+                jobs.entry(job).or_default();
+            }
+        }
+        let done = AtomicUsize::new(0);
+        progress(Activity::RunningFrontEnds(0, jobs.len()));
+        Vec::from_iter(&jobs)
+            .into_par_iter()
+            .with_max_len(1)
+            .for_each(|(&job, compiler)| {
+                self.library.front_end(job, compiler).ok();
+                progress(Activity::RunningFrontEnds(
+                    done.fetch_add(1, Ordering::Relaxed) + 1,
+                    jobs.len(),
+                ));
+            });
+        let chosen = units
+            .par_iter()
+            .with_max_len(1)
+            .map(|(unit, jobs)| (*unit, matcher.choose(binary, unit, jobs)));
+        let mut groups = Groups {
+            by_job: BTreeMap::new(),
+            linked: Vec::new(),
+            left: Vec::new(),
+        };
+        let mut doubted = BTreeSet::new();
+        for ((unit, chosen), (_, candidates)) in chosen.collect::<Vec<_>>().into_iter().zip(&units)
+        {
+            match chosen {
+                Ok(job) => groups.by_job.entry(job).or_default().push(unit),
+                Err(absence) => {
+                    doubted.extend(
+                        candidates
+                            .iter()
+                            .filter(|_| absence.is_loss() && candidates.len() == 1)
+                            .copied(),
+                    );
+                    groups.left.push((unit, absence));
+                }
+            }
+        }
+        // What one codegen unit shows about a crate goes for its others.
+        for job in &doubted {
+            let units = groups.by_job.remove(job).into_iter().flatten();
+            groups.left.extend(units.map(|it| (it, Absence::Outdated)));
+        }
+        linked.retain(|it| !doubted.contains(it) && !groups.by_job.contains_key(it));
+        groups.linked = linked
+            .into_par_iter()
+            .filter(|&it| matcher.check(it, "").is_ok())
+            .collect();
+        groups
+    }
+
+    fn index(&self, groups: &Groups) -> Index<'a> {
+        let own = groups
+            .by_job
+            .keys()
+            .filter(|&&it| self.library.is_link_time(it));
+        Index::new(self.library, own.chain(&groups.linked).copied())
+    }
+
+    fn module(&self, index: &Index, job: JobId, units: &[&Unit]) -> Result<Arc<Module>, Absence> {
+        match self.library.is_link_time(job) {
+            true => Ok(Arc::new(index.module(job, units)?.0)),
+            false => self.library.module(job),
+        }
+    }
+
+    /// The IR of one unit's functions, with that of the calls that were inlined into them.
+    pub fn module_of(
+        &self,
+        unit: UnitId,
+        progress: Progress,
+    ) -> Result<Result<Arc<Module>, Absence>, Error> {
+        let matcher = self.matcher().of_all_units();
+        let (units, others) = self.read(&matcher, Some(unit))?;
+        let groups = self.group(&matcher, &Binary::new(self.file, &units)?, progress);
+        let own = groups
+            .by_job
+            .iter()
+            .find(|it| it.1.iter().any(|it| it.id == unit));
+        Ok(match own {
+            Some((&job, units)) => self.module(&self.index(&groups), job, units),
+            None => Err(
+                (groups.left.into_iter().chain(others).next().map(|it| it.1))
+                    .unwrap_or(Absence::NotInBuild),
+            ),
+        })
+    }
+
+    /// The file, with all its units repaired or those of `only` one's source.
+    pub fn repair(
+        &self,
+        only: Option<UnitId>,
+        options: &Options,
+        form: Form,
+        progress: Progress,
+    ) -> Result<(Vec<u8>, Repaired), Error> {
+        self.file.check_writable(form)?;
+        let matcher = self.matcher();
+        let (units, others) = self.read(&matcher, only)?;
+        let binary = Binary::new(self.file, &units)?;
+        let mut groups = self.group(&matcher, &binary, progress);
+        let index = self.index(&groups);
+        let total = groups
+            .by_job
+            .values()
+            .flatten()
+            .map(|it| it.functions.len())
+            .sum();
+        let (mut repairs, done) = (Vec::new(), AtomicUsize::new(0));
+        for (&job, units) in &groups.by_job {
+            let module = match self.module(&index, job, units) {
+                Ok(module) => module,
+                Err(absence) => {
+                    groups
+                        .left
+                        .extend(units.iter().map(|&it| (it, absence.clone())));
+                    continue;
+                }
+            };
+            let sources = Sources::new(&binary, &module, self.library.is_link_time(job));
+            repairs.par_extend(units.par_iter().with_max_len(1).map(|unit| {
+                let repair = sources.repair(unit, options);
+                let count = unit.functions.len();
+                progress(Activity::Repairing(
+                    done.fetch_add(count, Ordering::Relaxed) + count,
+                    total,
+                ));
+                repair
+            }));
+        }
+        progress(Activity::Writing);
+        let units = repairs.len();
+        let (bytes, report) = binary.write(repairs, form)?;
+        let repaired = Repaired {
+            report,
+            units,
+            left: (groups.left.into_iter().chain(others).map(LeftUnit::new)).collect(),
+            debug_bytes_before: self.file.debug_bytes(),
+            debug_bytes_after: debug_bytes(&bytes)?,
+            fixes: 0,
+        };
+        Ok((bytes, repaired))
+    }
+}
