@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--held-out", action="store_true", help="run the programs that nothing is tuned on")
     parser.add_argument("--debugger", action="append", help="a gdb or lldb; can be repeated (default: gdb and lldb-22)")
     parser.add_argument("--dbgkeep", type=Path, help="the binary to judge (default: a release build of this source)")
+    parser.add_argument("--clang-flag", action="append", default=[], help="add this flag to every build with clang")
     parser.add_argument("--list", action="store_true", help="print each value that the repair made worse")
     parser.add_argument("--json", type=Path, help="write the counts and every finding to this file")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many compilers run at once")
@@ -65,7 +66,7 @@ def main() -> int:
 
     results = []
     for program in programs:
-        builds = Builds(program, cache, arguments.jobs)
+        builds = Builds(program.with_clang_flags(arguments.clang_flag), cache, arguments.jobs)
         for debugger in debuggers:
             results.append(measure(builds, debugger, dbgkeep))
             print(table(f"{program.name} in {debugger.name}", results[-1:]), flush=True)

@@ -92,12 +92,14 @@ class Gdb:
             return
         while block:
             for symbol in block:
-                if symbol.is_argument or (symbol.is_variable and symbol.addr_class != gdb.SYMBOL_LOC_STATIC):
+                if _is_local(symbol):
                     yield Variable(symbol.name, symbol.line, symbol.is_argument, partial(self._read, symbol, frame))
             block = None if block.function else block.superblock
 
     def _read(self, symbol: gdb.Symbol, frame: gdb.Frame, path: str) -> Reading:
         try:
+            # gdb follows an implicit pointer in the selected frame.
+            frame.select()
             value = symbol.value(frame)
             if _is_wholly_optimized_out(value):
                 return Reading()
@@ -114,6 +116,14 @@ class Gdb:
             return Reading(error=None if ABSENT.search(str(error)) else str(error))
         except KeyboardInterrupt:
             return Reading(error=f"{CRASH}an internal error of gdb")
+
+
+def _is_local(symbol: gdb.Symbol) -> bool:
+    """To gdb, a variable with `DW_AT_const_value` is a constant, as an enumerator is."""
+    if symbol.addr_class in (gdb.SYMBOL_LOC_CONST, gdb.SYMBOL_LOC_CONST_BYTES):
+        is_enum = symbol.type is not None and symbol.type.code == gdb.TYPE_CODE_ENUM
+        return not (is_enum and symbol.type and any(field.name == symbol.name for field in symbol.type.fields()))
+    return symbol.is_argument or (symbol.is_variable and symbol.addr_class != gdb.SYMBOL_LOC_STATIC)
 
 
 def _is_wholly_optimized_out(value: gdb.Value) -> bool:
@@ -133,7 +143,6 @@ def _borrowed_entry_value(symbol: gdb.Symbol, frame: gdb.Frame) -> str | None:
     """In an inlined frame, gdb takes `x@entry` from the entry of the outer function, where there is no `x`."""
     if not symbol.is_argument or frame.type() != gdb.INLINE_FRAME:
         return None
-    frame.select()
     shown = re.search(rf"[( ]{re.escape(symbol.name)}@entry=([^,)]*)", gdb.execute("frame", to_string=True))
     outer: gdb.Frame | None = frame
     while outer and outer.type() == gdb.INLINE_FRAME:

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
@@ -113,6 +113,11 @@ class Program:
     arguments: Sequence[str] = ()
     # Nothing is tuned on a program that is held out, so its figures can be published.
     is_held_out: bool = field(default=False, kw_only=True)
+
+    def with_clang_flags(self, flags: Sequence[str]) -> "Program":
+        if not flags or not isinstance(self.recipe, Clang):
+            return self
+        return replace(self, recipe=replace(self.recipe, flags=[*self.recipe.flags, *flags]))
 
     @staticmethod
     def of_file(file: Path) -> "Program":

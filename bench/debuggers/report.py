@@ -34,6 +34,10 @@ def table(title: str, results: list[Result]) -> str:
     for view in View:
         counts = [_counts(result.judgement, view) for result in results]
         lines.append(COLUMNS.format(view, *(sum(count[name] for count in counts) for name in counts[0])))
+    in_backtraces = [_counts(result.judgement, View.BACKTRACES) for result in results]
+    back, missing = (sum(count[name] for count in in_backtraces) for name in ("gained", "stock_missing"))
+    if missing:
+        lines.append(f"{back / missing:.0%} of the values that were missing in backtraces are back")
     only_for_gdb = sum(finding.kind == Kind.ONLY_FOR_GDB for result in results for finding in result.judgement.findings)
     if only_for_gdb:
         lines.append(
