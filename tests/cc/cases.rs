@@ -18,9 +18,10 @@ fn print(scratch: &Scratch, program: &str, place: &str, variable: &str) -> Strin
         .map_or(said.clone(), |it| it.1.lines().next().unwrap().to_owned())
 }
 
-#[test]
-fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
-    let table = std::fs::read_to_string(repository_path("tests/programs/cases.tsv")).unwrap();
+/// How many cases of the folder's table have their value still in the machine, and those that gdb does not show.
+fn failures_in(folder: &str) -> (usize, Vec<String>) {
+    let folder = repository_path(folder);
+    let table = std::fs::read_to_string(folder.join("cases.tsv")).unwrap();
     let (mut failures, mut count) = (Vec::new(), 0);
     for row in table.lines().skip(1) {
         let [file, compiler, flags, line, variable, _, right, _, "yes"] =
@@ -31,10 +32,8 @@ fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
         if variable == "@caller" {
             continue;
         }
-        let (scratch, source) = (
-            Scratch::new(),
-            repository_path(&format!("tests/programs/{file}")),
-        );
+        let (scratch, source) = (Scratch::new(), folder.join(file));
+        let file = source.file_name().unwrap().display();
         let words = ["cc", "--strict", compiler]
             .into_iter()
             .chain(flags.split(' '))
@@ -46,7 +45,17 @@ fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
         );
         count += 1;
     }
-    assert_eq!((count, failures), (15, Vec::new()));
+    (count, failures)
+}
+
+#[test]
+fn gdb_shows_each_shared_case_whose_value_is_still_in_the_machine() {
+    assert_eq!(failures_in("tests/programs"), (15, Vec::new()));
+}
+
+#[test]
+fn gdb_shows_the_cases_that_are_modelled_on_bug_reports() {
+    assert_eq!(failures_in("tests/cc/reported"), (12, Vec::new()));
 }
 
 /// A line that ends in `// SHOWS a = 1; b = 2` says what gdb prints when it first stops there.

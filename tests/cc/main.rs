@@ -1,5 +1,6 @@
 //! `dbgkeep cc` and `dbgkeep repair`, as a build and a debugger see it.
 
+mod backtraces;
 mod bench;
 mod builds;
 mod cases;

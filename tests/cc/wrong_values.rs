@@ -143,21 +143,27 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
     counts.our_wrong += wrong(ours);
 }
 
+const C: Language = Language {
+    extension: "c",
+    compiler: "clang-22 -g -w -I/usr/include/csmith",
+    levels: ["-O0", "-O2"],
+    program: |scratch, seed| {
+        let options = format!("{CSMITH} {seed}");
+        match seed % 4 {
+            1 => scratch.run("csmith", &options.split(' ').collect::<Vec<_>>()),
+            _ => generate::c::program(seed),
+        }
+    },
+};
+
 #[test]
 fn generated_c_gains_values_and_no_wrong_ones() {
-    let language = Language {
-        extension: "c",
-        compiler: "clang-22 -g -w -I/usr/include/csmith",
-        levels: ["-O0", "-O2"],
-        program: |scratch, seed| {
-            let options = format!("{CSMITH} {seed}");
-            match seed % 4 {
-                1 => scratch.run("csmith", &options.split(' ').collect::<Vec<_>>()),
-                _ => generate::c::program(seed),
-            }
-        },
-    };
-    admit(&language, seeds(4));
+    admit(&C, seeds(4));
+}
+
+#[test]
+fn a_pointer_to_a_global_whose_store_was_removed_is_not_given_back() {
+    admit(&C, 9117..9118);
 }
 
 const CPP: Language = Language {
@@ -176,6 +182,11 @@ fn generated_cpp_does_so_too() {
 fn two_inlined_calls_on_one_line_are_not_held_against_each_other() {
     // This program has `f(f(x))`, and the code of the two calls is interleaved.
     admit(&CPP, 20001..20002);
+}
+
+#[test]
+fn the_target_of_an_implicit_pointer_has_an_entry_even_without_a_location() {
+    admit(&CPP, 9107..9108);
 }
 
 #[test]

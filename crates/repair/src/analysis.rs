@@ -2,6 +2,7 @@
 
 use dbgkeep_dwarf::edit::{Function, Variable};
 use dbgkeep_ir::GlobalId;
+use hashbrown::HashSet;
 
 use crate::ids::{InstructionId, PointId};
 use crate::machine::{Code, Hints, Link, Machine, Sharing, Slot, Step};
@@ -9,8 +10,8 @@ use crate::position::{Line, Position, Positions};
 use crate::program::Program;
 use crate::report::Obstacle;
 use crate::signature::Passing;
-use crate::source::{Declared, Event, Source};
-use crate::term::Terms;
+use crate::source::{Declared, Event, Point, Source, Traces};
+use crate::term::{Leaf, Term, Terms};
 
 /// So many words of the arguments on the stack are followed.
 const MAX_PASSED_WORDS: u32 = 32;
@@ -38,11 +39,20 @@ impl<'a> Analysis<'a> {
     ) -> Result<Self, Obstacle> {
         let positions = Positions::new(program.unit, function, code);
         let id = program.source_of(function);
+        let unplaced = (code.instructions.iter())
+            .filter(|it| code.makes_call(it.0) && positions.of_instruction[it.0].is_none());
+        let unplaced: HashSet<_> = unplaced.filter_map(|it| it.1.target()).collect();
+        let traces = Traces {
+            positions: &positions,
+            has_unplaced_call: &|it| {
+                !unplaced.is_empty() && program.link_of(it).is_some_and(|it| unplaced.contains(&it))
+            },
+        };
         let source = (id.or_else(|| program.source_of(program.ramp_of(function)?)))
             .ok_or(Obstacle::NoSource)
-            .and_then(|id| Source::new(terms, program.module, id, &positions));
+            .and_then(|id| Source::new(terms, program.module, id, traces));
         let signature = id.map_or(&[][..], |id| program.signature(id));
-        let hints = hints(source.as_ref().ok(), &positions, signature);
+        let hints = hints(program, source.as_ref().ok(), (code, &positions), signature);
         let analysis = Self {
             program,
             function,
@@ -58,6 +68,10 @@ impl<'a> Analysis<'a> {
     /// What would make even the machine's states untrue.
     fn obstacle(&self, terms: &mut Terms) -> Option<Obstacle> {
         let (program, own) = (self.program, Link::Defined(self.function.code.start));
+        let may_jump_unseen = self.source.as_ref().map_or(true, |it| it.has_hidden_jumps);
+        if may_jump_unseen && self.code.has_stray_blocks() {
+            return Some(Obstacle::UnknownCode);
+        }
         let calls = self
             .code
             .instructions
@@ -101,6 +115,15 @@ impl<'a> Analysis<'a> {
             .unwrap_or_default()
     }
 
+    /// Those of them that a call or a branch of the code can be.
+    pub fn landmark_points(&self, id: InstructionId) -> impl Iterator<Item = &Point> {
+        let is_in_cleanup = self.code.is_cleanup[self.code.block_of(id)];
+        self.source.iter().flat_map(move |source| {
+            let points = self.points_at(id).iter().map(|&it| &source.points[it]);
+            points.filter(move |it| !source.is_on_other_path(it.node, is_in_cleanup))
+        })
+    }
+
     /// The declarations that a variable may have. Macros and shadowing can give several.
     pub fn declared(&self, variable: &Variable) -> &[Declared] {
         let line = Line {
@@ -110,12 +133,37 @@ impl<'a> Analysis<'a> {
         (self.source.as_ref()).map_or(&[], |it| it.variables.declared(line, &variable.name))
     }
 
+    /// The source's argument that points at where the caller wants a large result.
+    pub fn result_slot(&self, terms: &mut Terms) -> Option<Term> {
+        let module = self.program.module;
+        let attributes = &module.global(self.id?).as_function()?.attributes;
+        (module.has_attribute(attributes.parameter(0), "sret"))
+            .then(|| terms.leaf(Leaf::Argument(0)))
+    }
+
     pub fn offset_of(&self, id: InstructionId) -> u64 {
         self.code.instructions[id].address() - self.code.range.start
     }
 }
 
-fn hints(source: Option<&Source>, positions: &Positions, signature: &[Passing]) -> Hints {
+fn hints(
+    program: &Program,
+    source: Option<&Source>,
+    (code, positions): (&Code, &Positions),
+    signature: &[Passing],
+) -> Hints {
+    let source_callee = |id: InstructionId| {
+        let (source, position) = source.zip(positions.of_instruction[id])?;
+        let points =
+            Some(source.at(position)).filter(|it| code.makes_call(id) && it.len() <= MAX_POINTS)?;
+        let callee = points
+            .iter()
+            .find_map(|&it| match &source.points[it].event {
+                Event::Call(call) => program.link_of(call.callee?),
+                _ => None,
+            });
+        Some((id, callee?))
+    };
     let is_plain = |position: Option<Position>| {
         let source = source?;
         if !source.memory.has_shared_accesses {
@@ -140,6 +188,8 @@ fn hints(source: Option<&Source>, positions: &Positions, signature: &[Passing]) 
     });
     Hints {
         largest_object_bytes: source.map_or(i64::MAX, Source::largest_object_bytes),
+        largest_escaping_bytes: source.map_or(i64::MAX, Source::largest_escaping_bytes),
+        source_callees: code.instructions.ids().filter_map(source_callee).collect(),
         passed_words: ends.max().unwrap_or(0).div_ceil(8).min(MAX_PASSED_WORDS),
         sharing: sharing.collect(),
     }

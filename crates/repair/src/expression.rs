@@ -3,7 +3,7 @@
 use dbgkeep_dwarf::edit::{Address, Expression, Variable};
 use gimli::Operation;
 
-use crate::machine::{PROGRAM_COUNTER, STACK_POINTER, survives_calls};
+use crate::machine::{ARCHITECTURE, STACK_POINTER};
 
 const ENCODING: gimli::Encoding = gimli::Encoding {
     address_size: 8,
@@ -91,36 +91,10 @@ pub fn entry_registers(expression: &[u8]) -> impl Iterator<Item = u8> {
         })
 }
 
-/// The registers that an expression reads. `None` if it needs anything else of a frame, or memory.
-/// An address counts so too: lldb gets it right only with the help of the frame's program counter.
-pub fn registers_alone(expression: &[u8]) -> Option<Vec<u8>> {
-    let mut found = Vec::new();
-    for operation in operations(expression) {
-        match operation?.0 {
-            Operation::RegisterOffset { register, .. } => found.push(register.0.try_into().ok()?),
-            Operation::EntryValue { .. }
-            | Operation::CallFrameCFA
-            | Operation::Deref { .. }
-            | Operation::Address { .. } => {
-                return None;
-            }
-            _ => {}
-        }
-    }
-    Some(found)
-}
-
 /// Whether an expression names or reads a register that a callee need not preserve.
 pub fn is_destroyed_by_calls(expression: &[u8]) -> bool {
-    operations(expression)
-        .map_while(|it| it)
-        .any(|it| match it.0 {
-            Operation::Register { register } | Operation::RegisterOffset { register, .. } => {
-                u8::try_from(register.0)
-                    .is_ok_and(|it| !survives_calls(it) && it != PROGRAM_COUNTER)
-            }
-            _ => false,
-        })
+    let all = operations(expression).map_while(|it| Some(it?.0));
+    ARCHITECTURE.register_destroyed_by_calls(all).is_some()
 }
 
 /// The compiler's location of a variable at an address.
@@ -138,6 +112,11 @@ pub fn is_on_stack(expression: &[u8]) -> bool {
             Operation::RegisterOffset { register, .. } => register.0 == u16::from(STACK_POINTER),
             other => matches!(other, Operation::FrameOffset { .. }),
         })
+}
+
+/// Whether an expression is only an address at a fixed distance from the frame base.
+pub fn is_frame_address(expression: &[u8]) -> bool {
+    matches!(operations(expression).next().flatten(), Some((Operation::FrameOffset { .. }, end)) if end == expression.len())
 }
 
 /// The register that holds the address, if an expression is only that.

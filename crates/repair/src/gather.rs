@@ -1,6 +1,6 @@
 //! Joins the repairs of a file's functions, and keeps only what both ends of a call agree on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use dbgkeep_dwarf::edit::{
     Address, Callee, Edits, Function, LocationList, NewLocation, Unit, Variable, VariableEntry,
@@ -8,15 +8,17 @@ use dbgkeep_dwarf::edit::{
 use hashbrown::{HashMap, HashSet};
 
 use crate::binary::Binary;
-use crate::expression;
 use crate::locate::{FunctionRepair, covering};
-use crate::passing::{is_for_inlined_code, is_private_to_object};
+use crate::passing::is_private_to_object;
 use crate::report::Report;
+use crate::{expression, inlined_entries, tail_calls};
 
 /// The repair of each of a unit's functions.
 pub struct UnitRepair<'a> {
     pub unit: &'a Unit,
     pub(crate) functions: Vec<FunctionRepair>,
+    /// Globals and static locals.
+    pub(crate) statics: Vec<NewLocation>,
 }
 
 /// For the start of each repaired function, the registers whose entry values it reads.
@@ -27,7 +29,8 @@ pub fn agree(binary: &Binary, units: &mut [UnitRepair]) -> Needs {
         .iter_mut()
         .flat_map(|it| it.unit.functions.iter().zip(&mut it.functions));
     let mut all = Vec::from_iter(all);
-    drop_frame_dependent(&mut all);
+    inlined_entries::supply(&mut all);
+    tail_calls::reveal(&mut all);
     let calls = all.iter().flat_map(|it| &it.1.calls);
     let supplied: HashSet<_> = calls
         .flat_map(|call| {
@@ -46,7 +49,10 @@ pub fn agree(binary: &Binary, units: &mut [UnitRepair]) -> Needs {
 }
 
 pub fn gather(binary: &Binary, repairs: UnitRepair, needs: &Needs, report: &mut Report) -> Edits {
-    let mut edits = Edits::default();
+    let mut edits = Edits {
+        locations: repairs.statics,
+        ..Edits::default()
+    };
     for (function, repair) in repairs.unit.functions.iter().zip(repairs.functions) {
         *report += repair.report;
         // What an implicit pointer names needs an entry, even if it has lost its locations since.
@@ -60,13 +66,20 @@ pub fn gather(binary: &Binary, repairs: UnitRepair, needs: &Needs, report: &mut 
             .locations
             .extend(changed.map(|(variable, list)| new_location(function, variable, list)));
         edits.locations.extend(repair.shadows);
+        edits
+            .withdrawn_parameters
+            .extend(repair.withdrawn_parameters);
         edits.fully_described.extend(repair.now_describes_calls);
         for mut call in repair.calls {
             let wanted = call.callee_start.and_then(|start| needs.0.get(&start));
             (call.site.arguments)
                 .retain(|it| wanted.is_none_or(|wanted| wanted.contains(&it.register)));
             report.stats.call_values += call.site.arguments.len();
-            edits.withdrawn_parameters.extend(call.stale_parameters);
+            if let Some(entry) = call.entry.filter(|_| call.lacks_return_address) {
+                edits
+                    .return_addresses
+                    .insert(entry, call.site.return_address);
+            }
             if let Some(start) = call.callee_start {
                 name_by_entry(binary, repairs.unit, start, &mut call.site.callee);
             }
@@ -122,22 +135,6 @@ fn new_location(function: &Function, variable: &Variable, mut list: LocationList
         base: function.code.start,
         list,
         is_uniform,
-    }
-}
-
-/// An entry for inlined code may read only registers that the callee leaves alone.
-fn drop_frame_dependent(all: &mut [(&Function, &mut FunctionRepair)]) {
-    let untouched: BTreeMap<_, _> = (all.iter())
-        .map(|(function, repair)| (function.code.start, repair.untouched_registers.clone()))
-        .collect();
-    for call in all.iter_mut().flat_map(|it| &mut it.1.calls) {
-        let untouched = call.callee_start.and_then(|start| untouched.get(&start));
-        let is_untouched = |register| untouched.is_some_and(|it| it.contains(&register));
-        call.site.arguments.retain(|it| {
-            !is_for_inlined_code(it.register)
-                || expression::registers_alone(&it.value.bytes)
-                    .is_some_and(|all| all.into_iter().all(is_untouched))
-        });
     }
 }
 

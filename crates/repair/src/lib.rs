@@ -20,6 +20,7 @@ mod expression;
 mod flow;
 mod gather;
 mod ids;
+mod inlined_entries;
 mod locate;
 mod machine;
 mod meaning;
@@ -33,7 +34,9 @@ mod report;
 mod signature;
 mod source;
 mod sources;
+mod statics;
 mod symbol_name;
+mod tail_calls;
 mod term;
 #[cfg(test)]
 mod tests;

@@ -15,6 +15,7 @@ use crate::program::Program;
 use crate::propose::Guesses;
 use crate::report::{Explanation, Obstacle, Options, Report, Skipped};
 use crate::sources::Sources;
+use crate::statics;
 use crate::term::Terms;
 use crate::vet::vet;
 
@@ -56,6 +57,7 @@ impl<'a> Sources<'a> {
         let functions = unit.functions.par_iter().with_max_len(1);
         UnitRepair {
             unit,
+            statics: statics::complete(self, unit),
             functions: (functions.map(|it| self.repair_function(unit, it, options))).collect(),
         }
     }
@@ -89,13 +91,8 @@ impl<'a> Sources<'a> {
             let repair = locate::repair(terms, analysis, relation.as_ref(), options);
             (repair, analysis.source.as_ref().err().copied())
         });
-        let (mut repair, obstacle) = located.unwrap_or_else(|obstacle| {
-            let unchanged = FunctionRepair {
-                lists: (function.variables.iter().map(|it| it.locations.clone())).collect(),
-                ..FunctionRepair::default()
-            };
-            (unchanged, Some(obstacle))
-        });
+        let (mut repair, obstacle) = located
+            .unwrap_or_else(|obstacle| (FunctionRepair::unchanged(function), Some(obstacle)));
         // Link-time optimisation can put the standard library's own code in any unit.
         let is_foreign = self.is_link_time
             && obstacle == Some(Obstacle::NoSource)

@@ -40,11 +40,14 @@ pub struct Positions<'a> {
     pub lines: HashSet<Line>,
     /// Where the code makes a call.
     pub calls: HashSet<Position>,
+    /// Those with code in a loop, of their own or of a call that is inlined in them.
+    pub looping: HashSet<Context>,
 }
 
 impl<'a> Positions<'a> {
     pub fn new(unit: &Unit, function: &'a Function, code: &Code) -> Self {
         let (mut contexts, mut of_scope) = (HashMap::new(), IdMap::<ScopeId, Context>::default());
+        let mut parents = HashMap::new();
         let mut innermost = IdMap::filled(code.instructions.len(), Context::FUNCTION);
         for scope in function.scopes.values() {
             let mut context = scope
@@ -62,6 +65,7 @@ impl<'a> Positions<'a> {
                 context = *contexts
                     .entry((call, inlined.linkage_name.as_slice()))
                     .or_insert(next);
+                parents.insert(context, call.line.context);
                 for range in scope.ranges.iter().filter(|it| !it.is_empty()) {
                     code.instructions_at(range)
                         .for_each(|id| innermost[id] = context);
@@ -82,7 +86,19 @@ impl<'a> Positions<'a> {
         };
         let of_instruction: IdMap<InstructionId, _> = innermost.iter().map(position).collect();
         let calls = (code.instructions.ids()).filter(|&id| code.is_call_or_tail_call(id));
+        let mut looping = HashSet::new();
+        for (id, &context) in innermost.iter() {
+            let mut next = code
+                .graph
+                .loops
+                .innermost(code.block_of(id))
+                .map(|_| context);
+            while let Some(context) = next.filter(|&it| looping.insert(it)) {
+                next = parents.get(&context).copied();
+            }
+        }
         Self {
+            looping,
             by_call: contexts,
             contexts: innermost,
             of_scope,

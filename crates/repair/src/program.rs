@@ -157,6 +157,22 @@ impl<'a> Program<'a> {
         was_seen && !is_stored && symbol.is_none_or(|it| was_local(it.0))
     }
 
+    /// Whether the optimiser could conclude nothing from its body, so that a call may read any memory.
+    pub fn is_opaque(&self, function: GlobalId) -> bool {
+        use Linkage::{AvailableExternally, LinkOnce, LinkOnceOdr, Weak, WeakOdr};
+        let linkage = self.module.global(function).linkage;
+        match self.sources.is_link_time {
+            true => matches!(self.link_of(function), Some(Link::Symbolic { .. })),
+            false => {
+                self.module.body(function).is_none()
+                    || matches!(
+                        linkage,
+                        Some(AvailableExternally | LinkOnce | LinkOnceOdr | Weak | WeakOdr)
+                    )
+            }
+        }
+    }
+
     /// Whether the back end itself may have added a call of it, as it does of `memcpy`.
     pub fn is_helper(&self, callee: Link) -> bool {
         let Some(symbol) = self.object.function(callee) else {

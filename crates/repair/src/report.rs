@@ -59,6 +59,7 @@ pub enum Obstacle {
     /// The IR has no function of its symbol, as for a clone that the optimiser made.
     NoSource,
     TooLarge,
+    /// Its recursion may have become a loop, and it is passed a struct on the stack.
     RecursionBecameLoop,
     /// It calls `setjmp` or the like, so control can enter it where the code shows no edge.
     ReturnsTwice,

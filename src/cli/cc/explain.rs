@@ -152,7 +152,9 @@ pub fn obstacle(obstacle: Obstacle) -> &'static str {
         Obstacle::SeveralRanges => "its code is in several ranges",
         Obstacle::NoSource => "the IR has no such function; the optimiser made it",
         Obstacle::TooLarge => "it is too large",
-        Obstacle::RecursionBecameLoop => "its recursion may have become a loop",
+        Obstacle::RecursionBecameLoop => {
+            "it takes a struct on the stack, and its recursion may have become a loop"
+        }
         Obstacle::ReturnsTwice => "it calls a function that returns twice",
         Obstacle::CallingConvention => "it has or calls a convention other than C's",
     }

@@ -12,7 +12,7 @@ NOINLINE void fail(long status) {
 }
 static inline void warn(long code) {
   note(code);
-  note(0); // SHOWS code = <optimized out>
+  note(0); // SHOWS code = 404
 }
 NOINLINE long retry(long status, long kept) {
   warn(status);

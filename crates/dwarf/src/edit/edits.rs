@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Address, EntryId, Expression, LocationList, VariableEntry};
+use super::{Address, EntryId, Expression, LocationList, OmittedBlock, VariableEntry};
 
 #[derive(Default)]
 pub struct Edits {
@@ -10,6 +10,10 @@ pub struct Edits {
     pub call_sites: Vec<NewCallSite>,
     /// By call site: the registers that it now also describes.
     pub arguments: BTreeMap<EntryId, Vec<Argument>>,
+    /// By call site: the address after a tail call that is known only by its jump, which gdb ignores.
+    pub return_addresses: BTreeMap<EntryId, Address>,
+    /// By scope: blocks that get an entry without code, with the variables that stay in them.
+    pub empty_blocks: BTreeMap<EntryId, Vec<OmittedBlock>>,
     /// Parameters of call sites that are left out.
     pub withdrawn_parameters: BTreeSet<EntryId>,
     /// By variant part: the variants that it keeps, in their new order.
@@ -55,6 +59,7 @@ impl Edits {
             && self.call_sites.is_empty()
             && self.variant_orders.is_empty()
             && self.arguments.is_empty()
+            && self.return_addresses.is_empty()
             && self.withdrawn_parameters.is_empty()
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::{Edits, Elf, EntryId, Unit, UnitId, write};
+use super::{Edits, Elf, EntryId, StaticVariable, Unit, UnitId, write};
 use crate::{DebugInfo, Error, Type, debug_info};
 
 pub struct File {
@@ -78,6 +78,16 @@ impl File {
         files
             .filter_map(|it| super::debug_bytes(it.bytes()).ok())
             .sum()
+    }
+
+    /// The variables of a unit, at any depth, that `is_wanted` by their name and line, and that lie
+    /// at fixed addresses as far as they lie anywhere.
+    pub fn static_variables(
+        &self,
+        unit: UnitId,
+        is_wanted: impl Fn(&[u8], u32) -> bool,
+    ) -> Vec<StaticVariable> {
+        StaticVariable::all_in(self.unit(unit), is_wanted)
     }
 
     pub fn type_at(&self, entry: EntryId) -> Type<'_> {

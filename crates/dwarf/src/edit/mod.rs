@@ -12,6 +12,8 @@ mod file;
 mod guard;
 mod ids;
 mod linked;
+mod omitted;
+mod statics;
 mod unit;
 mod write;
 
@@ -22,6 +24,8 @@ pub use expression::{BaseType, Expression, LocationList};
 pub use file::{File, Form};
 pub use guard::{debug_bytes, same_but_for_debug_info};
 pub use ids::{EntryId, VariableEntry};
+pub use omitted::OmittedBlock;
+pub use statics::StaticVariable;
 pub use unit::{
     CallParameter, CallSite, Function, Global, Inlined, IntegerType, Row, Scope, ScopeId,
     SourceFile, Unit, Variable,

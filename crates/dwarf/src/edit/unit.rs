@@ -9,7 +9,10 @@ use gimli::Operation;
 use hashbrown::HashMap;
 
 use super::write::REPAIRED;
-use super::{Address, EntryId, Expression, LocationList, SectionId, UnitId, VariableEntry};
+use super::{
+    Address, EntryId, Expression, LocationList, OmittedBlock, SectionId, UnitId, VariableEntry,
+    omitted,
+};
 use crate::entry::Entry;
 use crate::source::{self, Form, Location};
 use crate::{CompileUnit, DebugInfo, Error, Type, debug_info};
@@ -91,6 +94,8 @@ pub struct Scope {
     pub parent: Option<ScopeId>,
     pub ranges: Vec<Range<Address>>,
     pub inlined: Option<Inlined>,
+    /// Some of their variables are listed as the scope's own.
+    pub omitted_blocks: Vec<OmittedBlock>,
 }
 
 pub struct Inlined {
@@ -292,13 +297,14 @@ impl Function {
                 || root.has(gimli::DW_AT_GNU_all_call_sites),
             code,
         };
-        let mut ids = HashMap::new();
+        let (mut ids, mut frames) = (HashMap::new(), BTreeMap::<_, Vec<_>>::new());
         for scope in (own.descendants()).filter(|it| it.machine_function().id() == own.id()) {
             let call = scope.call_position();
             let id = function.scopes.push(Scope {
                 entry: scope.entry().edit_id(),
                 parent: scope.parent().map(|parent| ids[&parent.id()]),
                 ranges: function.clipped(ranges(scope)),
+                omitted_blocks: Vec::new(),
                 inlined: (scope.is_inlined() && !scope.is_block()).then(|| Inlined {
                     linkage_name: linkage_name(scope),
                     call_line: call.line,
@@ -306,8 +312,20 @@ impl Function {
                 }),
             });
             ids.insert(scope.id(), id);
+            frames.entry(scope.frame().id()).or_default().push(scope);
             for variable in scope.variables() {
                 function.add_variable(variable, id)?;
+            }
+        }
+        for (scope, (block, movable)) in frames
+            .values()
+            .filter_map(|it| omitted::blocks(it))
+            .flatten()
+        {
+            let id = ids[&scope.id()];
+            function.scopes[id].omitted_blocks.push(block);
+            for entry in movable {
+                function.add_variable(source::Variable { entry, scope }, id)?;
             }
         }
         Ok(function)

@@ -105,13 +105,8 @@ impl Location<'_> {
     /// The first register that it reads and that a call may change.
     pub fn register_destroyed_by_calls(self) -> Option<String> {
         let architecture = self.unit.info.architecture();
-        self.operations().find_map(|operation| match operation {
-            Operation::Register { register } | Operation::RegisterOffset { register, .. } => {
-                (!architecture.is_callee_saved(register))
-                    .then(|| architecture.register_name(register))
-            }
-            _ => None,
-        })
+        let register = architecture.register_destroyed_by_calls(self.operations())?;
+        Some(architecture.register_name(register))
     }
 
     /// Whether it needs a value that a register had when the function was entered.

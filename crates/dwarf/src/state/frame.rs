@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use gimli::Register;
+use gimli::{Operation, Register};
 
 use super::debugger::{Debugger, Failure, ReadError};
 use super::unwind_rules::SAVED_REGISTERS;
@@ -139,11 +139,24 @@ impl Architecture {
     }
 
     /// Under the system's usual calling convention.
-    pub(crate) fn is_callee_saved(self, register: Register) -> bool {
+    pub fn is_callee_saved(self, register: Register) -> bool {
         match self {
             Self::AArch64 => matches!(register.0, 19..=29 | 31 | 72..=79),
             _ => matches!(register.0, 3 | 6 | 7 | 12..=16),
         }
+    }
+
+    /// The first register that an expression names or reads, and that a call may change.
+    pub fn register_destroyed_by_calls<R: gimli::Reader>(
+        self,
+        mut operations: impl Iterator<Item = Operation<R>>,
+    ) -> Option<Register> {
+        operations.find_map(|operation| match operation {
+            Operation::Register { register } | Operation::RegisterOffset { register, .. } => {
+                Some(register).filter(|&it| !self.is_callee_saved(it))
+            }
+            _ => None,
+        })
     }
 
     /// The register with which gdb goes on, where a value is wider than the one that it is in.

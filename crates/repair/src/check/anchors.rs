@@ -107,7 +107,7 @@ pub fn pairings(
         });
         let is_as_wide = |ours: &Access| {
             step.store
-                .is_some_and(|it| terms.bits(it.value) == terms.bits(ours.value))
+                .is_some_and(|it| terms.bits(it.value) >= terms.bits(ours.value))
         };
         let stores: Vec<_> = stores.filter(is_as_wide).collect();
         let mut loads: Vec<_> = points
@@ -118,7 +118,12 @@ pub fn pairings(
         if step.load.is_some() {
             loads.extend(folded_loads(terms, source, points, step.written.is_some()));
         }
-        for (machine, mut candidates) in [(step.load, loads), (step.store, stores)] {
+        let upper = step.upper_load.map_or(Vec::new(), |_| loads.clone());
+        for (machine, mut candidates) in [
+            (step.load, loads),
+            (step.upper_load, upper),
+            (step.store, stores),
+        ] {
             candidates.retain(|it| {
                 !source.memory.is_private(terms, it.address) && !has_object(terms, it.value)
             });
@@ -191,7 +196,8 @@ impl Pairing {
         self.machine.address
     }
 
-    /// If exactly one candidate has the machine's address, learns that it has its value too.
+    /// Learns the value of each candidate that lies within the machine's access, unless another lies
+    /// there too. One wide access can make several of the source's.
     pub fn learn(
         &self,
         terms: &mut Terms,
@@ -199,7 +205,7 @@ impl Pairing {
         facts: &mut Facts,
         given: &[Term],
     ) -> Option<Agreement> {
-        let mut found: Option<(Term, Premises)> = None;
+        let mut found: Vec<(u8, Term, Premises)> = Vec::new();
         for candidate in &self.candidates {
             let mut premises = Premises::new();
             let address = ledger.translate(
@@ -209,25 +215,51 @@ impl Pairing {
                 Prefer::Whole,
                 &mut premises,
             );
-            if address.is_some_and(|it| terms.proves_equal(it, self.machine.address, given))
-                && found
-                    .replace((candidate.value, premises))
-                    .is_some_and(|it| it.0 != candidate.value)
-            {
-                return None;
+            let Some(start) =
+                address.and_then(|it| self.first_bit(terms, it, candidate.value, given))
+            else {
+                continue;
+            };
+            match found.iter().find(|it| it.0 == start) {
+                Some(other) if other.1 != candidate.value => return None,
+                Some(_) => {}
+                None => found.push((start, candidate.value, premises)),
             }
         }
-        let (value, premises) = found?;
-        let value = terms.resize(value, terms.bits(value).min(terms.bits(self.machine.value)));
-        let reason = Reason {
-            premises: premises.clone(),
-            ..Reason::new(Evidence::Access, self.at)
-        };
-        ledger.equate(terms, facts, value, self.machine.value, reason);
+        for (start, value, premises) in &found {
+            let bits = terms.bits(*value).min(terms.bits(self.machine.value));
+            let (value, held) = (
+                terms.resize(*value, bits),
+                terms.extract(self.machine.value, *start, bits),
+            );
+            let reason = Reason {
+                premises: premises.clone(),
+                ..Reason::new(Evidence::Access, self.at)
+            };
+            ledger.equate(terms, facts, value, held, reason);
+        }
         Some(Agreement {
             at: self.at,
             machine: self.machine.address,
-            premises,
+            premises: found.into_iter().next()?.2,
         })
+    }
+
+    /// Where in the machine's value one at `address` starts.
+    fn first_bit(
+        &self,
+        terms: &mut Terms,
+        address: Term,
+        value: Term,
+        given: &[Term],
+    ) -> Option<u8> {
+        let distance = terms.sub(address, self.machine.address);
+        match terms.as_constant(distance) {
+            Some(bytes @ 1..8) => Some(bytes as u8 * 8)
+                .filter(|start| start + terms.bits(value) <= terms.bits(self.machine.value)),
+            _ => terms
+                .proves_equal(address, self.machine.address, given)
+                .then_some(0),
+        }
     }
 }

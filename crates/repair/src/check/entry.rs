@@ -8,7 +8,8 @@ use crate::analysis::Analysis;
 use crate::flow::{Access, Place};
 use crate::ids::{InstructionId, ObjectId};
 use crate::machine::{
-    self, Link, Slot, argument_slots, integer_argument_registers, is_in_frame, register_value,
+    self, Link, Slot, argument_slots, integer_argument_registers, is_in_frame,
+    next_argument_register, register_value,
 };
 use crate::only::only;
 use crate::report::Evidence;
@@ -63,6 +64,17 @@ pub fn arguments(terms: &mut Terms, analysis: &Analysis, source: &Source) -> Vec
             Passing::Unknown => continue,
         };
         found.push((terms.leaf(Leaf::Argument(argument)), value));
+        let ty = body
+            .arguments()
+            .nth(argument as usize)
+            .map(|it| body.type_of(module, it.into()));
+        if let (Some(128), Passing::In(Slot::Register(lower))) =
+            (ty.and_then(|it| module.ty(it).integer_bits()), passing)
+            && let Some(upper) = next_argument_register(lower)
+        {
+            let leaves = [Leaf::ArgumentWord { argument, word: 1 }, Leaf::Entry(upper)];
+            found.push(leaves.map(|it| terms.leaf(it)).into());
+        }
     }
     found
 }
@@ -162,12 +174,21 @@ pub fn accept_addresses(
             }
         }
     }
+    // A local that is returned may be built in the caller's slot.
+    let result_slot = analysis
+        .result_slot(terms)
+        .and_then(|it| facts.recall(terms, it))
+        .map(|it| it.0);
     for &(object, address) in proposed {
         let object = terms.leaf(Leaf::Object(object));
         let anchors = shown.get(&object).map_or(&[][..], Vec::as_slice);
-        let is_disputed = (anchors.iter())
-            .any(|it| it.1 == Evidence::Call && it.0 != address && is_in_frame(terms, it.0));
-        let is_fixed = is_in_frame(terms, address) && terms.leaf_hint(address) == 0;
+        let is_disputed = (anchors.iter()).any(|it| {
+            it.1 == Evidence::Call
+                && it.0 != address
+                && (is_in_frame(terms, it.0) || !is_in_frame(terms, address))
+        });
+        let is_fixed = is_in_frame(terms, address) && terms.leaf_hint(address) == 0
+            || Some(terms.split_offset(address).0) == result_slot;
         if let Some(&(_, evidence, at)) = anchors
             .iter()
             .find(|it| it.0 == address && is_fixed && !is_disputed)

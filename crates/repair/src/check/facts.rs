@@ -103,7 +103,7 @@ impl Facts {
     /// Drops what depends on the iteration of any of `loops`.
     pub(super) fn forget(&mut self, terms: &Terms, loops: LoopSet) {
         let is_kept = |it: &Held| terms.loops(it.source) & loops == 0;
-        if !self.0.iter().all(is_kept) {
+        if loops != 0 && !self.0.iter().all(is_kept) {
             Rc::make_mut(&mut self.0).retain(is_kept);
         }
     }
@@ -321,18 +321,45 @@ impl<'a> Ledger<'a> {
         if left.is_same(right) {
             return left.clone();
         }
-        let common = left.0.iter().filter_map(|&ours| {
-            let theirs = right
-                .get(ours.source)
-                .filter(|it| it.machine == ours.machine)?;
-            if ours.id == theirs.id {
-                return Some(ours);
+        let (mut common, mut rest, mut is_left) = (Vec::new(), right.0.as_slice(), true);
+        for (index, &ours) in left.0.iter().enumerate() {
+            while rest.first().is_some_and(|it| it.source < ours.source) {
+                rest = &rest[1..];
             }
-            let mut reason = self.facts[ours.id].reason.clone();
-            reason.premises = Premises::from_slice(&[ours.id, theirs.id]);
-            Some(self.add(ours.source, ours.machine, reason))
-        });
-        Facts(Rc::new(common.collect()))
+            let theirs = rest
+                .first()
+                .filter(|it| (it.source, it.machine) == (ours.source, ours.machine));
+            // Nothing is copied while the result is the same as `left`.
+            if is_left && theirs.is_some_and(|it| it.id == ours.id) {
+                continue;
+            }
+            if std::mem::take(&mut is_left) {
+                common.reserve(left.0.len());
+                common.extend_from_slice(&left.0[..index]);
+            }
+            match theirs {
+                Some(theirs) if theirs.id != ours.id => {
+                    let Reason { evidence, at, .. } = self.facts[ours.id].reason;
+                    let premises = Premises::from_slice(&[ours.id, theirs.id]);
+                    common.push(self.add(
+                        ours.source,
+                        ours.machine,
+                        Reason {
+                            evidence,
+                            at,
+                            premises,
+                        },
+                    ));
+                }
+                Some(_) => common.push(ours),
+                None => {}
+            }
+        }
+        if is_left {
+            left.clone()
+        } else {
+            Facts(Rc::new(common))
+        }
     }
 
     pub fn rests_on(&self, premises: &[FactId]) -> EvidenceSet {

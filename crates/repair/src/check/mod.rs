@@ -25,14 +25,18 @@
 //! 4. At a function's first instruction, the compiler locates a parameter that is never assigned rightly.
 //! 5. An iteration leaves no landmark only if its loop was unrolled, vectorised, peeled or deleted.
 //!    `route` says how each of these is ruled out.
+//! 6. An object whose address a call is given is at that address all its life, unless it is copied
+//!    whole. `residence` says when memory there is current.
 
 mod anchors;
 mod entry;
 mod facts;
+mod iterations;
 mod memory;
 mod pass;
 mod proposal;
 mod relation;
+mod residence;
 mod route;
 mod walk;
 
@@ -42,4 +46,5 @@ pub use memory::SharedMemory;
 pub use pass::check;
 pub use proposal::{Arriving, Claim, Holds, Proposer, Rejected};
 pub use relation::{Moment, Proof, Relation, Restated, Target};
+pub use residence::Residences;
 pub use route::{Landmark, Route, Stop};

@@ -223,7 +223,7 @@ impl<'a> Relation<'a> {
             .ledger
             .translate(terms, facts, value.term, prefer, &mut premises)?;
         Some(Target {
-            term,
+            term: terms.rejoined(term),
             rests_on: self.ledger.rests_on(&premises).union(value.rests_on),
             premises,
         })

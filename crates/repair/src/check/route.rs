@@ -9,7 +9,7 @@ use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use crate::analysis::Analysis;
-use crate::ids::{BlockId, InstructionId, MachineLoopId, NodeId, SourceLoopId};
+use crate::ids::{BlockId, InstructionId, MachineLoopId, NodeId, PointId, SourceLoopId};
 use crate::machine::{Link, Slot, register_value};
 use crate::only::only;
 use crate::source::{Call, Event, Source};
@@ -19,6 +19,8 @@ use crate::term::{Leaf, Terms};
 const MAX_AHEAD: usize = 6;
 /// Bounds the searches for a call that another was merged with.
 const MAX_SEARCH: usize = 64;
+/// A stray call that may be any of more calls stands nowhere.
+const MAX_CANDIDATES: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Landmark {
@@ -59,6 +61,8 @@ pub struct Route<'a> {
     pub landmarks: IdMap<InstructionId, Landmark>,
     pub pairs: IdMap<MachineLoopId, Option<Pair>>,
     instances: HashMap<NodeId, Vec<InstructionId>>,
+    /// Those of the source, if there is a stray call. `None` stands for an indirect one.
+    calls_by_callee: HashMap<Option<Link>, Vec<NodeId>>,
     /// The landmarks that can come first from the start of a block, if they are known.
     pub ahead: IdMap<BlockId, Option<SmallVec<[NodeId; 2]>>>,
     is_silent: IdMap<SourceLoopId, bool>,
@@ -79,6 +83,7 @@ impl<'a> Route<'a> {
             landmarks: IdMap::filled(code.instructions.len(), Landmark::None),
             pairs: IdMap::filled(code.graph.loops.ids().len(), None),
             instances: HashMap::new(),
+            calls_by_callee: HashMap::new(),
             ahead: IdMap::filled(code.graph.node_count(), Some(SmallVec::new())),
             is_silent: IdMap::default(),
         };
@@ -104,6 +109,18 @@ impl<'a> Route<'a> {
         }
         route.drop_merged_calls(terms);
         route.mark_stray_calls(terms, is_rejected);
+        if route.landmarks.values().contains(&Landmark::StrayCall) {
+            for (node, call) in source
+                .nodes
+                .ids()
+                .filter_map(|it| Some((it, source.call_in(it)?)))
+            {
+                let callee = call
+                    .callee
+                    .map(|it| analysis.program.link_of(it).unwrap_or(Link::Unknown));
+                route.calls_by_callee.entry(callee).or_default().push(node);
+            }
+        }
         route.look_ahead();
         route.is_silent = source
             .graph
@@ -118,18 +135,16 @@ impl<'a> Route<'a> {
     fn counterpart(&self, terms: &mut Terms, id: InstructionId) -> Option<NodeId> {
         let (analysis, program) = (self.analysis, self.analysis.program);
         let (is_call, target) = (analysis.code.makes_call(id), analysis.callee(terms, id));
-        let points = analysis
-            .points_at(id)
-            .iter()
-            .map(|&it| &self.source.points[it]);
-        let matching = points.filter(|point| match &point.event {
-            Event::Call(call) if is_call => match (target, call.callee) {
-                (Some(_), Some(callee)) => program.link_of(callee) == target,
-                _ => true,
-            },
-            Event::Branch(_) => analysis.code.is_branch(id),
-            _ => false,
-        });
+        let matching = analysis
+            .landmark_points(id)
+            .filter(|point| match &point.event {
+                Event::Call(call) if is_call => match (target, call.callee) {
+                    (Some(_), Some(callee)) => program.link_of(callee) == target,
+                    _ => true,
+                },
+                Event::Branch(_) => analysis.code.is_branch(id),
+                _ => false,
+            });
         let node = only(matching)?.node;
         // A call that became direct may go to a function whose signature has changed.
         let is_devirtualized = target.is_some()
@@ -188,10 +203,12 @@ impl<'a> Route<'a> {
         other: NodeId,
     ) -> bool {
         let (graph, code) = (&self.source.graph, self.analysis.code);
-        if self
-            .source
-            .call_in(other)
-            .is_some_and(|it| self.passes_other_constant(terms, id, it))
+        let is_in_cleanup = code.is_cleanup[code.block_of(id)];
+        if self.source.is_on_other_path(other, is_in_cleanup)
+            || self
+                .source
+                .call_in(other)
+                .is_some_and(|it| self.passes_other_constant(terms, id, it))
         {
             return false;
         }
@@ -289,6 +306,39 @@ impl<'a> Route<'a> {
         }
     }
 
+    /// The calls of the source that a stray call stands for, if they are few: any of its callee, since
+    /// a merged call has no position or that of one of them. Empty if it may be one that the
+    /// optimiser made of another, as `puts` of `printf`.
+    pub(super) fn candidates(
+        &self,
+        terms: &mut Terms,
+        id: InstructionId,
+    ) -> SmallVec<[PointId; 4]> {
+        let (analysis, callee) = (self.analysis, self.analysis.callee(terms, id));
+        let all = self
+            .calls_by_callee
+            .get(&callee)
+            .map_or(&[][..], Vec::as_slice);
+        if all.len() > MAX_CANDIDATES {
+            return SmallVec::new();
+        }
+        let points = all.iter().filter_map(|&it| self.source.nodes[it].end);
+        let is_accounted_for = match analysis.positions.of_instruction[id] {
+            Some(_) => points
+                .clone()
+                .any(|it| analysis.points_at(id).contains(&it)),
+            None => {
+                callee.is_some()
+                    && all
+                        .iter()
+                        .filter(|it| !self.instances.contains_key(*it))
+                        .count()
+                        > 1
+            }
+        };
+        points.filter(|_| is_accounted_for).collect()
+    }
+
     fn look_ahead(&mut self) {
         let code = self.analysis.code;
         let mut pending = code.graph.order().to_vec();
@@ -318,18 +368,22 @@ impl<'a> Route<'a> {
 
     /// Whether a node ends in a call that the source cannot make unseen.
     pub fn is_barrier(&self, node: NodeId) -> bool {
-        self.instances.contains_key(&node) && self.source.call_in(node).is_some()
+        self.source.call_in(node).is_some() && self.instances.contains_key(&node)
     }
 
-    /// A node and those before it from which the source runs straight into it, the nearest first.
-    pub fn straight_into(&self, node: NodeId) -> Vec<NodeId> {
-        let before = |&it: &NodeId| match *self.source.graph.predecessors(it) {
+    /// The node from which alone the source runs straight into `node`.
+    pub fn straight_before(&self, node: NodeId) -> Option<NodeId> {
+        match *self.source.graph.predecessors(node) {
             [only] if self.source.nodes[only].edges.len() == 1 && !self.is_barrier(only) => {
                 Some(only)
             }
             _ => None,
-        };
-        std::iter::successors(Some(node), before)
+        }
+    }
+
+    /// A node and those before it from which the source runs straight into it, the nearest first.
+    pub fn straight_into(&self, node: NodeId) -> Vec<NodeId> {
+        std::iter::successors(Some(node), |&it| self.straight_before(it))
             .take(MAX_SEARCH)
             .collect()
     }

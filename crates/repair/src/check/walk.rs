@@ -105,7 +105,9 @@ impl Walker<'_, '_> {
             request
                 .accesses
                 .iter()
-                .filter(|other| (other.at, other.node) == (it.at, it.node))
+                .filter(|other| {
+                    (other.at, other.node, other.address()) == (it.at, it.node, it.address())
+                })
                 .count()
         };
         let certain: Vec<_> = request

@@ -39,6 +39,20 @@ impl<N: Id, L: Id> Graph<N, L> {
         node == dominator || self.is_reachable(node) && self.dominators.dominates(dominator, node)
     }
 
+    /// For each node, whether every way to it passes a gate.
+    pub fn only_behind(&self, is_gate: impl Fn(N) -> bool) -> IdMap<N, bool> {
+        let (mut is_behind, mut pending) = (
+            IdMap::filled(self.node_count(), true),
+            vec![N::from_index(0)],
+        );
+        while let Some(node) = pending.pop() {
+            if !is_gate(node) && std::mem::take(&mut is_behind[node]) {
+                pending.extend(self.successors(node));
+            }
+        }
+        is_behind
+    }
+
     /// The innermost comes first.
     pub fn loops_around(&self, node: N) -> impl Iterator<Item = L> {
         std::iter::successors(self.loops.innermost(node), |&it| self.loops[it].parent)

@@ -1,7 +1,9 @@
 //! Call-site values: what each argument register held, in a form that still holds during the call.
 
+use std::collections::BTreeSet;
+
 use dbgkeep_dwarf::edit::{
-    Address, Argument, CallParameter, CallSite, Callee, EntryId, NewCallSite,
+    Address, Argument, CallParameter, CallSite, Callee, EntryId, Expression, NewCallSite,
 };
 use hashbrown::HashMap;
 
@@ -9,11 +11,11 @@ use super::emit;
 use super::formulas::Finder;
 use crate::check::{Landmark, Restated, Target, passed_in_registers};
 use crate::expression;
-use crate::flow::State;
+use crate::flow::{Place, State};
 use crate::ids::InstructionId;
-use crate::machine::{Link, Slot, Step, integer_argument_registers, register_value};
+use crate::machine::{Link, STACK_POINTER, Slot, Step, integer_argument_registers, register_value};
 use crate::meaning::{Meaning, meaning};
-use crate::passing::{for_inlined_code, is_read_in_wrong_frame};
+use crate::passing::for_inlined_code;
 use crate::signature::Passing;
 use crate::source::Call;
 use crate::term::{Leaf, Term};
@@ -21,13 +23,24 @@ use crate::term::{Leaf, Term};
 pub struct CallRepair {
     /// The compiler's own entry, which gains the arguments.
     pub entry: Option<EntryId>,
-    /// Its parameters that do not give what was passed.
-    pub stale_parameters: Vec<EntryId>,
+    /// That entry is of a tail call, and has the address of the jump alone.
+    pub lacks_return_address: bool,
+    /// The arguments again, for code that is inlined in the callee.
+    pub for_inlined_code: Vec<SecondEntry>,
+    /// How far the canonical frame address is above the callee's.
+    pub frame_bytes: Option<i64>,
     pub callee_start: Option<Address>,
     pub site: NewCallSite,
 }
 
-pub fn describe_calls(finder: &mut Finder) -> Vec<CallRepair> {
+pub struct SecondEntry {
+    pub argument: Argument,
+    /// The value without the correction of addresses for lldb, which holds in the caller's frame alone.
+    pub uncorrected: Expression,
+}
+
+/// Adds to `withdrawn` the compiler's parameters that do not give what was passed.
+pub fn describe_calls(finder: &mut Finder, withdrawn: &mut BTreeSet<EntryId>) -> Vec<CallRepair> {
     let (code, function) = (finder.analysis.code, finder.analysis.function);
     let sites = function.call_sites.iter().rev();
     let sites: HashMap<_, _> = sites
@@ -40,8 +53,7 @@ pub fn describe_calls(finder: &mut Finder) -> Vec<CallRepair> {
             false => (sites.get(&(instruction.address(), true)))
                 .or(sites.get(&(instruction.end(), true))),
         };
-        (existing.is_some() || !function.describes_calls)
-            .then(|| finder.describe_call(id, existing.copied()))?
+        finder.describe_call(id, existing.copied(), withdrawn)
     };
     (code
         .instructions
@@ -56,30 +68,34 @@ impl<'a> Finder<'_, 'a> {
         &mut self,
         id: InstructionId,
         existing: Option<&CallSite>,
+        withdrawn: &mut BTreeSet<EntryId>,
     ) -> Option<CallRepair> {
         let analysis = self.analysis;
         let (instruction, step) = (&analysis.code.instructions[id], analysis.step(id)?);
         let passed = self.arguments(id, step);
         let parameters = existing.iter().flat_map(|it| &it.parameters);
-        let (stale, sound): (Vec<_>, Vec<_>) = parameters.partition(|it| {
-            existing.is_some_and(|site| is_read_in_wrong_frame(analysis.function, site, it))
-                || self.is_stale(id, step, it, &passed)
-        });
-        let mut arguments = Vec::new();
+        let (stale, sound): (Vec<_>, Vec<_>) = parameters
+            .partition(|it| withdrawn.contains(&it.entry) || self.is_stale(id, step, it, &passed));
+        withdrawn.extend(stale.iter().map(|it| it.entry));
+        let (mut arguments, mut second_entries) = (Vec::new(), Vec::new());
         for (register, targets) in passed {
             let value = targets.iter().find_map(|target| {
                 let formula = self.lasting_formula(id, step, target)?;
-                emit::value(self.terms, formula, Some(instruction.address()))
+                Some((
+                    emit::value(self.terms, formula, Some(instruction.address()))?,
+                    emit::value(self.terms, formula, None)?,
+                ))
             });
-            let Some(value) = value else {
+            let Some((value, uncorrected)) = value else {
                 continue;
             };
-            let second = for_inlined_code(register)
-                .filter(|_| expression::registers_alone(&value.bytes).is_some());
-            let first = Some(register).filter(|_| sound.iter().all(|it| it.register != register));
-            arguments.extend(first.into_iter().chain(second).map(|register| Argument {
-                register,
-                value: value.clone(),
+            if sound.iter().all(|it| it.register != register) {
+                let value = value.clone();
+                arguments.push(Argument { register, value });
+            }
+            second_entries.extend(for_inlined_code(register).map(|register| SecondEntry {
+                argument: Argument { register, value },
+                uncorrected,
             }));
         }
         let link = analysis.callee(self.terms, id);
@@ -92,9 +108,15 @@ impl<'a> Finder<'_, 'a> {
             let formula = self.lasting_formula(id, step, &Target::in_machine(step.target?))?;
             emit::value(self.terms, formula, None).map(Callee::Computed)
         });
+        let top = register_value(self.terms, &step.before, STACK_POINTER)
+            .map(|it| Place::of(self.terms, it));
         Some(CallRepair {
             entry: existing.map(|it| it.entry),
-            stale_parameters: stale.iter().map(|it| it.entry).collect(),
+            lacks_return_address: existing.is_some_and(|it| it.return_address != instruction.end()),
+            for_inlined_code: second_entries,
+            frame_bytes: top
+                .filter(|it| self.terms.as_leaf(it.base) == Some(Leaf::Frame))
+                .map(|it| -it.offset),
             callee_start,
             site: NewCallSite {
                 function: analysis.function.entry,
@@ -151,7 +173,7 @@ impl<'a> Finder<'_, 'a> {
         let proof = target
             .accept(self.terms, state, true, formula)
             .filter(|_| !is_gone)?;
-        Some(self.readable(&proof, self.analysis.positions.contexts[id]))
+        self.readable(&proof, id, self.analysis.positions.contexts[id])
     }
 
     fn source_call(&self, id: InstructionId) -> Option<&'a Call> {

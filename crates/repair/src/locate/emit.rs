@@ -189,7 +189,7 @@ impl Emitter<'_> {
         let (first, is_narrow) = (operands[0], self.terms.bits(operands[0]) <= 32);
         match operator {
             Mul => self.both(operands, Self::push, DW_OP_mul)?,
-            MulHigh => return None,
+            MulHigh => self.multiply_high(operands)?,
             And => self.both(operands, Self::push, DW_OP_and)?,
             Or => self.both(operands, Self::push, DW_OP_or)?,
             Xor => self.both(operands, Self::push, DW_OP_xor)?,
@@ -298,6 +298,40 @@ impl Emitter<'_> {
                 self.out.op(DW_OP_convert).unsigned(0);
             }
         }
+        Some(())
+    }
+
+    /// Long multiplication, by halves of 32 bits.
+    fn multiply_high(&mut self, operands: &[Term]) -> Option<()> {
+        let product = |emitter: &mut Self, is_upper: [bool; 2]| {
+            for (&operand, is_upper) in operands.iter().zip(is_upper) {
+                emitter.push(operand)?;
+                match is_upper {
+                    true => emitter.out.constant(32).op(DW_OP_shr),
+                    false => emitter.out.constant(0xffff_ffff).op(DW_OP_and),
+                };
+            }
+            emitter.out.op(DW_OP_mul);
+            Some(())
+        };
+        product(self, [false, false])?;
+        self.out.constant(32).op(DW_OP_shr);
+        product(self, [true, false])?;
+        let out = self
+            .out
+            .op(DW_OP_plus)
+            .op(DW_OP_dup)
+            .constant(32)
+            .op(DW_OP_shr);
+        out.op(DW_OP_swap).constant(0xffff_ffff).op(DW_OP_and);
+        product(self, [false, true])?;
+        self.out
+            .op(DW_OP_plus)
+            .constant(32)
+            .op(DW_OP_shr)
+            .op(DW_OP_plus);
+        product(self, [true, true])?;
+        self.out.op(DW_OP_plus);
         Some(())
     }
 

@@ -1,4 +1,4 @@
-//! Says why each location of a variable holds, or why there is none; and dumps all that was proved.
+//! Says why each location of a variable holds, or why there is none.
 
 use dbgkeep_dwarf::edit::{LocationList, Variable};
 use dbgkeep_ir::Id;
@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::list::covering;
 use super::variable::{Change, Decision};
 use crate::analysis::Analysis;
-use crate::check::{Landmark, Moment, Proof, Relation};
+use crate::check::{Moment, Proof, Relation};
 use crate::expression;
 use crate::ids::{AnyBlock, InstructionId};
 use crate::machine::register_name;
@@ -120,63 +120,7 @@ impl<'a> Explainer<'a> {
     }
 }
 
-/// The landmarks, the paired loops, and each fact where it starts to hold.
-pub fn dump(terms: &Terms, analysis: &Analysis, relation: &Relation) -> String {
-    let (code, mut text) = (analysis.code, format!("rounds {}\n", relation.rounds));
-    let Ok(source) = &analysis.source else {
-        return text;
-    };
-    let mut line = |words: String| text.extend([words.as_str(), "\n"]);
-    for (id, pair) in relation.route.pairs.iter() {
-        let header = block_name(analysis, code.graph.loops[id].header.into());
-        line(match pair {
-            Some(pair) => {
-                let kind = if pair.is_counted {
-                    "counted"
-                } else {
-                    "uncounted"
-                };
-                let other =
-                    block_name(analysis, source.graph.loops[pair.source_loop].header.into());
-                format!("loop {header} is {other}, {kind}")
-            }
-            None => format!("loop {header} is unpaired"),
-        });
-    }
-    let mut previous = Vec::new();
-    for (id, standing) in relation
-        .standings
-        .iter()
-        .filter(|it| analysis.step(it.0).is_some())
-    {
-        let position = analysis.positions.of_instruction[id].map(|it| (it.line.number, it.column));
-        let (number, column) = position.unwrap_or_default();
-        let role = match relation.route.landmarks[id] {
-            Landmark::At(node) => format!(" landmark {}", block_name(analysis, node.into())),
-            Landmark::UnmatchedCall => " unmatched call".into(),
-            Landmark::StrayCall => " stray call".into(),
-            Landmark::None if standing.points.is_empty() => " unplaced".into(),
-            Landmark::None if !standing.is_in_order => " out of order".into(),
-            Landmark::None => String::new(),
-        };
-        line(format!(
-            "+{:#x} {number}:{column}{role}",
-            analysis.offset_of(id)
-        ));
-        let facts: Vec<_> = relation
-            .facts_at(id)
-            .map(|it| (it.source, it.machine, it.reason.evidence))
-            .collect();
-        for &(source, machine, evidence) in facts.iter().filter(|it| !previous.contains(*it)) {
-            let [source, machine] = [source, machine].map(|it| print(terms, analysis, it));
-            line(format!("    {source} = {machine} ({evidence:?})"));
-        }
-        previous = facts;
-    }
-    text
-}
-
-fn block_name(analysis: &Analysis, block: AnyBlock) -> String {
+pub fn block_name(analysis: &Analysis, block: AnyBlock) -> String {
     match block {
         AnyBlock::Source(node) => format!("n{}", node.index()),
         AnyBlock::Machine(block) => {
@@ -186,7 +130,7 @@ fn block_name(analysis: &Analysis, block: AnyBlock) -> String {
     }
 }
 
-fn print(terms: &Terms, analysis: &Analysis, term: Term) -> String {
+pub fn print(terms: &Terms, analysis: &Analysis, term: Term) -> String {
     let (program, text) = (analysis.program, |name: &[u8]| {
         String::from_utf8_lossy(name).into_owned()
     });

@@ -1,13 +1,15 @@
 //! Finds a formula for a value that the checker accepts.
 
+use std::ops::Range;
+
 use dbgkeep_dwarf::edit::Expression;
 use hashbrown::{HashMap, HashSet};
 
 use super::emit;
 use super::solve::{self, Formula};
 use crate::analysis::Analysis;
-use crate::check::{Moment, Prefer, Proof, Relation, Restated, SharedMemory, Target};
-use crate::flow::State;
+use crate::check::{Moment, Prefer, Proof, Relation, Residences, Restated, SharedMemory, Target};
+use crate::flow::{Place, State};
 use crate::ids::InstructionId;
 use crate::machine::Link;
 use crate::passing::for_inlined_code;
@@ -23,7 +25,9 @@ pub struct Finder<'r, 'a> {
     pub analysis: &'a Analysis<'a>,
     /// `None` for a function without a source.
     pub relation: Option<&'r Relation<'a>>,
-    pub memory: Option<SharedMemory<'r, 'a>>,
+    memory: Option<SharedMemory<'r, 'a>>,
+    /// Made when a variable first needs it.
+    residences: Option<Residences<'r, 'a>>,
     /// The addresses that debug info may name: the code names them too, so the linker keeps them.
     nameable: HashSet<Leaf>,
     /// The latest answer for each target, with the instruction at which it was sought. Keeping a
@@ -62,6 +66,7 @@ impl<'r, 'a> Finder<'r, 'a> {
             });
         Self {
             memory: relation.map(|it| SharedMemory::new(terms, it)),
+            residences: None,
             terms,
             analysis,
             relation,
@@ -127,6 +132,44 @@ impl<'r, 'a> Finder<'r, 'a> {
         best
     }
 
+    /// The address of a variable in memory that others can reach, and its bytes that are current there.
+    pub fn find_home(
+        &mut self,
+        moment: Moment,
+        home: Place,
+        size_bytes: i64,
+    ) -> Option<(Proof, Vec<Range<i64>>)> {
+        let memory = self.memory.as_ref()?;
+        let residences =
+            (self.residences).get_or_insert_with(|| Residences::new(self.terms, memory));
+        let (address, current) =
+            residences.current(self.terms, memory, moment, (home, size_bytes))?;
+        (!current.is_empty()).then(|| Some((self.find_as(moment, address).ok()?, current)))?
+    }
+
+    /// Whether a value is a pointer behind which the source has something that the code has not.
+    pub fn leads_to_stale_memory(
+        &mut self,
+        moment: Moment,
+        value: Term,
+        pointee_bytes: Option<i64>,
+    ) -> bool {
+        let place = Place::of(self.terms, value);
+        let is_pointer = self.terms.bits(value) == 64
+            && matches!(
+                self.terms.as_leaf(place.base),
+                Some(Leaf::Object(_) | Leaf::Argument(_))
+            );
+        self.memory
+            .as_ref()
+            .filter(|_| is_pointer)
+            .is_some_and(|memory| {
+                let residences =
+                    (self.residences).get_or_insert_with(|| Residences::new(self.terms, memory));
+                residences.is_stale(self.terms, memory, moment.instruction, place, pointee_bytes)
+            })
+    }
+
     fn find_in_memory(&mut self, moment: Moment, value: Restated) -> Option<Proof> {
         let mut form = value;
         for _ in 0..MAX_INDIRECTIONS {
@@ -178,8 +221,9 @@ impl<'r, 'a> Finder<'r, 'a> {
         term
     }
 
-    /// In inlined code, asks for the entry values that are meant for it.
-    pub fn readable(&mut self, proof: &Proof, context: Context) -> Term {
+    /// In inlined code, asks for the entry values that are meant for it. Those read the caller's
+    /// registers from where the prologue has saved them.
+    pub fn readable(&mut self, proof: &Proof, id: InstructionId, context: Context) -> Option<Term> {
         let (mut formula, mut leaves) = (proof.formula(), Vec::new());
         if context != Context::FUNCTION {
             self.terms.each_leaf(formula, &mut |leaf| leaves.push(leaf));
@@ -188,11 +232,12 @@ impl<'r, 'a> Finder<'r, 'a> {
             if let Leaf::Entry(register) = leaf
                 && let Some(number) = for_inlined_code(register)
             {
+                self.analysis.machine.has_frame[id].then_some(())?;
                 let [old, new] = [leaf, Leaf::Entry(number)].map(|it| self.terms.leaf(it));
                 formula = self.terms.replace(formula, old, new);
             }
         }
-        formula
+        Some(formula)
     }
 
     pub fn location(
@@ -201,7 +246,7 @@ impl<'r, 'a> Finder<'r, 'a> {
         id: InstructionId,
         context: Context,
     ) -> Option<Expression> {
-        let formula = self.readable(proof, context);
+        let formula = self.readable(proof, id, context)?;
         emit::location(
             self.terms,
             formula,

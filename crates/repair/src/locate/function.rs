@@ -1,6 +1,8 @@
 //! The repair of one function: its variables, then its calls.
 
-use dbgkeep_dwarf::edit::{EntryId, Expression, LocationList, NewLocation};
+use std::collections::BTreeSet;
+
+use dbgkeep_dwarf::edit::{EntryId, Expression, Function, LocationList, NewLocation};
 
 use super::calls::{CallRepair, describe_calls};
 use super::explain::Explainer;
@@ -12,6 +14,8 @@ use crate::analysis::Analysis;
 use crate::check::{Moment, Relation};
 use crate::expression;
 use crate::ids::InstructionId;
+use crate::machine::Saved;
+use crate::passing::read_in_wrong_frame;
 use crate::report::{Evidence, EvidenceSet, Options, Report, Stats};
 use crate::term::Terms;
 
@@ -23,9 +27,27 @@ pub struct FunctionRepair {
     pub shadows: Vec<NewLocation>,
     pub calls: Vec<CallRepair>,
     pub now_describes_calls: Option<EntryId>,
-    /// The registers that hold the caller's values all through the function.
-    pub untouched_registers: Vec<u8>,
+    /// `calls` has all of them.
+    pub knows_calls: bool,
+    /// Parameters of the compiler's call sites.
+    pub withdrawn_parameters: BTreeSet<EntryId>,
+    pub saved_registers: Vec<(u8, Saved)>,
     pub report: Report,
+}
+
+impl FunctionRepair {
+    /// For a function that could not be followed.
+    pub fn unchanged(function: &Function) -> Self {
+        Self {
+            lists: function
+                .variables
+                .iter()
+                .map(|it| it.locations.clone())
+                .collect(),
+            withdrawn_parameters: read_in_wrong_frame(function),
+            ..Self::default()
+        }
+    }
 }
 
 pub fn repair<'a>(
@@ -57,6 +79,7 @@ pub fn repair<'a>(
                 variable,
                 views: &views,
                 lags: &lags,
+                pointee_bytes: views.first().and_then(|it| it.1.pointee_bytes),
             };
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
             let kept = without_unproved_entry_values(analysis, &variable.locations, &proved);
@@ -71,12 +94,15 @@ pub fn repair<'a>(
             .map(|(index, it)| it.finish(relation, &lists[index]));
         report.explanations.extend(explanations);
     }
+    let mut withdrawn_parameters = read_in_wrong_frame(function);
     FunctionRepair {
         lists,
         shadows,
-        calls: describe_calls(&mut finder),
+        calls: describe_calls(&mut finder, &mut withdrawn_parameters),
+        knows_calls: true,
+        withdrawn_parameters,
         now_describes_calls: (!function.describes_calls).then_some(function.entry),
-        untouched_registers: analysis.machine.untouched_registers(terms),
+        saved_registers: analysis.machine.saved_registers(terms, analysis.code),
         report,
     }
 }

@@ -3,6 +3,7 @@
 //! `solve` searches for a formula, the checker accepts it or not, and `emit` writes it as DWARF.
 
 mod calls;
+mod dump;
 mod emit;
 mod explain;
 mod formulas;
@@ -16,6 +17,7 @@ mod stale;
 mod variable;
 mod views;
 
-pub use explain::dump;
+pub use calls::CallRepair;
+pub use dump::dump;
 pub use function::{FunctionRepair, repair};
 pub use list::covering;

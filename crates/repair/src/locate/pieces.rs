@@ -1,5 +1,7 @@
 //! Puts a variable's location together from those of its parts.
 
+use std::ops::Range;
+
 use dbgkeep_dwarf::edit::Expression;
 
 use crate::expression::Piece;
@@ -11,8 +13,40 @@ pub struct Patch {
     pub location: Expression,
 }
 
+impl Patch {
+    /// Bytes that lie `skipped` bytes after an address.
+    pub fn in_memory(mut address: Expression, skipped: i64, bytes: Range<i64>) -> Self {
+        if skipped > 0 {
+            address
+                .op(gimli::DW_OP_plus_uconst)
+                .unsigned(skipped as u64);
+        }
+        Self {
+            offset: bytes.start,
+            bytes: bytes.end - bytes.start,
+            location: address,
+        }
+    }
+}
+
+/// What is left of some ranges.
+pub fn without(ranges: &[Range<i64>], mut taken: Vec<Range<i64>>) -> Vec<Range<i64>> {
+    taken.sort_by_key(|it| it.start);
+    let mut rest = Vec::new();
+    for range in ranges {
+        let mut start = range.start;
+        for cut in taken.iter().take_while(|it| it.start < range.end) {
+            rest.extend((start < cut.start).then_some(start..cut.start));
+            start = start.max(cut.end);
+        }
+        rest.extend((start < range.end).then_some(start..range.end));
+    }
+    rest
+}
+
 /// Lays patches over the compiler's pieces. Only a piece in memory is ever cut.
 pub fn compose(mut patches: Vec<Patch>, pieces: &[Piece], size_bytes: i64) -> Expression {
+    patches.sort_by_key(|it| it.offset);
     let ours: Vec<_> = patches
         .iter()
         .map(|it| it.offset..it.offset + it.bytes)
@@ -30,17 +64,12 @@ pub fn compose(mut patches: Vec<Patch>, pieces: &[Piece], size_bytes: i64) -> Ex
             .chain(std::iter::once(end..end))
         {
             if start < cut.start {
-                let mut location = Expression::from_bytes(piece.location);
-                if start > piece.offset {
-                    location
-                        .op(gimli::DW_OP_plus_uconst)
-                        .unsigned((start - piece.offset) as u64);
-                }
-                patches.push(Patch {
-                    offset: start,
-                    bytes: cut.start - start,
-                    location,
-                });
+                let address = Expression::from_bytes(piece.location);
+                patches.push(Patch::in_memory(
+                    address,
+                    start - piece.offset,
+                    start..cut.start,
+                ));
             }
             start = cut.end;
         }

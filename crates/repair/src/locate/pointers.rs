@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use super::list;
 use super::views::Views;
 use crate::analysis::Analysis;
+use crate::expression;
 use crate::flow::Place;
 use crate::ids::InstructionId;
 use crate::term::{Leaf, Term, Terms};
@@ -80,10 +81,17 @@ impl Pointers {
                     .filter(|_| !has_location(pointer));
                 if let Some(pointee) = candidates.into_iter().flatten().find(holds_target) {
                     let mut location = Expression::default();
-                    location.implicit_pointer(
-                        function.variables[pointee.variable].entry,
-                        target.offset,
-                    );
+                    let own = list::covering(&lists[pointee.variable], &(start..end));
+                    // lldb reads no implicit pointer, so one in the frame is given by its address.
+                    match own.filter(|it| expression::is_frame_address(&it.bytes)) {
+                        Some(address) => (location.append(address).op(gimli::DW_OP_plus_uconst))
+                            .unsigned(target.offset as u64)
+                            .op(gimli::DW_OP_stack_value),
+                        None => location.implicit_pointer(
+                            function.variables[pointee.variable].entry,
+                            target.offset,
+                        ),
+                    };
                     list::push(&mut changes, start..end, location);
                     bytes += end - start;
                 }

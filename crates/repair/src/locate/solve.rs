@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use crate::flow::{Cell, State};
-use crate::machine::{STACK_POINTER, is_in_frame, register_of, survives_calls};
+use crate::machine::{STACK_POINTER, is_in_frame, is_upper_lane, register_of, survives_calls};
 use crate::passing::has_entry_value;
 use crate::term::{Leaf, Operator, Term, Terms, inverse};
 
@@ -100,9 +100,10 @@ pub fn solve(
                 .map(|term| Row::Zero { known, term }),
         );
     }
+    let is_unreadable = |register| register == STACK_POINTER || is_upper_lane(register);
     rows.retain(|row| {
         terms.as_constant(row.value()).is_none()
-            && !matches!(row, Row::Cell(cell) if register_of(terms, cell) == Some(STACK_POINTER))
+            && !matches!(row, Row::Cell(cell) if register_of(terms, cell).is_some_and(is_unreadable))
     });
     rows.sort_by_key(|row| match row {
         Row::Cell(cell) => match register_of(terms, cell) {

@@ -9,7 +9,7 @@ use dbgkeep_dwarf::edit::{Expression, Variable};
 
 use super::emit;
 use super::formulas::{Finder, needs_entry_value};
-use super::pieces::{Patch, compose};
+use super::pieces::{Patch, compose, without};
 use super::stale::Lags;
 use super::views::{Views, view_at};
 use crate::check::{Moment, Proof, Relation, Restated};
@@ -56,6 +56,25 @@ pub struct Judge<'j, 'r, 'a> {
     pub variable: &'a Variable,
     pub views: &'j Views,
     pub lags: &'j Lags,
+    /// If it is a pointer.
+    pub pointee_bytes: Option<i64>,
+}
+
+struct Home {
+    address: Expression,
+    /// The bytes that are current there, in order.
+    current: Vec<Range<i64>>,
+    proof: (Part, Proof),
+}
+
+impl Home {
+    fn holds(&self, bytes: Range<i64>) -> bool {
+        (self.current.iter()).any(|it| it.start <= bytes.start && bytes.end <= it.end)
+    }
+
+    fn patch(&self, bytes: Range<i64>) -> Patch {
+        Patch::in_memory(self.address.clone(), bytes.start, bytes)
+    }
 }
 
 /// What is known of the compiler's location of a part.
@@ -107,19 +126,19 @@ impl Judge<'_, '_, '_> {
                 false => withdrawal(),
             };
         }
-        let is_elsewhere = view.home.is_some() && !is_local && pieces.is_empty();
-        let own = match is_elsewhere
-            .then(|| self.at_home(moment, view, 0, view.size_bytes))
-            .flatten()
-        {
-            Some((location, proof)) => Decision::Change {
-                change: Change::Gained,
-                location,
-                proofs: vec![proof],
-                is_proved: true,
-            },
-            None => self.by_parts(moment, view, &pieces),
-        };
+        // gdb 13 fails on a conversion to more than 64 bits.
+        let is_wide =
+            matches!(pieces[..], [only] if only.bytes > 8 && expression::is_typed(only.location));
+        let anew = is_wide
+            .then(|| self.by_parts(moment, view, &[]))
+            .filter(|it| {
+                let bytes = |proofs: &[(Part, Proof)]| {
+                    proofs.iter().map(|it| i64::from(it.0.bytes)).sum::<i64>()
+                };
+                matches!(it, Decision::Change { proofs, .. } if bytes(proofs) == view.size_bytes)
+                    && self.is_portable(it)
+            });
+        let own = anew.unwrap_or_else(|| self.by_parts(moment, view, &pieces));
         match own {
             Decision::Change {
                 location,
@@ -137,29 +156,26 @@ impl Judge<'_, '_, '_> {
         }
     }
 
-    /// Some bytes of a variable by their address.
-    fn at_home(
-        &mut self,
-        moment: Moment,
-        view: &View,
-        offset: i64,
-        bytes: i64,
-    ) -> Option<(Expression, (Part, Proof))> {
-        let place = view.home?.plus(offset);
-        let address =
-            (self.finder.memory.as_ref()?).home(self.finder.terms, moment, place, bytes)?;
-        let proof = self.finder.find_as(moment, address).ok()?;
-        let formula = self.finder.readable(&proof, self.context());
+    /// Where a variable is in memory that others can reach.
+    fn home(&mut self, moment: Moment, view: &View) -> Option<Home> {
+        let place = view
+            .home
+            .filter(|it| !self.source.memory.is_private(self.finder.terms, it.base))?;
+        let (proof, current) = self.finder.find_home(moment, place, view.size_bytes)?;
+        let formula = self
+            .finder
+            .readable(&proof, moment.instruction, self.context())?;
         let part = Part {
-            offset,
+            offset: 0,
             bytes: 8,
-            value: address.term(),
+            value: place.address(self.finder.terms),
             place,
         };
-        Some((
-            emit::value(self.finder.terms, formula, None)?,
-            (part, proof),
-        ))
+        Some(Home {
+            address: emit::value(self.finder.terms, formula, None)?,
+            current,
+            proof: (part, proof),
+        })
     }
 
     fn by_parts(&mut self, moment: Moment, view: &View, pieces: &[Piece]) -> Decision {
@@ -216,34 +232,63 @@ impl Judge<'_, '_, '_> {
                 }
             }
         }
-        // The compiler can keep a variable's last known value through a call that changes it.
-        for piece in pieces
+        let stale: Vec<_> = (pieces
             .iter()
-            .filter(|it| expression::is_implicit(it.location))
-        {
+            .flat_map(|it| self.stale_bytes(moment.instruction, it)))
+        .collect();
+        // The compiler can keep a variable's last known value through a call that changes it.
+        let is_doubtful = |piece: &Piece| {
             let is_known = (view.parts.iter()).any(|it| {
                 piece.overlaps(it.offset, it.bytes.into()) && self.is_current(moment, it)
             });
-            if !is_known
-                && let Some((location, proof)) =
-                    self.at_home(moment, view, piece.offset, piece.bytes)
-            {
-                patches.retain(|it| !piece.overlaps(it.offset, it.bytes));
-                patches.push(Patch {
-                    offset: piece.offset,
-                    bytes: piece.bytes,
-                    location,
-                });
-                changes.push(Change::Improved);
-                all_proofs.push(proof);
+            expression::is_implicit(piece.location) && !is_known
+                || moment.is_during_call && expression::is_destroyed_by_calls(piece.location)
+        };
+        let (doubtful, sound): (Vec<&Piece>, Vec<_>) =
+            pieces.iter().partition(|it| is_doubtful(it));
+        let is_complete = sound.iter().map(|it| it.bytes).sum::<i64>() >= view.size_bytes;
+        let home = (!is_complete || !stale.is_empty())
+            .then(|| self.home(moment, view))
+            .flatten();
+        let is_at_home = |bytes: Range<i64>| home.as_ref().is_some_and(|it| it.holds(bytes));
+        let stale: Vec<_> = stale
+            .into_iter()
+            .filter(|it| !is_at_home(it.clone()))
+            .collect();
+        let has_patch = |patches: &[Patch], offset| patches.iter().any(|it| it.offset == offset);
+        if let Some(home) = home.filter(|_| !is_complete) {
+            let is_covered = pieces.iter().map(|it| it.bytes).sum::<i64>() >= view.size_bytes;
+            let change = if is_covered {
+                Change::Improved
+            } else {
+                Change::Gained
+            };
+            // An entry value that cannot be found would take the compiler's pieces with it.
+            let is_safe = sound.is_empty() || !needs_entry_value(self.finder.terms, &home.proof.1);
+            if home.holds(0..view.size_bytes) && is_safe {
+                return Decision::Change {
+                    change,
+                    location: home.address,
+                    proofs: vec![home.proof],
+                    is_proved: true,
+                };
             }
-        }
-        for stale in pieces
-            .iter()
-            .flat_map(|it| self.stale_bytes(moment.instruction, it))
-        {
-            if patches
+            let replaced = doubtful.iter().map(|it| it.offset..it.offset + it.bytes);
+            let replaced: Vec<_> = replaced.filter(|it| home.holds(it.clone())).collect();
+            patches.retain(|patch| !replaced.iter().any(|it| it.contains(&patch.offset)));
+            let taken = (pieces
                 .iter()
+                .map(|it| it.offset..it.offset.saturating_add(it.bytes)))
+            .chain(patches.iter().map(|it| it.offset..it.offset + it.bytes));
+            let holes = without(&home.current, taken.collect());
+            for bytes in replaced.into_iter().chain(holes) {
+                patches.push(home.patch(bytes));
+                changes.push(change);
+            }
+            all_proofs.extend(has_patch(&patches, 0).then_some(home.proof));
+        }
+        for stale in stale {
+            if (patches.iter())
                 .all(|it| it.offset + it.bytes <= stale.start || stale.end <= it.offset)
             {
                 patches.push(Patch {
@@ -285,6 +330,13 @@ impl Judge<'_, '_, '_> {
             return Err(Gap::NoValue);
         }
         let proof = self.finder.find(moment, part.value)?;
+        if change == Change::Gained
+            && self
+                .finder
+                .leads_to_stale_memory(moment, part.value, self.pointee_bytes)
+        {
+            return Err(Gap::StalePointee);
+        }
         let location = self
             .finder
             .location(&proof, moment.instruction, self.context());
@@ -355,7 +407,9 @@ impl Judge<'_, '_, '_> {
                 Change::Improved
             }
             // A variable in memory keeps its address, which a user may need.
-            Review::Unproved if is_exact && !(is_memory && is_shared) => Change::Improved,
+            Review::Unproved | Review::Unread if is_exact && !(is_memory && is_shared) => {
+                Change::Improved
+            }
             _ => return Decision::Keep(review == Review::Proved),
         };
         let is_certain = review == Review::Refuted && self.is_settled(id, part);
@@ -389,6 +443,11 @@ impl Judge<'_, '_, '_> {
             let (ours, terms) = (target.term(), &mut *self.finder.terms);
             if terms.proves_equal(ours, theirs, &state.conditions) {
                 return Review::Proved;
+            }
+            // The code may know that the upper bits of a flag or a small number are clear.
+            let narrow = terms.unextended(ours);
+            if narrow == terms.resize(theirs, terms.bits(narrow)) {
+                continue;
             }
             // Two formulas can be equal by a relation that we do not know. A constant, or memory that
             // was last given another value, can be so only by chance.
@@ -480,8 +539,15 @@ fn withdrawal() -> Decision {
 /// not join other pieces.
 fn drop_lone_entry_values(patches: &mut Vec<Patch>, pieces: &[Piece], size_bytes: i64) {
     let is_entry = |location: &[u8]| expression::entry_registers(location).next().is_some();
-    if pieces.iter().any(|it| !is_entry(it.location))
-        || patches.iter().any(|it| !is_entry(&it.location.bytes))
+    let is_replaced = |piece: &Piece| {
+        patches
+            .iter()
+            .any(|it| piece.is_within(it.offset, it.bytes))
+    };
+    if pieces
+        .iter()
+        .any(|it| !is_entry(it.location) && !is_replaced(it))
+        || (patches.iter()).any(|it| !is_entry(&it.location.bytes) && !it.location.bytes.is_empty())
     {
         for patch in patches
             .iter_mut()

@@ -17,6 +17,9 @@ use crate::term::{Leaf, Term, Terms};
 const SMALL_SCOPE: usize = 256;
 /// So many variables of a large scope are also visited where an instruction has no position.
 const MAX_UNPLACED_VARIABLES: usize = 64;
+/// Some variables have values of which the states say nothing. So many of them are visited at an
+/// average instruction.
+const VISITS_FOR_EACH_INSTRUCTION: usize = 128;
 
 /// In the order of the instructions.
 pub type Views = Vec<(InstructionId, Rc<View>)>;
@@ -30,6 +33,8 @@ pub struct Viewer<'r, 'a> {
     unplaced: Vec<InstructionId>,
     /// How many variables of each scope have been viewed.
     counts: IdMap<ScopeId, usize>,
+    /// How many more instructions of large scopes may be gone through.
+    budget: usize,
     namesakes: HashMap<(&'a [u8], u32, crate::position::Context), Vec<ScopeId>>,
 }
 
@@ -70,13 +75,14 @@ impl<'r, 'a> Viewer<'r, 'a> {
             unplaced,
             counts: IdMap::filled(analysis.function.scopes.len(), 0),
             namesakes,
+            budget: analysis.code.instructions.len() * VISITS_FOR_EACH_INSTRUCTION,
         }
     }
 
     pub fn views(&mut self, terms: &mut Terms, variable: &'a Variable) -> Views {
         let (declared, variables) = (self.analysis.declared(variable), &self.source.variables);
         let lasting = crate::only::only(declared.iter())
-            .and_then(|it| variables.view_in(terms, it, &self.source.lasting));
+            .and_then(|it| variables.view_in(terms, it, |_| self.source.lasting.clone()));
         let (lasting, mut views) = (
             lasting.filter(|it| !it.parts.is_empty()).map(Rc::new),
             Views::new(),
@@ -95,7 +101,13 @@ impl<'r, 'a> Viewer<'r, 'a> {
                     view
                 }
                 _ => match (
-                    variables.view(terms, declared, nesting, self.relation.points(id)),
+                    variables.view(
+                        terms,
+                        declared,
+                        nesting,
+                        (&self.source.points, points),
+                        |point, base| self.source.memory_at(point, base),
+                    ),
                     views.last(),
                 ) {
                     (Some(view), Some(last)) if *last.1 == view => Some(last.1.clone()),
@@ -120,9 +132,12 @@ impl<'r, 'a> Viewer<'r, 'a> {
         };
         let addresses: Vec<_> = declared.iter().flat_map(|it| it.addresses()).collect();
         let is_object = |&it: &Term| matches!(terms.as_leaf(it), Some(Leaf::Object(_)));
-        let mut found: Vec<_> = match scope().nth(SMALL_SCOPE) {
+        let size: usize = ranges.iter().map(|it| code.instructions_at(it).len()).sum();
+        let mut found: Vec<_> = match size > SMALL_SCOPE {
             _ if addresses.is_empty() => Vec::new(),
-            Some(_) if addresses.iter().all(is_object) => {
+            true if addresses.iter().all(is_object)
+                && !self.may_go_through(terms, &addresses, size) =>
+            {
                 self.counts[variable.scope] += 1;
                 let unplaced = Some(&self.unplaced)
                     .filter(|_| self.counts[variable.scope] <= MAX_UNPLACED_VARIABLES);
@@ -145,6 +160,16 @@ impl<'r, 'a> Viewer<'r, 'a> {
         found.sort_unstable_by_key(|it| it.index());
         found.dedup();
         found
+    }
+
+    /// Whether a variable needs all of a scope of `size` instructions, and can have it.
+    fn may_go_through(&mut self, terms: &Terms, addresses: &[Term], size: usize) -> bool {
+        let source = self.source;
+        let is_wanted = (addresses.iter())
+            .any(|&it| !source.memory.is_private(terms, it) || source.has_single_writes(it));
+        let rest = self.budget.checked_sub(size).filter(|_| is_wanted);
+        self.budget = rest.unwrap_or(self.budget);
+        rest.is_some()
     }
 
     /// Where a variable comes among those of its name and line that are in scope together.

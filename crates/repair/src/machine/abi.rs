@@ -1,6 +1,9 @@
 //! The registers, and the System V calling convention.
 
+use dbgkeep_dwarf::Architecture;
 use dbgkeep_ir::{Attribute, Attributes, CallingConvention, Module, Type, TypeId};
+
+pub const ARCHITECTURE: Architecture = Architecture::X86_64;
 
 pub(super) const RAX: u8 = 0;
 pub(super) const RDX: u8 = 1;
@@ -8,6 +11,8 @@ pub(super) const RBP: u8 = 6;
 pub const STACK_POINTER: u8 = 7;
 pub const PROGRAM_COUNTER: u8 = 16;
 pub(super) const XMM0: u8 = 17;
+/// Added to a vector register's number, it gives ours for bits 64 to 127, which no location can name.
+pub(super) const UPPER_LANE: u8 = 16;
 
 const NAMES: [&str; 8] = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"];
 /// They pass arguments as C does, and keep at least the registers that it keeps.
@@ -47,7 +52,11 @@ pub(super) fn registers() -> impl Iterator<Item = u8> {
 }
 
 pub fn survives_calls(register: u8) -> bool {
-    matches!(register, 3 | RBP | STACK_POINTER | 12..=15)
+    register != PROGRAM_COUNTER && ARCHITECTURE.is_callee_saved(gimli::Register(register.into()))
+}
+
+pub fn is_upper_lane(register: u8) -> bool {
+    register >= XMM0 + UPPER_LANE
 }
 
 pub fn is_vector_register(register: u8) -> bool {
@@ -69,6 +78,13 @@ pub fn register_name(register: u8) -> String {
 
 pub fn integer_argument_registers() -> impl Iterator<Item = u8> {
     [5, 4, 1, 2, 8, 9].into_iter()
+}
+
+/// Where the upper half of a 128-bit argument is.
+pub fn next_argument_register(register: u8) -> Option<u8> {
+    integer_argument_registers()
+        .skip_while(|&it| it != register)
+        .nth(1)
 }
 
 pub fn argument_registers() -> impl Iterator<Item = u8> {
@@ -111,6 +127,8 @@ pub fn argument_slots(
             _ if UNUSUAL_PASSING.into_iter().any(|it| find(it).is_some()) => return None,
             _ if is_float(ty) => floats.next(),
             Type::Integer { bits: ..=64 } | Type::Pointer { .. } => integers.next(),
+            // Its upper half is in the next register.
+            Type::Integer { bits: 128 } => Some(integers.next().zip(integers.next())?.0),
             _ => return None,
         };
         (register.map(Slot::Register)).or_else(|| push(8).map(Slot::Stack))

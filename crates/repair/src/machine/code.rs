@@ -29,6 +29,8 @@ pub struct Code {
     pub range: Range<Address>,
     pub instructions: IdMap<InstructionId, Instruction>,
     pub graph: Graph<BlockId, MachineLoopId>,
+    /// Whether each block runs only once an exception is thrown.
+    pub is_cleanup: IdMap<BlockId, bool>,
     /// The indices of each block's instructions.
     blocks: IdMap<BlockId, Range<usize>>,
     /// The targets of each jump table, by its address.
@@ -99,6 +101,7 @@ impl Code {
             range,
             instructions: instructions.into_iter().collect(),
             graph: Graph::new([Vec::new()]),
+            is_cleanup: IdMap::default(),
             blocks: IdMap::default(),
             tables,
         };
@@ -132,13 +135,25 @@ impl Code {
                 .collect()
         });
         code.graph = Graph::new(successors);
-        // Code that we see no way into could still lead into code that we describe.
-        let is_stray = |block: BlockId| {
-            !code.graph.is_reachable(block)
-                && !(code.instructions_in(block)).all(|it| code.instructions[it].is_padding())
-                && (code.graph.successors(block).iter()).any(|&it| code.graph.is_reachable(it))
-        };
-        (!code.blocks.ids().any(is_stray)).then_some(code)
+        let pads: BTreeSet<_> = pads.iter().filter_map(|it| code.block_at(it.1)).collect();
+        code.is_cleanup = code.graph.only_behind(|block| pads.contains(&block));
+        // A jump that we took for a tail call may be what leads into code that we see no way into.
+        let has_unknown_jump = code.instructions.iter().any(|(id, it)| {
+            it.decoded.flow_control() == FlowControl::IndirectBranch
+                && !it.reads_got
+                && code.is_tail_call(id)
+        });
+        (!has_unknown_jump || !code.has_stray_blocks()).then_some(code)
+    }
+
+    /// Whether code that we see no way into leads into code that we describe. The compiler leaves
+    /// such blocks behind, as the landing pad of a call that is gone.
+    pub fn has_stray_blocks(&self) -> bool {
+        self.blocks.ids().any(|block| {
+            !self.graph.is_reachable(block)
+                && !(self.instructions_in(block)).all(|it| self.instructions[it].is_padding())
+                && (self.graph.successors(block).iter()).any(|&it| self.graph.is_reachable(it))
+        })
     }
 
     pub fn instructions_in(
@@ -171,7 +186,7 @@ impl Code {
     pub fn instructions_at(
         &self,
         range: &Range<Address>,
-    ) -> impl Iterator<Item = InstructionId> + use<> {
+    ) -> impl ExactSizeIterator<Item = InstructionId> + use<> {
         let all = self.instructions.values();
         let index = |address| all.partition_point(|it| it.address() < address);
         (index(range.start)..index(range.end)).map(InstructionId::from_index)
@@ -311,10 +326,9 @@ fn jump_tables(
         })
         .collect();
     let inside = range.start + 1..range.end;
-    // A linked file does not say which words are addresses, nor where a table ends.
+    // Nothing says where a table ends, nor in a linked file which words are addresses.
     let may_be_label = |address: &Address| {
-        !object.elf.is_linked()
-            || *address == range.end
+        *address == range.end
             || (instructions.binary_search_by_key(address, Instruction::address)).is_ok()
     };
     let stored = object.image.stored_addresses.range(inside.clone());

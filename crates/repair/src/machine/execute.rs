@@ -11,7 +11,10 @@ use dbgkeep_ir::IdMap;
 use hashbrown::HashSet;
 use iced_x86::{FlowControl, InstructionInfoFactory, Mnemonic};
 
-use super::abi::{RAX, RDX, STACK_POINTER, registers, survives_calls};
+use super::abi::{
+    RAX, RDX, STACK_POINTER, UPPER_LANE, is_upper_lane, is_vector_register, registers,
+    survives_calls,
+};
 use super::code::Code;
 use super::link::Link;
 use super::step::{Hints, Sharing, Step, is_in_frame, register_place};
@@ -25,6 +28,7 @@ const MAX_CELLS: usize = 160;
 /// The slots of [`Leaf::Result`] beyond those of the registers.
 pub(super) const LOADED: u8 = 64;
 pub(super) const ADDRESS: u8 = 65;
+const LOADED_UPPER: u8 = 80;
 /// One for each word of a vector.
 const STORED: u8 = 66;
 /// What a landing pad is given in a call's result registers.
@@ -100,6 +104,14 @@ impl<'a> Executor<'a> {
             value
         };
         self.state.write(terms, self.place(register), value);
+        if is_vector_register(register) && !is_upper_lane(register) {
+            (self.state).erase(terms, self.place(register + UPPER_LANE), 8);
+        }
+    }
+
+    /// `None` unless a plain move has set it.
+    pub fn upper_lane(&self, register: u8) -> Option<Term> {
+        Some(self.state.cell(self.place(register + UPPER_LANE))?.value)
     }
 
     pub fn clobber(&mut self, terms: &mut Terms, register: u8) {
@@ -123,11 +135,15 @@ impl<'a> Executor<'a> {
     }
 
     fn is_private(&self, terms: &Terms, place: Place, bytes: i64) -> bool {
+        self.is_out_of_reach(terms, place, bytes, self.hints.largest_object_bytes)
+    }
+
+    /// Whether no pointer into an object of at most `size` bytes can reach a place.
+    fn is_out_of_reach(&self, terms: &Terms, place: Place, bytes: i64, size: i64) -> bool {
         if place.base == self.bank {
             return true;
         }
         // A pointer may be to the end of its object. No object spans the return address.
-        let size = self.hints.largest_object_bytes;
         let (mut first, mut last) = (place.plus(1 - size), place.plus(size.max(bytes)));
         match terms.as_leaf(place.base) {
             Some(Leaf::Frame) if place.offset >= 0 => first.offset = first.offset.max(0),
@@ -175,6 +191,20 @@ impl<'a> Executor<'a> {
 
     /// Outside the stack each load is a new value, since an atomic load looks like any other.
     pub fn load(&mut self, terms: &mut Terms, address: Term, bytes: u8) -> Term {
+        let value = self.read_memory(terms, address, bytes, LOADED);
+        self.step.load = Some(Access { address, value });
+        value
+    }
+
+    /// The word after that which `load` reads.
+    pub fn load_upper(&mut self, terms: &mut Terms, lower_address: Term) -> Term {
+        let address = terms.offset(lower_address, 8);
+        let value = self.read_memory(terms, address, 8, LOADED_UPPER);
+        self.step.upper_load = Some(Access { address, value });
+        value
+    }
+
+    fn read_memory(&mut self, terms: &mut Terms, address: Term, bytes: u8, slot: u8) -> Term {
         let place = Place::of(terms, address);
         let is_stable = self.is_stable(terms, place, bytes.into());
         if !is_stable {
@@ -183,11 +213,10 @@ impl<'a> Executor<'a> {
         let known = (is_in_frame(terms, address))
             .then(|| self.state.read(terms, place, bytes))
             .flatten();
-        let value = known.unwrap_or_else(|| self.unknown(terms, LOADED, bytes * 8));
+        let value = known.unwrap_or_else(|| self.unknown(terms, slot, bytes * 8));
         if known.is_none() && is_stable {
             self.state.write(terms, place, value);
         }
-        self.step.load = Some(Access { address, value });
         value
     }
 
@@ -219,8 +248,17 @@ impl<'a> Executor<'a> {
         self.step.store = (bytes <= 8).then_some(Access { address, value });
     }
 
+    /// A call that the source makes too reaches only objects that the source gives away. One of the
+    /// back end's own, as of `memcpy`, can reach any.
     pub fn call(&mut self, terms: &mut Terms) {
-        self.forget_shared(terms, None);
+        let callee = self.step.target.and_then(|it| Link::of(terms, it));
+        let size = match self.hints.source_callees.get(&self.current) {
+            Some(&expected) if callee == Some(expected) => self.hints.largest_escaping_bytes,
+            _ => self.hints.largest_object_bytes,
+        };
+        let mut state = std::mem::take(&mut self.state);
+        state.retain(|cell| self.is_out_of_reach(terms, cell.place, cell.bytes.into(), size));
+        self.state = state;
         let top = Place::of(terms, self.register(STACK_POINTER));
         self.state
             .retain(|cell| cell.place.base != top.base || cell.place >= top);

@@ -85,11 +85,15 @@ impl Executor<'_> {
             _ => {
                 let is_vector =
                     (0..decoded.op_count()).any(|it| decoded.op_register(it).is_vector_register());
+                let upper = is_vector
+                    .then(|| self.upper_result(terms, instruction))
+                    .flatten();
                 let value = match is_vector {
                     true => self.vector_result(terms, instruction)?,
                     false => self.integer_result(terms, instruction, flags)?,
                 };
                 self.write(terms, instruction, value)?;
+                upper.inspect(|&it| self.write_upper(terms, instruction, it));
             }
         }
         Some(())
@@ -173,6 +177,13 @@ impl Executor<'_> {
                 };
                 self.arithmetic(terms, mnemonic, left, right)
             }
+            Adc | Sbb => {
+                let (left, right) = (operand(terms, 0, bits)?, operand(terms, 1, bits)?);
+                let carry = condition(terms, ConditionCode::b, flags?)?;
+                let carry = terms.resize(carry, bits);
+                let right = terms.add(right, carry);
+                terms.add_scaled(left, right, if mnemonic == Adc { 1 } else { u64::MAX })
+            }
             Imul if last > 0 => {
                 let (left, right) = (operand(terms, last - 1, bits)?, operand(terms, last, bits)?);
                 terms.binary(Operator::Mul, left, right)
@@ -243,6 +254,7 @@ impl Executor<'_> {
             | Vmovapd | Vmovups | Vmovupd | Vmovdqa | Vmovdqu | Vmovsd | Vmovq => {
                 return operand(terms, last, 64);
             }
+            Punpcklqdq | Movlhps | Unpcklpd => return operand(terms, 0, 64),
             Movss | Movd | Vmovss | Vmovd => return operand(terms, last, 32),
             Xorps | Xorpd | Pxor | Vxorps | Vxorpd | Vpxor => {
                 // Clearing a register is no use of a call's result.

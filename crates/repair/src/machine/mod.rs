@@ -2,13 +2,14 @@
 //! memory holds before every instruction.
 //!
 //! All that the crate knows about x86-64 is behind the names below. Registers have DWARF's numbers;
-//! of a vector register we follow the low 64 bits.
+//! of a vector register we follow the low 64 bits, and the next 64 through plain moves.
 
 mod abi;
 mod code;
 mod compare;
 mod execute;
 mod image;
+mod lanes;
 mod lift;
 mod link;
 mod links;
@@ -19,15 +20,15 @@ mod step;
 mod transfers;
 
 pub use abi::{
-    PROGRAM_COUNTER, STACK_POINTER, Slot, argument_registers, argument_slots,
-    integer_argument_registers, is_usual_convention, is_vector_register, register_bytes,
-    register_name, result_registers, survives_calls,
+    ARCHITECTURE, PROGRAM_COUNTER, STACK_POINTER, Slot, argument_registers, argument_slots,
+    integer_argument_registers, is_upper_lane, is_usual_convention, is_vector_register,
+    next_argument_register, register_bytes, register_name, result_registers, survives_calls,
 };
 pub use code::Code;
 pub use compare::Witness;
 pub use image::Image;
 pub use link::Link;
 pub use object::{Linkage, Object};
-pub use run::{Machine, decode};
+pub use run::{Machine, Saved, decode};
 pub use step::{Hints, Sharing, Step, is_in_frame, register_of, register_value};
 pub use transfers::calls_and_jumps;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dbgkeep_dwarf::edit::Address;
 use dbgkeep_ir::IdMap;
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::abi::{STACK_POINTER, registers, survives_calls};
 use super::code::{Code, LABELS};
@@ -13,6 +13,7 @@ use super::object::Object;
 use super::step::{Hints, Sharing, Step, register_place, register_value};
 use crate::flow::{Flow, Place, State};
 use crate::ids::{BlockId, InstructionId};
+use crate::only::only;
 use crate::term::{Leaf, Term, Terms};
 
 pub struct Machine {
@@ -26,6 +27,13 @@ pub struct Machine {
     pub used_values: HashSet<Term>,
     /// Whether each instruction lies between the prologue and the epilogue.
     pub has_frame: IdMap<InstructionId, bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Saved {
+    Untouched,
+    /// At this distance from the canonical frame address.
+    At(i64),
 }
 
 impl Machine {
@@ -56,15 +64,25 @@ impl Machine {
         })
     }
 
-    /// The registers that hold the caller's values all through the function.
-    pub fn untouched_registers(&self, terms: &mut Terms) -> Vec<u8> {
-        let is_untouched = |&register: &u8| {
+    /// Where each register that calls preserve has the caller's value, wherever the frame is complete.
+    pub fn saved_registers(&self, terms: &mut Terms, code: &Code) -> Vec<(u8, Saved)> {
+        let (frame, steps) = (terms.leaf(Leaf::Frame), self.steps.values());
+        let saved = |register| {
             let entry = terms.leaf(Leaf::Entry(register));
-            (self.steps.values().iter().flatten())
-                .all(|step| register_value(terms, &step.after, register) == Some(entry))
+            let holds_it =
+                |step: &Step| register_value(terms, &step.after, register) == Some(entry);
+            if steps.iter().flatten().all(holds_it) {
+                return Some((register, Saved::Untouched));
+            }
+            let pushes = (code.instructions.values().iter().zip(steps))
+                .filter(|it| it.0.decoded.mnemonic() == iced_x86::Mnemonic::Push)
+                .filter_map(|it| it.1.as_ref()?.store);
+            let push = only(pushes.filter(|it| it.value == entry))?;
+            let slot = Some(Place::of(terms, push.address)).filter(|it| it.base == frame)?;
+            Some((register, Saved::At(slot.offset)))
         };
-        let lasting = registers().filter(|&it| survives_calls(it));
-        lasting.filter(is_untouched).collect()
+        let lasting = registers().filter(|&it| survives_calls(it) && it != STACK_POINTER);
+        lasting.filter_map(saved).collect()
     }
 }
 
@@ -109,6 +127,8 @@ pub fn decode(object: &Object, range: std::ops::Range<Address>) -> Option<Code> 
         &code,
         &Hints {
             largest_object_bytes: i64::MAX,
+            largest_escaping_bytes: i64::MAX,
+            source_callees: HashMap::new(),
             passed_words: 0,
             sharing: IdMap::filled(code.instructions.len(), Sharing::MayBeShared),
         },

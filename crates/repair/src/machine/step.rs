@@ -1,6 +1,9 @@
 //! What goes into running an instruction, and what comes of it.
 
 use dbgkeep_ir::IdMap;
+use hashbrown::HashMap;
+
+use super::link::Link;
 
 use crate::flow::{Access, Cell, Place, State};
 use crate::ids::InstructionId;
@@ -10,6 +13,10 @@ use crate::term::{Leaf, Term, Terms};
 pub struct Hints {
     /// No object on the stack is larger.
     pub largest_object_bytes: i64,
+    /// The same for those whose address the source gives away.
+    pub largest_escaping_bytes: i64,
+    /// For a call, the function that the source calls at its position.
+    pub source_callees: HashMap<InstructionId, Link>,
     /// How many words of arguments lie on the stack.
     pub passed_words: u32,
     pub sharing: IdMap<InstructionId, Sharing>,
@@ -30,6 +37,8 @@ pub struct Step {
     pub load: Option<Access>,
     /// Only one of at most eight bytes.
     pub store: Option<Access>,
+    /// The second word that a vector move loads.
+    pub upper_load: Option<Access>,
     /// The address and the bytes of a store of any size.
     pub written: Option<(Term, i64)>,
     /// Where a call or a jump goes.

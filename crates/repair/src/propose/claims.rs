@@ -3,7 +3,7 @@
 use crate::check::{Arriving, Claim, Holds, Rejected};
 use crate::flow::{Cell, Place, State, loop_bit};
 use crate::ids::{AnyBlock, BlockId, SourceLoopId};
-use crate::term::{Leaf, Term, Terms};
+use crate::term::{Kind, Leaf, Term, Terms};
 
 /// So many claims are made about one term.
 const MAX_ATTEMPTS: usize = 3;
@@ -36,6 +36,9 @@ pub fn at_join(terms: &mut Terms, state: &State, arriving: &[Arriving]) -> Vec<C
             .map(|it| (score(it), it.place))
             .filter(|it| it.0 > 0)
             .collect();
+        if places.iter().all(|it| it.0 < arriving.len()) {
+            claims.extend(with_offset(terms, state, arriving, source, &values));
+        }
         places.sort_by_key(|it| std::cmp::Reverse(it.0));
         let best = places.into_iter().take(MAX_ATTEMPTS);
         claims.extend(best.map(|it| Claim {
@@ -44,6 +47,36 @@ pub fn at_join(terms: &mut Terms, state: &State, arriving: &[Arriving]) -> Vec<C
         }));
     }
     claims
+}
+
+/// The code may hold the opposite of a flag, or a number that is off by a constant.
+fn with_offset(
+    terms: &mut Terms,
+    state: &State,
+    arriving: &[Arriving],
+    source: Term,
+    values: &[Term],
+) -> Option<Claim> {
+    let is_joined = |cell: &&Cell| arriving[0].state.cell(cell.place) != Some(cell);
+    state.cells().iter().filter(is_joined).find_map(|cell| {
+        let mut offsets = (arriving.iter().zip(values))
+            .map(|(edge, &value)| offset_in(terms, edge.state, cell.place, value));
+        let offset = offsets.next()??;
+        offsets.all(|it| it == Some(offset)).then(|| Claim {
+            source: terms.offset(source, offset),
+            holds: Holds::In(cell.place),
+        })
+    })
+}
+
+/// By how much a place's low bits are greater than a value.
+fn offset_in(terms: &mut Terms, state: &State, place: Place, value: Term) -> Option<i64> {
+    let (bits, held) = (terms.bits(value), state.cell(place)?.value);
+    let hint = terms.leaf_hint(value);
+    let held = (terms.bits(held) >= bits && terms.leaf_hint(held) & hint == hint)
+        .then(|| terms.resize(held, bits))?;
+    let (ours, theirs) = (terms.split_offset(value), terms.split_offset(held));
+    (ours.0 == theirs.0).then(|| theirs.1.wrapping_sub(ours.1))
 }
 
 fn holds(terms: &mut Terms, state: &State, place: Place, value: Term) -> bool {
@@ -55,6 +88,7 @@ fn holds(terms: &mut Terms, state: &State, place: Place, value: Term) -> bool {
 pub struct Header<'a> {
     pub block: BlockId,
     pub state: &'a State,
+    pub back_edges: Vec<&'a State>,
     pub source_loop: Option<SourceLoopId>,
     pub rejected: &'a Rejected,
 }
@@ -88,20 +122,19 @@ impl Header<'_> {
             if terms.loops(source) == 0 || failures >= MAX_ATTEMPTS {
                 continue;
             }
-            let mut claim = |holds| claims.push(Claim { source, holds });
+            let claim = |holds| Claim { source, holds };
             if terms.loops(source) & self.source_loop.map_or(0, loop_bit) == 0 {
-                claim(Holds::Stepping(0));
+                claims.push(claim(Holds::Stepping(0)));
                 continue;
             }
             let named = match terms.as_leaf(source) {
+                Some(Leaf::Join { .. }) if terms.bits(source) == 1 => {
+                    claims.extend(self.flag_claims(terms, first.state, &changing, (source, value)));
+                    continue;
+                }
                 Some(Leaf::Iterations(_)) => {
-                    claim(Holds::Stepping(
-                        self.rejected
-                            .steps
-                            .get(&(self.block, source))
-                            .copied()
-                            .unwrap_or(1),
-                    ));
+                    let step = self.rejected.steps.get(&(self.block, source));
+                    claims.push(claim(Holds::Stepping(step.copied().unwrap_or(1))));
                     continue;
                 }
                 Some(Leaf::Join { base, offset, .. }) => {
@@ -122,7 +155,50 @@ impl Header<'_> {
                 let is_counter = terms.has_leaf(it.value, |leaf| leaf == Leaf::Iterations(own));
                 (named != Some(terms.resize(it.value, 8)), is_counter)
             });
-            places.into_iter().for_each(|it| claim(Holds::In(it.place)));
+            claims.extend(places.into_iter().map(|it| claim(Holds::In(it.place))));
+        }
+        claims
+    }
+
+    /// A flag, or its opposite, may be the low bit of a place in which the loop does no arithmetic.
+    fn flag_claims(
+        &self,
+        terms: &mut Terms,
+        entering: &State,
+        changing: &[&Cell],
+        (flag, value): (Term, Term),
+    ) -> Vec<Claim> {
+        let forms = [flag, terms.not(flag)];
+        let failures = forms.map(|it| {
+            self.rejected
+                .claims
+                .get(&(self.block, it))
+                .map_or(0, Vec::len)
+        });
+        let mut claims = Vec::new();
+        for cell in changing
+            .iter()
+            .filter(|_| failures[0] + failures[1] < MAX_ATTEMPTS)
+        {
+            let is_bit = |terms: &mut Terms, state: &State| {
+                let byte = state.cell(cell.place).map(|it| terms.resize(it.value, 8));
+                byte.is_some_and(|it| match terms.kind(it) {
+                    Kind::Sum(constant, parts) => {
+                        *constant <= 1
+                            && parts
+                                .iter()
+                                .all(|it| terms.bits(terms.unextended(it.0)) == 1)
+                    }
+                    Kind::Leaf(leaf) => !matches!(leaf, Leaf::Iterations(_)),
+                    Kind::Apply(..) => true,
+                })
+            };
+            if let Some(offset) = offset_in(terms, entering, cell.place, value)
+                && (self.back_edges.iter().chain([&entering])).all(|it| is_bit(terms, it))
+            {
+                let (source, holds) = (terms.offset(flag, offset), Holds::In(cell.place));
+                claims.push(Claim { source, holds });
+            }
         }
         claims
     }

@@ -5,11 +5,13 @@ use hashbrown::HashMap;
 
 use super::claims;
 use crate::analysis::Analysis;
-use crate::check::{Arriving, Claim, Landmark, Proposer, Rejected, Route, Stop};
+use crate::check::{
+    Arriving, Claim, Landmark, Proposer, Rejected, Route, Stop, passed_in_registers,
+};
 use crate::expression;
 use crate::flow::Place;
 use crate::ids::{BlockId, InstructionId, MachineLoopId, NodeId, ObjectId, SourceLoopId};
-use crate::machine::is_in_frame;
+use crate::machine::{is_in_frame, register_value};
 use crate::meaning::{Meaning, meaning};
 use crate::source::{Event, Source};
 use crate::term::{Leaf, Term, Terms};
@@ -79,6 +81,33 @@ impl<'a> Guesses<'a> {
             Meaning::Memory(address) if is_in_frame(terms, address) => Some(address),
             _ => None,
         }
+    }
+
+    /// What calls are given in place of the objects that the source passes.
+    fn passed_addresses(&self, terms: &mut Terms) -> Vec<(ObjectId, Term)> {
+        let (analysis, mut found) = (self.analysis, Vec::new());
+        for id in analysis
+            .code
+            .instructions
+            .ids()
+            .filter(|&it| analysis.code.makes_call(it))
+        {
+            let call = self
+                .landmark(terms, id)
+                .and_then(|it| self.source.call_in(it));
+            let Some((call, step)) = call.zip(analysis.step(id)) else {
+                continue;
+            };
+            for (value, register) in passed_in_registers(analysis, call) {
+                let place = Place::of(terms, value);
+                if let Some(Leaf::Object(object)) = terms.as_leaf(place.base)
+                    && let Some(held) = register_value(terms, &step.before, register)
+                {
+                    found.push((object, terms.offset(held, place.offset.wrapping_neg())));
+                }
+            }
+        }
+        found
     }
 
     /// The last landmark before the end of a block.
@@ -155,10 +184,8 @@ impl Proposer for Guesses<'_> {
         }
         let (is_call, is_branch) = (code.makes_call(id), code.is_branch(id));
         let mut points = analysis
-            .points_at(id)
-            .iter()
-            .map(|&it| &source.points[it])
-            .filter(|_| is_call || is_branch);
+            .landmark_points(id)
+            .take_while(|_| is_call || is_branch);
         let point = points.find(|point| match &point.event {
             Event::Call(call) if is_call => {
                 let callee = call.callee.and_then(|it| analysis.program.link_of(it));
@@ -221,6 +248,9 @@ impl Proposer for Guesses<'_> {
                     .map(|it| (object, it)),
             );
         }
+        for (object, address) in self.passed_addresses(terms) {
+            found.entry(object).or_insert(address);
+        }
         // An object without a variable, such as the one through which Rust's `black_box` passes a value.
         let mut seen = hashbrown::HashSet::new();
         for (id, step) in self.analysis.machine.steps.iter() {
@@ -266,6 +296,10 @@ impl Proposer for Guesses<'_> {
         let header = claims::Header {
             block,
             state,
+            back_edges: (self.analysis.machine.edges[block].iter())
+                .filter(|it| code.graph.is_back_edge(it.0, block))
+                .map(|it| &it.1)
+                .collect(),
             source_loop: self.source_loop(route, id),
             rejected,
         };

@@ -1,11 +1,13 @@
 //! Loads, stores and debug records: the instructions that give variables their values.
 
 use dbgkeep_ir::debug::expression;
-use dbgkeep_ir::{Id, InstId, Record, RecordKind, Value};
+use dbgkeep_ir::debug::vocabulary::DW_ATE_boolean;
+use dbgkeep_ir::{Field, Id, InstId, Record, RecordKind, Value};
 
+use super::initializer::{Byte, contents};
 use super::point::Event;
 use super::run::{Fields, Runner};
-use crate::flow::Access;
+use crate::flow::{Access, Place};
 use crate::term::{Leaf, MAX_SIZE, Term, Terms};
 
 impl Runner<'_> {
@@ -23,7 +25,7 @@ impl Runner<'_> {
             .filter_map(|(field, at)| Some((field.as_mut()?, at?)))
         {
             let address = terms.offset(address, offset);
-            let value = self.memory.load(terms, &mut self.state, address, *field);
+            let value = self.read(terms, address, *field);
             if terms.size(value) <= MAX_SIZE {
                 *field = value;
             }
@@ -36,6 +38,40 @@ impl Runner<'_> {
         Some(fields)
     }
 
+    /// What memory holds, or else `fresh`.
+    pub fn read(&mut self, terms: &mut Terms, address: Term, fresh: Term) -> Term {
+        let Some(constant) = self.read_constant(terms, address, terms.bits(fresh)) else {
+            return self.memory.load(terms, &mut self.state, address, fresh);
+        };
+        // A copy takes what the state has.
+        let place = Place::of(terms, address);
+        self.state.write(terms, place, constant);
+        constant
+    }
+
+    fn read_constant(&self, terms: &mut Terms, address: Term, bits: u8) -> Option<Term> {
+        let place = Place::of(terms, address);
+        let Some(Leaf::Global(id)) = terms.as_leaf(place.base) else {
+            return None;
+        };
+        let global =
+            Some(self.module.global(id)).filter(|it| it.has_local_linkage() && bits % 8 == 0)?;
+        let initializer = global
+            .as_variable()
+            .filter(|it| it.is_constant)?
+            .initializer?;
+        let start = u64::try_from(place.offset).ok()?;
+        let bytes = contents(self.module, initializer, start..start + u64::from(bits / 8))?;
+        if let [Byte::Of(address, 0), ..] = bytes[..] {
+            return self
+                .constant(terms, address, 0)
+                .filter(|&it| terms.bits(it) == bits);
+        }
+        let number =
+            (bytes.iter().rev()).try_fold(0, |all, it| Some(all << 8 | u64::from(it.known()?)))?;
+        Some(terms.constant(number, bits))
+    }
+
     pub fn store(&mut self, terms: &mut Terms, value: Value, pointer: Value) -> Option<Fields> {
         let Some(address) = self.scalar(terms, pointer) else {
             self.memory.forget_shared(terms, &mut self.state);
@@ -43,7 +79,11 @@ impl Runner<'_> {
         };
         let ty = self.body().type_of(self.module, value);
         let fields = self.fields_in(terms, self.frame, value);
-        if self.bits(ty).is_none() || fields[0].is_none() {
+        let is_whole = match fields {
+            [Some(_), Some(_)] => self.is_wide(ty),
+            [first, _] => first.is_some() && self.bits(ty).is_some(),
+        };
+        if !is_whole {
             let bytes = self.size_bytes(ty);
             self.memory.clobber(terms, &mut self.state, address, bytes);
         }
@@ -67,7 +107,15 @@ impl Runner<'_> {
             _ => None,
         };
         if let Some(Leaf::Object(index)) = home.and_then(|it| terms.as_leaf(it.0)) {
-            self.memory.objects[index].is_variable = true;
+            let object = &mut self.memory.objects[index];
+            let is_bool = || {
+                let ty = self.module.node(record.variable).base_types().last();
+                ty.is_some_and(|it| it.unsigned(Field::Encoding) == Some(DW_ATE_boolean))
+            };
+            // A slot that two variables share may be a number for the other.
+            object.is_flag =
+                (object.is_flag || !object.is_variable) && object.size_bytes == 1 && is_bool();
+            object.is_variable = true;
         }
         if let Some(recording) = &mut self.recording {
             (recording.declarations).add(self.expansion, self.positions, self.frame, record, home);
@@ -97,8 +145,10 @@ impl Runner<'_> {
             ] => operand.map(|it| terms.offset(it, bytes as i64)),
             _ => return None,
         };
-        self.memory.clobber(terms, &mut self.state, home, 8);
-        value.inspect(|&value| self.memory.store(terms, &mut self.state, home, value));
+        match value {
+            Some(value) => self.memory.store(terms, &mut self.state, home, value),
+            None => drop(self.memory.clobber(terms, &mut self.state, home, 8)),
+        }
         Some(home)
     }
 }

@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::{
     BinaryOp, CastOp, ConstId, ConstantKind, Flags, FloatNotation, FloatPredicate, InstId,
-    IntPredicate, Op, TypeId,
+    IntPredicate, Module, Op, TypeId,
 };
 
 use super::run::Runner;
@@ -37,7 +37,7 @@ impl Runner<'_> {
                 match expression.op {
                     Op::GetElementPtr { source } => terms.offset(
                         first,
-                        self.constant_offset(source, &expression.operands[1..])?,
+                        constant_offset(self.module, source, &expression.operands[1..])?,
                     ),
                     Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr | CastOp::BitCast) => {
                         terms.resize(first, bits)
@@ -47,28 +47,6 @@ impl Runner<'_> {
             }
             _ => return None,
         })
-    }
-
-    fn constant_offset(&self, mut ty: TypeId, indexes: &[ConstId]) -> Option<i64> {
-        let mut total = 0i64;
-        for (position, &index) in indexes.iter().enumerate() {
-            let index = self.module.as_signed(index)? as i64;
-            let fields = self
-                .module
-                .struct_body(ty)
-                .filter(|_| position > 0)
-                .and_then(|_| self.module.field_offsets(ty));
-            if position > 0 {
-                ty = self
-                    .module
-                    .element_type(ty, if fields.is_some() { index as u64 } else { 0 })?;
-            }
-            total = total.wrapping_add(match fields {
-                Some(offsets) => *offsets.get(index as usize)? as i64,
-                None => index.wrapping_mul(self.module.layout_of(ty)?.alloc_bytes as i64),
-            });
-        }
-        Some(total)
     }
 
     /// Sign-extends to 64 bits, as the compiler does with a counter that cannot overflow.
@@ -140,6 +118,26 @@ impl Runner<'_> {
             }
         }
     }
+}
+
+/// The bytes that a constant `getelementptr` adds.
+pub fn constant_offset(module: &Module, mut ty: TypeId, indexes: &[ConstId]) -> Option<i64> {
+    let mut total = 0i64;
+    for (position, &index) in indexes.iter().enumerate() {
+        let index = module.as_signed(index)? as i64;
+        let fields = module
+            .struct_body(ty)
+            .filter(|_| position > 0)
+            .and_then(|_| module.field_offsets(ty));
+        if position > 0 {
+            ty = module.element_type(ty, if fields.is_some() { index as u64 } else { 0 })?;
+        }
+        total = total.wrapping_add(match fields {
+            Some(offsets) => *offsets.get(index as usize)? as i64,
+            None => index.wrapping_mul(module.layout_of(ty)?.alloc_bytes as i64),
+        });
+    }
+    Some(total)
 }
 
 pub(super) fn binary(terms: &mut Terms, op: BinaryOp, left: Term, right: Term) -> Option<Term> {

@@ -1,6 +1,6 @@
 //! Calls in the source: expanded ones, intrinsics, and those that the machine code makes too.
 
-use dbgkeep_ir::{Attribute, Attributes, ConstantKind, Id, InstId, TypeId, Value};
+use dbgkeep_ir::{Attribute, Attributes, ConstantKind, Id, InstId, Op, TypeId, Value};
 
 use super::point::{Call, Event};
 use super::run::{Fields, Runner};
@@ -45,6 +45,9 @@ impl Runner<'_> {
             return known;
         }
         let is_assembly = matches!(call.callee, Value::Constant(it) if matches!(self.module.constant(it).kind, ConstantKind::InlineAsm(_)));
+        if let Some(recording) = &mut self.recording {
+            recording.has_hidden_jumps |= matches!(body[inst].op, Op::CallBr(_));
+        }
         if !is_assembly {
             let types = (call.arguments.iter()).map(|&it| body.type_of(self.module, it));
             let mut slots = argument_slots(self.module, &call.site.attributes, types).into_iter();
@@ -99,6 +102,14 @@ impl Runner<'_> {
             let bits = self.bits(callee.body.type_of(self.module, argument.into()));
             let mut fields = match arguments {
                 Some(arguments) => self.fields_in(terms, self.frame, arguments[index]),
+                None if self.is_wide(callee.body.type_of(self.module, argument.into())) => {
+                    let (argument, word) = (index as u32, 1);
+                    [
+                        Leaf::Argument(argument),
+                        Leaf::ArgumentWord { argument, word },
+                    ]
+                    .map(|it| Some(terms.leaf(it)))
+                }
                 None => [
                     bits.map(|bits| terms.leaf_in(Leaf::Argument(index as u32), bits, 0)),
                     None,
@@ -121,6 +132,9 @@ impl Runner<'_> {
                 }
                 fields[0] = Some(copy);
             }
+            if callee.is_repeated {
+                Self::send(terms, &mut self.state, frame, slot, fields);
+            }
             self.set(frame, slot, fields);
         }
     }
@@ -131,8 +145,15 @@ impl Runner<'_> {
         }
         if let Some(value) = value {
             let fields = self.fields_in(terms, self.frame, value);
-            match self.expansion.frames[self.frame].caller {
-                Some((frame, call)) => Self::send(terms, &mut self.state, frame, call, fields),
+            let own = &self.expansion.frames[self.frame];
+            match own.caller {
+                // The calls that the loop stands for may still add to the result.
+                _ if own.is_repeated => {
+                    (fields.into_iter().flatten()).for_each(|it| self.memory.escape(terms, it))
+                }
+                Some((frame, call)) => {
+                    Self::send(terms, &mut self.state, frame, call.index(), fields)
+                }
                 None => {
                     self.event = Event::Return(
                         self.result_registers(self.body().type_of(self.module, value), fields),

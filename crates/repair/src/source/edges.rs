@@ -1,9 +1,9 @@
 //! How the source's values cross edges and meet at joins.
 
-use dbgkeep_ir::{Id, InstId, Op};
+use dbgkeep_ir::{Id, InstId, Op, TypeId};
 
 use super::expand::Edge;
-use super::run::{Fields, Runner};
+use super::run::{Fields, Folding, Runner};
 use crate::flow::{Cell, Induction, Place, Semantics, State};
 use crate::ids::{FrameId, NodeId};
 use crate::term::{Leaf, Operator, Term, Terms};
@@ -15,30 +15,38 @@ const MAX_CALLEE_CHOICE_SIZE: u32 = 24;
 
 impl Runner<'_> {
     /// Values cross an edge in places of their own, so that they are joined like memory.
-    pub fn send(
-        terms: &mut Terms,
-        state: &mut State,
-        frame: FrameId,
-        inst: InstId,
-        fields: Fields,
-    ) {
+    pub fn send(terms: &mut Terms, state: &mut State, frame: FrameId, slot: usize, fields: Fields) {
         for (field, value) in fields.into_iter().enumerate() {
-            let place = Self::mailbox(terms, frame, inst, field);
+            let place = Self::mailbox(terms, frame, slot, field);
             value.inspect(|&value| state.write(terms, place, value));
         }
     }
 
-    fn mailbox(terms: &mut Terms, frame: FrameId, inst: InstId, field: usize) -> Place {
+    fn mailbox(terms: &mut Terms, frame: FrameId, slot: usize, field: usize) -> Place {
         Place {
             base: terms.leaf(Leaf::Values(frame)),
-            offset: (inst.index() * 16 + field * 8) as i64,
+            offset: (slot * 16 + field * 8) as i64,
         }
     }
 
     pub fn receive(&mut self, terms: &mut Terms, inst: InstId) -> Fields {
-        let mut fields = self.fresh(terms, inst.index(), self.body()[inst].ty);
+        self.receive_in(terms, inst.index(), self.body()[inst].ty)
+    }
+
+    /// The arguments of a frame that a recursive call starts over are like phis.
+    fn receive_arguments(&mut self, terms: &mut Terms) {
+        let body = self.body();
+        for argument in body.arguments() {
+            let slot = body.inst_capacity() + argument.index();
+            let fields = self.receive_in(terms, slot, body.type_of(self.module, argument.into()));
+            self.set(self.frame, slot, fields);
+        }
+    }
+
+    fn receive_in(&mut self, terms: &mut Terms, slot: usize, ty: TypeId) -> Fields {
+        let mut fields = self.fresh(terms, slot, ty);
         for (index, field) in fields.iter_mut().enumerate() {
-            let place = Self::mailbox(terms, self.frame, inst, index);
+            let place = Self::mailbox(terms, self.frame, slot, index);
             if let (Some(field), Some(cell)) = (field, self.state.cell(place)) {
                 *field = terms.resize(cell.value, terms.bits(*field));
             }
@@ -55,7 +63,7 @@ impl Runner<'_> {
             else {
                 continue;
             };
-            let places = [0, 1].map(|field| Self::mailbox(terms, from, call, field));
+            let places = [0, 1].map(|field| Self::mailbox(terms, from, call.index(), field));
             if from == self.frame && places.iter().any(|&place| self.state.cell(place).is_some()) {
                 let fields = self.receive(terms, call);
                 self.set(from, call.index(), fields);
@@ -74,6 +82,17 @@ impl Runner<'_> {
                     .is_none_or(|it| it.depth <= target.depth)
             });
         }
+        let node = &self.expansion.nodes[self.node];
+        if node.repeats == Some(frame) && self.expansion.entry_of(frame) == Some(edge.node) {
+            let last = node.items.last().and_then(|it| it.as_inst());
+            let call = last.and_then(|it| self.body().call(self.module, it));
+            for (slot, &argument) in
+                (target.body.inst_capacity()..).zip(call.map_or(&[][..], |it| it.arguments))
+            {
+                let fields = self.fields_in(terms, self.frame, argument);
+                Self::send(terms, &mut state, frame, slot, fields);
+            }
+        }
         let Some((from, to)) = edge.blocks else {
             return (edge.node, state);
         };
@@ -90,7 +109,7 @@ impl Runner<'_> {
                 // The result of an expanded `invoke` is still on its way.
                 let sent = [0, 1].map(|field| {
                     state
-                        .cell(Self::mailbox(terms, frame, call, field))
+                        .cell(Self::mailbox(terms, frame, call.index(), field))
                         .map(|it| it.value)
                 });
                 fields = if target.body[call].op.is_terminator() && sent != [None; 2] {
@@ -99,7 +118,7 @@ impl Runner<'_> {
                     fields
                 };
             }
-            Self::send(terms, &mut state, frame, phi, fields);
+            Self::send(terms, &mut state, frame, phi.index(), fields);
         }
         (edge.node, state)
     }
@@ -108,8 +127,8 @@ impl Runner<'_> {
     fn decided_edge(&self, terms: &Terms, last: InstId) -> Option<usize> {
         let value = terms.as_constant(self.tested[self.node]?)?;
         match self.body()[last].op {
-            Op::Br => Some(usize::from(value == 0)),
-            Op::Switch => {
+            Op::Br if self.folding != Folding::None => Some(usize::from(value == 0)),
+            Op::Switch if self.folding == Folding::All => {
                 let mut cases = self.body().operands(last)[2..].iter().step_by(2);
                 Some(
                     cases
@@ -135,6 +154,11 @@ impl Semantics for Runner<'_> {
         (self.node, self.frame, self.state) = (block, node.frame, state);
         if block == NodeId::ENTRY {
             self.enter(terms, FrameId::FUNCTION, None);
+        }
+        if self.expansion.frames[node.frame].is_repeated
+            && self.expansion.entry_of(node.frame) == Some(block)
+        {
+            self.receive_arguments(terms);
         }
         self.receive_results(terms);
         node.items
@@ -214,13 +238,7 @@ impl Semantics for Runner<'_> {
     }
 
     fn lose(&mut self, terms: &Terms, cell: &Cell) {
-        if self
-            .memory
-            .object_at(terms, cell.place.base)
-            .is_none_or(|it| it.reads != 0)
-        {
-            self.memory.escape(terms, cell.value);
-        }
+        self.memory.lose(terms, cell);
     }
 
     fn note_induction(

@@ -2,11 +2,16 @@
 //!
 //! Expanding a call is true whether or not the compiler inlined it, so small callees that left no
 //! trace are expanded too.
+//!
+//! A recursive call that the code does not make may have become a loop, in which the parameters
+//! change without any assignment. Such a call gets a second way on: back to its callee's entry.
 
 use dbgkeep_ir::{
     BlockId, Body, Call, Field, GlobalId, Id, IdMap, InstId, Item, Linkage, MdId, Module,
     Node as Metadata, Op,
 };
+
+use hashbrown::HashSet;
 
 use crate::flow::Graph;
 use crate::ids::{FrameId, NodeId, SourceLoopId};
@@ -18,6 +23,8 @@ const SMALL_CALLEE: usize = 200;
 const BUDGET_FOR_SMALL_CALLEES: usize = 40_000;
 /// A function that comes to more instructions keeps the compiler's locations.
 const MAX_INSTRUCTIONS: usize = 300_000;
+/// A recursive call from which more nodes can be reached is taken to reach the return.
+const MAX_SEARCH: usize = 500;
 
 pub struct Frame<'a> {
     pub function: GlobalId,
@@ -27,6 +34,8 @@ pub struct Frame<'a> {
     pub depth: u32,
     /// `None` if none of its code is left.
     pub context: Option<Context>,
+    /// A recursive call leads back to its entry.
+    pub is_repeated: bool,
     /// The node of block 0; the other blocks follow.
     first_node: usize,
     returns_to: Option<Edge>,
@@ -41,6 +50,10 @@ pub struct Node {
     pub edges: Vec<Edge>,
     /// The frame that the last item, a call, enters.
     pub enters: Option<FrameId>,
+    /// The frame that the last item, a recursive call, may start over by the last edge.
+    pub repeats: Option<FrameId>,
+    /// The last item is a call at whose position the code makes one.
+    is_called: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -57,16 +70,26 @@ pub struct Expansion<'a> {
     size: usize,
 }
 
+/// What the code has of a function's calls.
+#[derive(Clone, Copy)]
+pub struct Traces<'a> {
+    pub positions: &'a Positions<'a>,
+    /// Whether it calls a function without saying where, as it does for calls that were merged.
+    pub has_unplaced_call: &'a dyn Fn(GlobalId) -> bool,
+}
+
+enum Treatment {
+    Opaque,
+    Expanded(GlobalId, Option<Context>),
+    MayRepeat(FrameId),
+}
+
 pub fn linkage_name<'m>(subprogram: Metadata<'m>) -> Option<&'m [u8]> {
     subprogram.text(Field::LinkageName).or(subprogram.name())
 }
 
 impl<'a> Expansion<'a> {
-    pub fn new(
-        module: &'a Module,
-        function: GlobalId,
-        positions: &Positions,
-    ) -> Result<Self, Obstacle> {
+    pub fn new(module: &'a Module, function: GlobalId, traces: Traces) -> Result<Self, Obstacle> {
         let mut expansion = Self {
             module,
             frames: IdMap::default(),
@@ -81,10 +104,70 @@ impl<'a> Expansion<'a> {
                 break;
             };
             for block in body.blocks() {
-                expansion.add_block(positions, frame, block)?;
+                expansion.add_block(traces, frame, block)?;
             }
         }
+        for node in expansion.nodes.ids() {
+            expansion.add_repetition(node)?;
+        }
         Ok(expansion)
+    }
+
+    /// Only a call after which its frame can return without another becomes a jump.
+    fn add_repetition(&mut self, node: NodeId) -> Result<(), Obstacle> {
+        let Some(frame) = self.nodes[node].repeats.take() else {
+            return Ok(());
+        };
+        if !self.may_return_without_call(node, frame) {
+            return Ok(());
+        }
+        let Frame { function, body, .. } = self.frames[frame];
+        let attributes = self
+            .module
+            .global(function)
+            .as_function()
+            .map(|it| &it.attributes);
+        let is_copied = |index| {
+            attributes.is_some_and(|it| self.module.has_attribute(it.parameter(index), "byval"))
+        };
+        let entry = self.entry_of(frame);
+        let entry = entry.filter(|_| !(0..body.arguments().len()).any(is_copied));
+        self.nodes[node].edges.push(Edge {
+            node: entry.ok_or(Obstacle::RecursionBecameLoop)?,
+            blocks: None,
+        });
+        (self.nodes[node].repeats, self.frames[frame].is_repeated) = (Some(frame), true);
+        Ok(())
+    }
+
+    fn may_return_without_call(&self, from: NodeId, frame: FrameId) -> bool {
+        let first = self.nodes[from].edges.first().map(|it| it.node);
+        let (mut seen, mut pending) = (HashSet::new(), Vec::from_iter(first));
+        while let Some(id) = pending.pop() {
+            let node = &self.nodes[id];
+            let last = node.items.last().and_then(|it| it.as_inst());
+            let returns = node.frame == frame
+                && last.is_some_and(|it| self.frames[frame].body[it].op == Op::Ret);
+            if returns || seen.len() > MAX_SEARCH {
+                return true;
+            }
+            let onward = node.edges.iter().filter(|_| !node.is_called);
+            pending.extend(onward.map(|it| it.node).filter(|&it| seen.insert(it)));
+        }
+        false
+    }
+
+    pub fn is_landing_pad(&self, node: NodeId) -> bool {
+        let Node { frame, items, .. } = &self.nodes[node];
+        let mut insts = items.iter().filter_map(|it| it.as_inst());
+        insts.any(|it| matches!(self.frames[*frame].body[it].op, Op::LandingPad { .. }))
+    }
+
+    pub fn entry_of(&self, frame: FrameId) -> Option<NodeId> {
+        let frame = &self.frames[frame];
+        Some(NodeId::from_index(
+            frame.first_node + frame.body.entry_block()?.index(),
+        ))
     }
 
     pub fn graph(&self) -> Graph<NodeId, SourceLoopId> {
@@ -123,6 +206,8 @@ impl<'a> Expansion<'a> {
             items: Vec::new(),
             edges: Vec::new(),
             enters: None,
+            repeats: None,
+            is_called: false,
         })
     }
 
@@ -147,6 +232,7 @@ impl<'a> Expansion<'a> {
             caller,
             depth: caller.map_or(0, |caller| self.frames[caller.0].depth + 1),
             context,
+            is_repeated: false,
             first_node,
             returns_to,
             unwinds_to,
@@ -162,7 +248,7 @@ impl<'a> Expansion<'a> {
 
     fn add_block(
         &mut self,
-        positions: &Positions,
+        traces: Traces,
         frame: FrameId,
         block: BlockId,
     ) -> Result<(), Obstacle> {
@@ -199,14 +285,26 @@ impl<'a> Expansion<'a> {
                     edges.push(Edge { node, blocks: None });
                     edges.extend(unwinds_to.filter(|_| self.may_unwind(&call)));
                 }
-                if let Some((callee, context)) =
-                    self.callee_to_expand(positions, frame, inst, &call)?
-                {
-                    let (normal, unwinding) = (edges.first().copied(), edges.get(1).copied());
-                    let entry =
-                        self.add_frame(callee, Some((frame, inst)), context, normal, unwinding)?;
-                    self.nodes[this].enters = Some(self.nodes[entry.node].frame);
-                    edges = vec![entry];
+                let location = body[inst].location;
+                let position = location.and_then(|it| self.position(traces.positions, frame, it));
+                match self.treatment(traces, frame, position, &call) {
+                    Treatment::Opaque => {
+                        self.nodes[this].is_called =
+                            position.is_some_and(|it| traces.positions.calls.contains(&it))
+                    }
+                    Treatment::MayRepeat(frame) => self.nodes[this].repeats = Some(frame),
+                    Treatment::Expanded(callee, context) => {
+                        let (normal, unwinding) = (edges.first().copied(), edges.get(1).copied());
+                        let entry = self.add_frame(
+                            callee,
+                            Some((frame, inst)),
+                            context,
+                            normal,
+                            unwinding,
+                        )?;
+                        self.nodes[this].enters = Some(self.nodes[entry.node].frame);
+                        edges = vec![entry];
+                    }
                 }
             }
             self.nodes[this].edges = edges;
@@ -229,22 +327,18 @@ impl<'a> Expansion<'a> {
         !sets.any(|set| self.module.has_attribute(set, "nounwind"))
     }
 
-    fn callee_to_expand(
+    fn treatment(
         &self,
-        positions: &Positions,
+        traces: Traces,
         frame: FrameId,
-        inst: InstId,
+        position: Option<Position>,
         call: &Call,
-    ) -> Result<Option<(GlobalId, Option<Context>)>, Obstacle> {
-        let Some((callee, body)) = call
-            .function
-            .and_then(|it| Some((it, self.module.body(it)?)))
-        else {
-            return Ok(None);
+    ) -> Treatment {
+        let body = call.function.and_then(|it| self.module.body(it));
+        let body = body.filter(|it| it.arguments().len() == call.arguments.len());
+        let (Some((callee, body)), positions) = (call.function.zip(body), traces.positions) else {
+            return Treatment::Opaque;
         };
-        let position = self.frames[frame].body[inst]
-            .location
-            .and_then(|it| self.position(positions, frame, it));
         let name = self
             .module
             .subprogram_of(callee)
@@ -254,19 +348,26 @@ impl<'a> Expansion<'a> {
             .and_then(|(call, name)| positions.inlined(call, name));
         let is_called = position.is_some_and(|it| positions.calls.contains(&it));
         let mut callers = std::iter::successors(Some(frame), |&it| Some(self.frames[it].caller?.0));
-        if context.is_none() && callers.any(|it| self.frames[it].function == callee) {
-            // In a loop that was recursion, parameters change without any assignment.
-            return is_called
-                .then_some(None)
-                .ok_or(Obstacle::RecursionBecameLoop);
+        if context.is_none()
+            && let Some(outer) = callers.find(|&it| self.frames[it].function == callee)
+        {
+            let has_loop =
+                (self.frames[outer].context).is_some_and(|it| positions.looping.contains(&it));
+            return match has_loop && !is_called {
+                true => Treatment::MayRepeat(outer),
+                false => Treatment::Opaque,
+            };
         }
         let is_small = body.inst_capacity() <= SMALL_CALLEE && self.size < BUDGET_FOR_SMALL_CALLEES;
+        let is_gone = || is_small && !is_called && !(traces.has_unplaced_call)(callee);
         // The linker may choose another body for a weak function.
         let is_replaceable = matches!(
             self.module.global(callee).linkage,
             Some(Linkage::Weak | Linkage::LinkOnce)
         );
-        let fits = body.arguments().len() == call.arguments.len() && !is_replaceable;
-        Ok((fits && (context.is_some() || is_small && !is_called)).then_some((callee, context)))
+        match !is_replaceable && (context.is_some() || is_gone()) {
+            true => Treatment::Expanded(callee, context),
+            false => Treatment::Opaque,
+        }
     }
 }

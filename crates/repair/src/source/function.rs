@@ -3,14 +3,14 @@
 use dbgkeep_ir::{GlobalId, IdMap, Module};
 use hashbrown::HashMap;
 
-use super::expand::Expansion;
+use super::expand::{Expansion, Traces};
 use super::memory::Memory;
 use super::point::{Call, Event, Point};
-use super::run::{Recording, Runner};
+use super::run::{Definition, Folding, Recording, Runner};
 use super::variables::Variables;
-use crate::flow::{Flow, Graph, State};
+use crate::flow::{Flow, Graph, Place, State};
 use crate::ids::{NodeId, PointId, SourceLoopId};
-use crate::position::{Line, Position, Positions};
+use crate::position::{Line, Position};
 use crate::report::Obstacle;
 use crate::term::{Leaf, Term, Terms};
 
@@ -27,6 +27,12 @@ pub struct Source<'a> {
     pub memory: Memory,
     /// What holds wherever the source is.
     pub lasting: State,
+    /// Whether each node runs only once an exception is thrown.
+    is_cleanup: IdMap<NodeId, bool>,
+    /// By a private object whose bytes are each written by one instruction at most: those writes.
+    single_writes: HashMap<Term, Vec<Definition>>,
+    /// It has an `asm goto`, by which code can be entered where no instruction says.
+    pub has_hidden_jumps: bool,
     pub variables: Variables<'a>,
     by_line: HashMap<Line, Vec<PointId>>,
     by_position: HashMap<Position, Vec<PointId>>,
@@ -60,13 +66,23 @@ impl<'a> Source<'a> {
         terms: &mut Terms,
         module: &'a Module,
         function: GlobalId,
-        positions: &Positions,
+        traces: Traces,
     ) -> Result<Self, Obstacle> {
-        let expansion = Expansion::new(module, function, positions)?;
+        let expansion = Expansion::new(module, function, traces)?;
         let graph = expansion.graph();
-        let mut runner = Runner::new(&expansion, positions, &graph);
-        let mut flow =
-            Flow::solve(&graph, terms, &mut runner, State::default()).ok_or(Obstacle::TooLarge)?;
+        // A state machine that is polled in a loop jumps into the middle of its own loops. If only
+        // the edge for its first state is followed, some headers are reached by back edges alone.
+        let solved = [Folding::All, Folding::Branches, Folding::None]
+            .into_iter()
+            .find_map(|folding| {
+                let mut runner = Runner::new(&expansion, traces.positions, &graph, folding);
+                let is_worth_it =
+                    folding == Folding::All || graph.loops.iter().any(|it| !it.1.is_natural);
+                let flow = is_worth_it
+                    .then(|| Flow::solve(&graph, terms, &mut runner, State::default()))??;
+                Some((runner, flow))
+            });
+        let (mut runner, mut flow) = solved.ok_or(Obstacle::TooLarge)?;
         runner.start_recording();
         flow.run(terms, &mut runner);
         let (mut memory, recording) = (runner.memory, runner.recording.unwrap_or_default());
@@ -83,19 +99,61 @@ impl<'a> Source<'a> {
         let last = |nodes: &[NodeId]| nodes.iter().map(|&it| order[it]).max().unwrap_or(0);
         let last_in_loop = graph.loops.iter().map(|it| last(&it.1.nodes)).collect();
         let is_reducible = graph.loops.iter().all(|it| it.1.is_natural);
+        let (lasting, mut single_writes) = (memory.lasting(terms), HashMap::<_, Vec<_>>::new());
+        for definition in recording.definitions {
+            let base = definition.cell.place.base;
+            if terms
+                .as_leaf(base)
+                .is_some_and(|it| memory.private_writes.contains_key(&it))
+            {
+                single_writes.entry(base).or_default().push(definition);
+            }
+        }
         Ok(Self {
+            has_hidden_jumps: recording.has_hidden_jumps,
+            is_cleanup: graph.only_behind(|node| expansion.is_landing_pad(node)),
+            single_writes,
             last_in_loop,
             is_reducible,
             order,
             graph,
             nodes,
             points: recording.points,
-            lasting: memory.lasting(terms),
+            lasting,
             memory,
             variables: Variables::new(expansion, recording.declarations),
             by_line,
             by_position,
         })
+    }
+
+    /// A state with what is known at a point of the memory at `base`. What one instruction writes
+    /// holds wherever that must have run, even if the point's own state has no room for it.
+    pub fn memory_at(&self, point: PointId, base: Term) -> State {
+        let Point { state, node, .. } = &self.points[point];
+        let is_known = !state
+            .overlapping(Place { base, offset: 0 }, i64::MAX)
+            .is_empty();
+        let Some(writes) = self.single_writes.get(&base).filter(|_| !is_known) else {
+            return state.clone();
+        };
+        let is_made = |it: &&Definition| match it.node == *node {
+            true => it.from <= point,
+            false => self.graph.dominates(it.node, *node),
+        };
+        let mut cells: Vec<_> = writes.iter().filter(is_made).map(|it| it.cell).collect();
+        cells.sort_unstable_by_key(|it| it.place);
+        State::new(cells, Vec::new())
+    }
+
+    pub fn has_single_writes(&self, object: Term) -> bool {
+        self.single_writes.contains_key(&object)
+    }
+
+    /// Whether a node cannot be what an instruction of the code runs. A destructor's call on the
+    /// ordinary path has the position of those on the way out with an exception.
+    pub fn is_on_other_path(&self, node: NodeId, is_in_cleanup: bool) -> bool {
+        self.is_cleanup[node] && !is_in_cleanup
     }
 
     pub fn on_line(&self, line: Line) -> &[PointId] {
@@ -134,6 +192,16 @@ impl<'a> Source<'a> {
     pub fn largest_object_bytes(&self) -> i64 {
         let sizes = self.memory.objects.values().iter().map(|it| it.size_bytes);
         sizes.fold(8, i64::max)
+    }
+
+    pub fn largest_escaping_bytes(&self) -> i64 {
+        let escaping = self
+            .memory
+            .objects
+            .values()
+            .iter()
+            .filter(|it| it.has_escaped);
+        escaping.map(|it| it.size_bytes).fold(8, i64::max)
     }
 }
 

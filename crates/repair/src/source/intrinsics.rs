@@ -66,7 +66,7 @@ impl Runner<'_> {
         Some(Fields::default())
     }
 
-    /// Gives each field a value before a whole struct is copied to the stack from elsewhere.
+    /// Gives each field a value before it is copied to the stack from memory that others can see.
     fn load_fields(
         &mut self,
         terms: &mut Terms,
@@ -75,18 +75,23 @@ impl Runner<'_> {
         from: Term,
         bytes: Option<i64>,
     ) -> Option<()> {
-        let object = self
-            .memory
-            .object_at(terms, to)
-            .filter(|it| Some(it.size_bytes) == bytes)?;
-        let ty = object
-            .ty
-            .filter(|&it| self.module.struct_body(it).is_some())?;
-        if self.memory.object_at(terms, from).is_some() {
+        let (object, bytes) = (self.memory.object_at(terms, to)?, bytes?);
+        if self.memory.is_private(terms, from) {
             return None;
         }
+        let ty = (object.ty)
+            .filter(|&it| object.size_bytes == bytes && self.module.struct_body(it).is_some());
+        // rustc's objects have no types, but their fields are mostly words.
+        let words = || {
+            let offsets = (0..bytes).step_by(8);
+            let words = offsets.map(|it| (it, (bytes - it).min(8) as u8 * 8));
+            (bytes <= 8 * MAX_COPIED_FIELDS as i64).then(|| words.collect())
+        };
         let mut loads = Vec::new();
-        for (field, (offset, bits)) in self.scalars(ty)?.into_iter().enumerate() {
+        for (field, (offset, bits)) in (ty.and_then(|it| self.scalars(it)).or_else(words)?)
+            .into_iter()
+            .enumerate()
+        {
             let leaf = Leaf::Value {
                 frame: self.frame,
                 instruction: inst.index() as u32,
@@ -94,7 +99,7 @@ impl Runner<'_> {
             };
             let fresh = terms.leaf_in(leaf, bits, self.graph.enclosing[self.node]);
             let address = terms.offset(from, offset);
-            let value = self.memory.load(terms, &mut self.state, address, fresh);
+            let value = self.read(terms, address, fresh);
             loads.push(Access { address, value });
         }
         self.event = Event::Loads(loads);

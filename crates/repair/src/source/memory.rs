@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::aliasing::AccessType;
 use crate::flow::{Cell, Place, State};
-use crate::ids::ObjectId;
+use crate::ids::{NodeId, ObjectId, PointId};
 use crate::term::{Leaf, Term, Terms};
 
 /// `memset` is followed for this many bytes.
@@ -23,15 +23,24 @@ pub struct StackObject {
     /// How many instructions may read it. One that none reads exists for a debugger.
     pub reads: u32,
     pub is_assigned_once: bool,
+    /// Its cells are kept out of the states, which stay small. See `Source::memory_at`.
+    pub is_write_only: bool,
     pub is_variable: bool,
     pub has_escaped: bool,
+    /// It is a `bool`, of which we keep the one bit.
+    pub is_flag: bool,
+    /// The objects that all of it is copied from or to. The optimiser may merge it with them.
+    pub twins: Vec<ObjectId>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Writes {
-    /// Of the longest.
+/// A write to memory that others can see.
+#[derive(Clone, Copy)]
+pub struct Write {
+    pub node: NodeId,
+    /// Its own point if it has one, or else the next.
+    pub point: PointId,
+    pub place: Place,
     pub bytes: i64,
-    pub count: usize,
 }
 
 #[derive(Default)]
@@ -42,8 +51,14 @@ pub struct Memory {
     pub has_shared_accesses: bool,
     /// Each place with each value that is put there.
     pub assigned: HashSet<(Place, Term)>,
-    /// The places that are written and that others can see.
-    pub written: HashMap<Place, Writes>,
+    /// The places that are written and that others can see, each with the bytes of its longest write.
+    pub written: HashMap<Place, i64>,
+    /// Each of those writes, by each term of its address that may be the pointer.
+    pub writes: HashMap<Term, Vec<Write>>,
+    /// What the instruction that is being run has put into private objects.
+    pub(super) latest_cells: Vec<Cell>,
+    /// Where the last run is.
+    pub(super) now: Option<(NodeId, PointId)>,
     /// For each private object, the place and the bytes of each write to it.
     pub private_writes: HashMap<Leaf, Vec<(Place, i64)>>,
     /// For each load of unknown memory: its place, and its result.
@@ -98,6 +113,16 @@ impl Memory {
             _ => (0, cell.value),
         };
         for cell in state.shrink(MAX_CELLS, worth) {
+            self.lose(terms, &cell);
+        }
+    }
+
+    /// Says that a place is no longer known to hold its value, which can then be read unseen.
+    pub(super) fn lose(&mut self, terms: &Terms, cell: &Cell) {
+        if self
+            .object_at(terms, cell.place.base)
+            .is_none_or(|it| it.reads != 0)
+        {
             self.escape(terms, cell.value);
         }
     }
@@ -216,13 +241,36 @@ impl Memory {
         let place = self.access(terms, state, address);
         let (target, is_private) = (root(terms, place.base), self.is_private(terms, place.base));
         if !is_private {
-            let writes = self.written.entry(place).or_default();
-            (writes.bytes, writes.count) = (bytes.max(writes.bytes), writes.count + 1);
-        } else if let Some(object) = target {
+            let longest = self.written.entry(place).or_default();
+            *longest = bytes.max(*longest);
+            if let Some((node, point)) = self.now {
+                for (pointer, _) in terms
+                    .as_sum(place.base)
+                    .1
+                    .into_iter()
+                    .filter(|it| it.1 == 1)
+                {
+                    let write = Write {
+                        node,
+                        point,
+                        place,
+                        bytes,
+                    };
+                    self.writes.entry(pointer).or_default().push(write);
+                }
+            }
+        } else if let Some(object) = target.filter(|_| self.now.is_some()) {
             self.private_writes
                 .entry(object)
                 .or_default()
                 .push((place, bytes));
+        }
+        if is_private
+            && self
+                .object_at(terms, place.base)
+                .is_some_and(|it| it.is_write_only)
+        {
+            return place;
         }
         state.retain(|cell| {
             let base = cell.place.base;
@@ -256,9 +304,29 @@ impl Memory {
         if !self.is_private(terms, place.base) || terms.as_leaf(place.base).is_none() {
             self.escape(terms, value);
         }
-        let value = terms.resize(value, terms.bits(value).next_multiple_of(8));
-        self.assigned.insert((place, value));
-        state.write(terms, place, value);
+        let is_flag = terms.bits(value) <= 8
+            && self
+                .object_at(terms, place.base)
+                .is_some_and(|it| it.is_flag);
+        let bits = if is_flag {
+            1
+        } else {
+            terms.bits(value).next_multiple_of(8)
+        };
+        let value = terms.resize(value, bits);
+        let object = self.object_at(terms, place.base);
+        let (is_private, is_kept) = (
+            object.is_some_and(|it| !it.has_escaped),
+            object.is_none_or(|it| !it.is_write_only),
+        );
+        if self.now.is_some() {
+            self.assigned.insert((place, value));
+            self.latest_cells
+                .extend(is_private.then(|| Cell::new(terms, place, value)));
+        }
+        if is_kept {
+            state.write(terms, place, value);
+        }
     }
 
     /// `bytes` is `None` where the length is not a constant.
@@ -275,6 +343,16 @@ impl Memory {
             self.clobber(terms, state, to, i64::MAX);
             return;
         };
+        if let (Some(Leaf::Object(left)), Some(Leaf::Object(right))) =
+            (root(terms, to), root(terms, from))
+        {
+            for (own, other) in [(left, right), (right, left)] {
+                let own = &mut self.objects[own];
+                if own.size_bytes == bytes && !own.twins.contains(&other) {
+                    own.twins.push(other);
+                }
+            }
+        }
         let start = self.access(terms, state, from);
         let part = |cell: &Cell| {
             let (first, end) = (cell.place.max(start), cell.end().min(start.plus(bytes)));

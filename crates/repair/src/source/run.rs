@@ -7,14 +7,23 @@ use super::aliasing::AccessType;
 use super::expand::Expansion;
 use super::memory::{Memory, StackObject};
 use super::point::{Event, Point};
+use super::uses::{Uses, count_uses};
 use super::variables::Declarations;
-use crate::flow::{Access, Graph, Place, State};
+use crate::flow::{Access, Cell, Graph, Place, State};
 use crate::ids::{FrameId, NodeId, ObjectId, PointId, SourceLoopId};
 use crate::position::Positions;
 use crate::term::{Leaf, MAX_SIZE, Term, Terms};
 
-/// A scalar, or the two fields of a pair. Wider values are not followed.
+/// A scalar, the two fields of a pair, or the two words of a 128-bit integer. No more is followed.
 pub(super) type Fields = [Option<Term>; 2];
+
+/// A write to a private object.
+pub(super) struct Definition {
+    pub cell: Cell,
+    pub node: NodeId,
+    /// The first point after it.
+    pub from: PointId,
+}
 
 /// What the last run keeps, once all loops have settled.
 #[derive(Default)]
@@ -25,6 +34,16 @@ pub(super) struct Recording {
     pub joins: HashMap<NodeId, Vec<(Place, Term)>>,
     /// By the two ends of an edge.
     pub conditions: HashMap<(NodeId, NodeId), Term>,
+    pub definitions: Vec<Definition>,
+    pub has_hidden_jumps: bool,
+}
+
+/// Which terminators take only one edge when what they test is a constant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Folding {
+    All,
+    Branches,
+    None,
 }
 
 pub(super) struct Runner<'a> {
@@ -32,12 +51,13 @@ pub(super) struct Runner<'a> {
     pub expansion: &'a Expansion<'a>,
     pub positions: &'a Positions<'a>,
     pub graph: &'a Graph<NodeId, SourceLoopId>,
+    pub folding: Folding,
     pub memory: Memory,
     /// A frame's instructions, then its arguments.
     values: IdMap<FrameId, Vec<Fields>>,
     objects: HashMap<(FrameId, usize), ObjectId>,
-    /// For each function, how often each instruction is the address of a store, and any other operand.
-    uses: HashMap<dbgkeep_ir::GlobalId, Vec<[u32; 2]>>,
+    /// For each instruction of each function.
+    uses: HashMap<dbgkeep_ir::GlobalId, Vec<Uses>>,
     /// What each node that ends in a branch or a switch tests.
     pub tested: IdMap<NodeId, Option<Term>>,
     /// Sums that cannot overflow as signed numbers.
@@ -56,6 +76,7 @@ impl<'a> Runner<'a> {
         expansion: &'a Expansion,
         positions: &'a Positions,
         graph: &'a Graph<NodeId, SourceLoopId>,
+        folding: Folding,
     ) -> Self {
         let slots =
             |body: &Body| vec![Fields::default(); body.inst_capacity() + body.arguments().len()];
@@ -64,6 +85,7 @@ impl<'a> Runner<'a> {
             expansion,
             positions,
             graph,
+            folding,
             memory: Memory::default(),
             values: (expansion.frames.values().iter())
                 .map(|frame| slots(frame.body))
@@ -82,10 +104,10 @@ impl<'a> Runner<'a> {
     }
 
     pub fn start_recording(&mut self) {
-        self.memory.assigned.clear();
         self.memory.written.clear();
+
         self.memory.origins.clear();
-        self.memory.private_writes.clear();
+        self.memory.now = Some((NodeId::ENTRY, PointId::from_index(0)));
         self.recording = Some(Recording::default());
     }
 
@@ -116,6 +138,7 @@ impl<'a> Runner<'a> {
             Some(offsets) if offsets.len() == 2 => {
                 [0, 1].map(|n| Some((self.module.element_type(ty, n)?, offsets[n as usize] as i64)))
             }
+            _ if self.is_wide(ty) => [0, 8].map(|offset| Some((TypeId::I64, offset))),
             _ => [Some((ty, 0)), None],
         };
         fields.map(|field| field.filter(|it| self.bits(it.0).is_some()))
@@ -150,6 +173,10 @@ impl<'a> Runner<'a> {
             Value::Argument(argument) => {
                 self.values[frame]
                     [self.expansion.frames[frame].body.inst_capacity() + argument.index()]
+            }
+            Value::Constant(constant) if self.is_wide(self.module.constant(constant).ty) => {
+                let number = self.module.as_unsigned(constant);
+                [0, 64].map(|shift| number.map(|it| terms.constant((it >> shift) as u64, 64)))
             }
             Value::Constant(constant) => [self.constant(terms, constant, 0), None],
             _ => Fields::default(),
@@ -189,12 +216,13 @@ impl<'a> Runner<'a> {
                 .uses
                 .entry(owner.function)
                 .or_insert_with(|| count_uses(self.module, owner.body));
-            let [stores, others] = uses.get(slot).copied().unwrap_or([2, 2]);
+            let uses = uses.get(slot).copied().unwrap_or(Uses::UNKNOWN);
             let object = StackObject {
                 size_bytes,
                 depth: owner.depth,
-                reads: others,
-                is_assigned_once: stores <= 1,
+                reads: uses.others,
+                is_write_only: uses.is_write_only,
+                is_assigned_once: uses.stores <= 1,
                 ..StackObject::default()
             };
             self.memory.objects.push(object)
@@ -207,7 +235,7 @@ impl<'a> Runner<'a> {
         let Some(inst) = item.as_inst() else {
             item.as_record()
                 .inspect(|&id| self.run_record(terms, &body[id]));
-            return;
+            return self.note_definitions();
         };
         let location = body[inst].location.filter(|_| self.recording.is_some());
         let position =
@@ -217,6 +245,8 @@ impl<'a> Runner<'a> {
             body[inst].op.is_terminator() || matches!(body[inst].op, Op::Call(_) | Op::Store(_));
         let is_kept = self.recording.is_some() && (position.is_some() || has_effect);
         let before = is_kept.then(|| self.state.clone());
+        self.memory.now =
+            (self.recording.as_ref()).map(|it| (self.node, PointId::from_index(it.points.len())));
         let result = self
             .run_inst(terms, inst)
             .filter(|it| it.iter().flatten().all(|&it| terms.size(it) <= MAX_SIZE));
@@ -240,6 +270,17 @@ impl<'a> Runner<'a> {
                 frame: self.frame,
                 location,
             });
+        }
+        self.note_definitions();
+    }
+
+    fn note_definitions(&mut self) {
+        let cells = self.memory.latest_cells.drain(..);
+        if let Some(recording) = &mut self.recording {
+            let (node, from) = (self.node, PointId::from_index(recording.points.len()));
+            recording
+                .definitions
+                .extend(cells.map(|cell| Definition { cell, node, from }));
         }
     }
 
@@ -316,29 +357,8 @@ impl<'a> Runner<'a> {
                 }
                 Some(fields)
             }
+            _ if self.has_wide_value(inst) => self.compute_wide(terms, inst),
             _ => Some([Some(self.compute(terms, inst, self.bits(ty)?)?), None]),
         }
     }
-}
-
-fn count_uses(module: &Module, body: &Body) -> Vec<[u32; 2]> {
-    let mut uses = vec![[0u32; 2]; body.inst_capacity()];
-    for inst in body.insts().filter(|&it| {
-        !body
-            .call(module, it)
-            .is_some_and(|call| call.name.starts_with(b"llvm.lifetime"))
-    }) {
-        for (index, operand) in body.operands(inst).iter().enumerate() {
-            let Some(used) = operand.as_inst().map(|it| &mut uses[it.index()]) else {
-                continue;
-            };
-            match body[inst].op {
-                Op::Store(_) if index == 1 => used[0] += 1,
-                Op::Load(_) => used[1] = used[1].saturating_add(1),
-                // Its address is passed on, so there may be any number of stores.
-                _ => *used = [2, u32::MAX],
-            }
-        }
-    }
-    uses
 }

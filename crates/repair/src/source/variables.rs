@@ -4,13 +4,13 @@ use dbgkeep_ir::debug::expression::Op;
 use dbgkeep_ir::debug::vocabulary::{
     DW_TAG_pointer_type, DW_TAG_reference_type, DW_TAG_rvalue_reference_type,
 };
-use dbgkeep_ir::{Field, Id, InstId, MdId, Record};
+use dbgkeep_ir::{Field, Id, IdMap, InstId, MdId, Record};
 use hashbrown::HashMap;
 
 use super::expand::Expansion;
 use super::point::Point;
 use crate::flow::{Place, State};
-use crate::ids::FrameId;
+use crate::ids::{FrameId, PointId};
 use crate::position::{Line, Positions};
 use crate::term::{Term, Terms};
 
@@ -151,10 +151,8 @@ impl<'a> Variables<'a> {
     /// The line and the column of a frame's instruction.
     pub fn line_of(&self, frame: FrameId, instruction: u32) -> Option<(u32, u32)> {
         let body = self.expansion.frames[frame].body;
-        let location = self
-            .expansion
-            .module
-            .node(body[InstId::from_index(instruction as usize)].location?);
+        let index = Some(instruction as usize).filter(|&it| it < body.inst_capacity())?;
+        let location = (self.expansion.module).node(body[InstId::from_index(index)].location?);
         Some((location.line(), location.column().into()))
     }
 
@@ -166,15 +164,16 @@ impl<'a> Variables<'a> {
     }
 
     /// What holds at every one of `points` that has the variable in scope.
-    pub fn view<'p>(
+    pub fn view(
         &self,
         terms: &mut Terms,
         candidates: &[Declared],
         nesting: Option<Nesting>,
-        points: impl Iterator<Item = &'p Point>,
+        (points, ids): (&IdMap<PointId, Point>, &[PointId]),
+        memory_at: impl Fn(PointId, Term) -> State,
     ) -> Option<View> {
         let (mut common, mut previous): (Option<View>, Option<&Point>) = (None, None);
-        for point in points {
+        for (id, point) in ids.iter().map(|&it| (it, &points[it])) {
             let is_repeat = |it: &Point| {
                 (it.frame, it.location) == (point.frame, point.location)
                     && it.state.has_same_cells(&point.state)
@@ -197,7 +196,7 @@ impl<'a> Variables<'a> {
                 visible = visible.get(nesting.outer).copied().into_iter().collect();
             }
             for declared in visible {
-                let view = self.view_in(terms, declared, &point.state)?;
+                let view = self.view_in(terms, declared, |base| memory_at(id, base))?;
                 let common = common.get_or_insert_with(|| view.clone());
                 if common.size_bytes != view.size_bytes {
                     return None;
@@ -231,8 +230,13 @@ impl<'a> Variables<'a> {
             .any(|it| Some(it.id()) == scope)
     }
 
-    /// What a variable is in one state of the source's memory.
-    pub fn view_in(&self, terms: &mut Terms, declared: &Declared, state: &State) -> Option<View> {
+    /// What a variable is at one moment. `memory_at` gives a state with what is then known behind a pointer.
+    pub fn view_in(
+        &self,
+        terms: &mut Terms,
+        declared: &Declared,
+        memory_at: impl Fn(Term) -> State,
+    ) -> Option<View> {
         let module = self.expansion.module;
         let size_bytes = module.node(declared.variable).size_bits()?.div_ceil(8) as i64;
         let is_pointer = |tag| {
@@ -262,7 +266,7 @@ impl<'a> Variables<'a> {
                 match op {
                     Op::Deref => {
                         let place = Place::of(terms, address);
-                        address = state.read(terms, place, 8)?;
+                        address = memory_at(place.base).read(terms, place, 8)?;
                     }
                     Op::PlusUconst(offset) => address = terms.offset(address, offset as i64),
                     Op::Fragment(it) if (it.offset_bits | it.size_bits) % 8 == 0 => {
@@ -272,6 +276,7 @@ impl<'a> Variables<'a> {
                 }
             }
             let home = Place::of(terms, address);
+            let state = memory_at(home.base);
             view.home = (bytes == size_bytes).then_some(home);
             let whole = (1..=8)
                 .contains(&bytes)
@@ -284,7 +289,7 @@ impl<'a> Variables<'a> {
                 .map(|cell| Part {
                     offset: start + cell.place.offset - home.offset,
                     bytes: cell.bytes,
-                    value: cell.value,
+                    value: terms.resize(cell.value, cell.bytes * 8),
                     place: cell.place,
                 })
                 .collect();

@@ -45,6 +45,34 @@ impl Terms {
         self.resize(shifted, bits)
     }
 
+    /// A word in place of the sum of its own parts, as when a struct's fields are read one by one.
+    pub fn rejoined(&mut self, term: Term) -> Term {
+        let (bits, mut parts) = (self.bits(term), self.as_sum(term).1);
+        parts.sort_by_key(|it| it.1);
+        let lowest = parts
+            .first()
+            .filter(|_| parts.len() > 1)
+            .and_then(|it| self.operand_of(it.0, ZExt));
+        let Some(leaf) = lowest.and_then(|it| self.as_leaf(it)) else {
+            return term;
+        };
+        let (word, mut sum, mut start) = (self.leaf(leaf), self.constant(0, bits), 0);
+        for (atom, _) in parts {
+            let width = self.bits(self.unextended(atom));
+            if start + width > bits {
+                return term;
+            }
+            let part = self.extract(word, start, width);
+            let part = self.resize(part, bits);
+            (sum, start) = (self.add_scaled(sum, part, 1 << start), start + width);
+        }
+        if sum == term && start == bits {
+            self.resize(word, bits)
+        } else {
+            term
+        }
+    }
+
     pub fn apply(&mut self, operator: Operator, operands: &[Term], bits: u8) -> Term {
         let width = self.bits(operands[0]);
         if matches!(operator, ZExt | SExt | Low) && bits <= width {

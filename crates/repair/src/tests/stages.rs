@@ -102,10 +102,12 @@ fn the_source_has_a_variable_as_a_term_at_each_call() {
             .find(|it| it.name == b"b")
             .unwrap();
         let mut value_at = |id| {
-            let points = analysis.points_at(id).iter().map(|&it| &source.points[it]);
-            let view = source
-                .variables
-                .view(terms, analysis.declared(variable), None, points);
+            let points = (&source.points, analysis.points_at(id));
+            let memory_at = |point, base| source.memory_at(point, base);
+            let view =
+                source
+                    .variables
+                    .view(terms, analysis.declared(variable), None, points, memory_at);
             terms.print(view.unwrap().parts[0].value, &|_| "a".into())
         };
         calls(analysis)

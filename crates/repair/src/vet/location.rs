@@ -22,6 +22,8 @@ pub struct Subject<'a> {
     pub size_bytes: Option<u64>,
     /// `None` for a type that is too large to follow.
     pub shape: Option<&'a Shape>,
+    /// Its language has enums with fields.
+    pub may_have_tags: bool,
     pub integer_types: &'a BTreeMap<usize, IntegerType>,
 }
 
@@ -181,7 +183,7 @@ impl Draft<'_> {
         }
         match self.subject.shape {
             _ if self.pieces.is_empty() || is_whole_memory(&self.pieces, self.size_bytes) => Ok(()),
-            None if adds_nothing => Ok(()),
+            None if adds_nothing || !self.subject.may_have_tags => Ok(()),
             None => Err(Objection::MissingTag),
             _ if reading.lacks_tag => Err(Objection::MissingTag),
             _ if self.ends_in_half_register(&reading.scalars) => Ok(()),
@@ -216,6 +218,14 @@ impl Draft<'_> {
         let is_hidden = |hole: &Range<u64>| {
             (scalars.iter().filter_map(|it| overlap(it, hole))).any(is_new_to_lldb)
         };
+        // In place of what it had, lldb would print an error for the form that hides a hole.
+        let all = 0..self.size_bytes;
+        if self.lldb_had_value && pieces::holes(&self.pieces, &all).iter().any(is_hidden) {
+            return Some(Vetted {
+                location: Expression::default(),
+                objection: self.objection.or(Some(Objection::HidesOtherPieces)),
+            });
+        }
         Some(Vetted {
             location: pieces::join(&self.pieces, self.size_bytes, is_hidden),
             objection: self.objection,

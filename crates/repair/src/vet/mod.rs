@@ -32,7 +32,6 @@ pub use objection::{Cut, Objection};
 
 use self::calls::Calls;
 use self::location::Subject;
-use crate::passing::is_read_in_wrong_frame;
 
 /// Amends `edits`, and returns what it took out or restated.
 pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
@@ -48,21 +47,21 @@ pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
                 .map(|it| (it.is_tail_call, it.return_address)),
         )
         .filter_map(|(is_tail_call, end)| is_tail_call.then_some(end))
+        .chain(edits.return_addresses.values().copied())
         .collect();
     let globals: HashMap<_, _> = unit.globals.iter().map(|it| (it.entry, it)).collect();
     let (mut types, mut cuts) = (HashMap::new(), Vec::new());
     for function in &unit.functions {
-        for site in &function.call_sites {
-            let misread =
-                (site.parameters.iter()).filter(|it| is_read_in_wrong_frame(function, site, it));
-            edits
-                .withdrawn_parameters
-                .extend(misread.map(|it| it.entry));
-        }
         let calls = Calls::find(&file.elf, function, &tail_calls);
-        let shadows = shadows_in(function, &globals, &proposed);
+        let (shadows, first) = (
+            shadows_in(function, &globals, &proposed),
+            edits.locations.len(),
+        );
         for variable in function.variables.iter().chain(&shadows) {
             let proposal = proposed.remove(&variable.entry);
+            if proposal.is_none() && is_in_omitted_block(function, variable) {
+                continue;
+            }
             let (size_bytes, shape) = types.entry(variable.ty).or_insert_with(|| {
                 let ty = variable.ty.map(|id| file.type_at(id));
                 let mut shape = ty.and_then(dbgkeep_dwarf::Shape::of);
@@ -72,13 +71,55 @@ pub fn vet(file: &File, unit: &Unit, edits: &mut Edits) -> Vec<Cut> {
             let subject = Subject {
                 size_bytes: *size_bytes,
                 shape: shape.as_ref(),
+                may_have_tags: unit.origin.producer.contains("rustc"),
                 integer_types: &unit.integer_types,
             };
             let vetted = variable::vet(function, &calls, variable, &subject, proposal, &mut cuts);
             edits.locations.extend(vetted);
         }
+        empty_blocks(function, first, edits);
     }
+    // Globals have no ranges to cut.
+    edits.locations.extend(
+        proposed
+            .into_values()
+            .filter(|it| matches!(it.variable, VariableEntry::Present(_))),
+    );
     cuts
+}
+
+fn is_in_omitted_block(function: &Function, variable: &Variable) -> bool {
+    let mut blocks = function.scopes[variable.scope].omitted_blocks.iter();
+    matches!(variable.entry, VariableEntry::Omitted { origin, .. } if blocks.any(|it| it.variables.contains(&origin)))
+}
+
+/// gdb would list a variable twice that has moved out of its block. The function's locations start at `first`.
+fn empty_blocks(function: &Function, first: usize, edits: &mut Edits) {
+    let added: BTreeSet<_> = edits.locations[first..]
+        .iter()
+        .map(|it| it.variable)
+        .collect();
+    for scope in function.scopes.values() {
+        let stays = |&origin: &EntryId| {
+            !added.contains(&VariableEntry::Omitted {
+                scope: scope.entry,
+                origin,
+            })
+        };
+        for block in scope
+            .omitted_blocks
+            .iter()
+            .filter(|it| !it.variables.iter().all(stays))
+        {
+            let mut block = block.clone();
+            block.variables.retain(stays);
+            edits
+                .empty_blocks
+                .entry(scope.entry)
+                .or_default()
+                .push(block);
+        }
+    }
 }
 
 fn shadows_in(

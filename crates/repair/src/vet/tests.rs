@@ -52,10 +52,11 @@ fn vet(
     compilers: &[&[u8]],
     call: Option<CallKind>,
 ) -> (Vec<u8>, Option<Objection>) {
-    let types = [(1, 1, false), (2, 32, true)];
+    let types = [(1, 1, false), (2, 32, true), (3, 1, true)];
     let subject = Subject {
         size_bytes: Some(16),
         shape: Some(shape),
+        may_have_tags: true,
         integer_types: &BTreeMap::from(
             types.map(|(at, bits, is_signed)| (at, IntegerType { bits, is_signed })),
         ),
@@ -82,7 +83,7 @@ fn lldb_sees_the_compilers_holes_and_padding_but_none_of_ours() {
         [RBX, WORD, WORD].concat()
     );
     let refuted = vet(&pair, &half, &[RBX, WORD, ONE, WORD], None);
-    assert_eq!(refuted.0, [RBX, WORD, HIDDEN_WORD].concat());
+    assert_eq!(refuted, (vec![], Some(HidesOtherPieces)));
 }
 
 #[test]
@@ -145,10 +146,7 @@ fn we_add_no_enum_that_gdb_13_would_read_as_another_variant() {
 fn one_word_does_not_stand_for_two() {
     let pair = words(&[0, 8]);
     assert_eq!(vet(&pair, &[RBX], &[RBX], None), (vec![], Some(TooNarrow)));
-    assert_eq!(
-        vet(&pair, &[ONE], &[ONE], None).0,
-        [ONE, WORD, HIDDEN_WORD].concat()
-    );
+    assert_eq!(vet(&pair, &[ONE], &[ONE], None).0, []);
     assert_eq!(
         vet(&pair, &[ZERO], &[ZERO], None).0,
         [ZERO, &[0x93, 16]].concat()
@@ -163,6 +161,8 @@ fn conversions_are_restated_or_withdrawn() {
     };
     let low_bit: [&[u8]; 3] = [&[0x73, 0, 0x31, 0x1a, 0x9f], WORD, WORD];
     assert_eq!(vet(&[0xa8, 1]), (low_bit.concat(), None));
+    // LLVM also converts to a signed bit what is not one.
+    assert_eq!(vet(&[0xa8, 3, 0xa8, 2]), (vec![], Some(MixedTypes)));
     // LLVM writes `DW_OP_lt` for signed and for unsigned comparisons.
     assert_eq!(vet(&[0xa8, 2, 0x34, 0x2d]), (vec![], Some(MixedTypes)));
 }

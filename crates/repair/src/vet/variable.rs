@@ -75,6 +75,17 @@ pub fn vet(
         }
         add(start..range.end, &usual);
     }
+    // A list may reach beyond its scope, and gdb would find `x@entry` there.
+    if is_inlined_parameter(function, variable) && !is_in_scope(function.code.start) {
+        list.retain_mut(|(range, _)| {
+            range.start = if range.start == function.code.start {
+                hull.start
+            } else {
+                range.start
+            };
+            !range.is_empty()
+        });
+    }
     let uniform = uniform(&list, scope);
     let needs_list = uniform.is_some_and(|it| {
         has_false_entry_value(function, variable, it) && hull.start != function.code.start
@@ -108,10 +119,13 @@ fn has_false_entry_value(
     variable: &Variable,
     everywhere: &Expression,
 ) -> bool {
-    variable.is_parameter
-        && function.scopes[variable.scope].inlined.is_some()
+    is_inlined_parameter(function, variable)
         && (plain_register(&everywhere.bytes).is_some()
             || everywhere.bytes.first() == Some(&gimli::DW_OP_fbreg.0))
+}
+
+fn is_inlined_parameter(function: &Function, variable: &Variable) -> bool {
+    variable.is_parameter && function.scopes[variable.scope].inlined.is_some()
 }
 
 /// The one location that holds in all of a scope.

@@ -267,6 +267,9 @@ impl<'a, 'file> Writer<'a, 'file> {
         if let Some(location) = location {
             self.location(location);
         }
+        if let Some(&address) = self.edits.return_addresses.get(&entry.id) {
+            (self.attribute(gimli::DW_AT_call_return_pc, gimli::DW_FORM_addr)).address(address);
+        }
         if self.fully_described.contains(&entry.id) {
             self.flag(
                 self.by_version(gimli::DW_AT_GNU_all_call_sites, gimli::DW_AT_call_all_calls),
@@ -388,6 +391,24 @@ impl<'a, 'file> Writer<'a, 'file> {
         let Some(id) = id else { return };
         for (origin, location) in self.new_variables.remove(&id).unwrap_or_default() {
             self.variable(origin, location);
+        }
+        for block in self.edits.empty_blocks.get(&id).into_iter().flatten() {
+            self.begin(
+                None,
+                gimli::DW_TAG_lexical_block,
+                !block.variables.is_empty(),
+            );
+            self.reference(gimli::DW_AT_abstract_origin, Label::Old(block.origin));
+            self.end();
+            for &origin in &block.variables {
+                self.begin(None, gimli::DW_TAG_variable, false);
+                self.reference(gimli::DW_AT_abstract_origin, Label::Old(origin));
+                self.end();
+            }
+            self.written
+                .unit
+                .bytes
+                .extend((!block.variables.is_empty()).then_some(0));
         }
         for call in self.new_calls.remove(&id).unwrap_or_default() {
             self.call_site(call);

@@ -8,12 +8,12 @@ use hashbrown::{HashMap, HashSet};
 
 use crate::analysis::Analysis;
 use crate::check::anchors::{self, Pairing};
-use crate::check::entry;
 use crate::check::facts::{Facts, Ledger, Reason};
 use crate::check::proposal::{Claim, Proposer, Rejected};
 use crate::check::relation::{Relation, Standing};
 use crate::check::route::{Landmark, Route, Stage, Stop};
 use crate::check::walk::{Request, Walked, Walker};
+use crate::check::{entry, iterations};
 use crate::ids::{BlockId, InstructionId, MachineLoopId, NodeId, SourceLoopId};
 use crate::report::{Evidence, EvidenceSet};
 use crate::source::Source;
@@ -89,6 +89,8 @@ pub fn check<'a>(
             ..
         } = pass;
         if !findings.reject(&route, &mut rejected) {
+            let (mut ledger, mut standings) = (ledger, standings);
+            iterations::from_addresses(terms, (analysis, source), &mut ledger, &mut standings);
             return Relation::new((analysis, source, route), ledger, standings, round + 1);
         }
     }
@@ -231,7 +233,11 @@ impl<'a> Pass<'_, 'a> {
                 Landmark::StrayCall => {
                     self.look_around(block, given, &std::mem::take(&mut segment), &[], track);
                     track.lose_stop(self.terms);
-                    self.standings[id].facts = track.facts.clone();
+                    self.standings[id] = Standing {
+                        facts: track.facts.clone(),
+                        points: self.route.candidates(self.terms, id),
+                        is_in_order: false,
+                    };
                 }
             }
         }
