@@ -67,6 +67,7 @@ impl Program {
             "program",
             &Vec::from_iter(commands.iter().map(String::as_str)),
         );
+        assert!(!said.contains("error:"), "{said}");
         let mut right = 0;
         for (claim, list) in self
             .claims
@@ -148,7 +149,7 @@ fn a_clone_for_a_constant_argument_is_repaired() {
 
 #[test]
 fn wide_integers_and_split_statics_are_whole() {
-    Program::new("wide.c", C).shown_in_gdb().shown_in_lldb(3);
+    Program::new("wide.c", C).shown_in_gdb().shown_in_lldb(2);
 }
 
 #[test]

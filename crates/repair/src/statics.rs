@@ -91,7 +91,7 @@ fn location(variable: &StaticVariable, contents: &Contents) -> Option<Expression
         let runs = hole.chunk_by(|left, right| left.is_some() == right.is_some());
         // A word at a time, since lldb fails on `DW_OP_implicit_value` here.
         for word in runs.flat_map(|it| it.chunks(8)) {
-            let append = |value, byte: &Option<u8>| Some(value << 8 | u64::from((*byte)?));
+            let append = |value: u64, byte: &Option<u8>| Some(value << 8 | u64::from((*byte)?));
             match word.iter().rev().try_fold(0, append) {
                 Some(value) => {
                     out.constant(value as i64).op(gimli::DW_OP_stack_value);
