@@ -16,6 +16,7 @@ from judge import Kind, judge
 from programs import PROGRAMS, Program
 from record import Debugger, Recorder
 from report import Result, as_json, listing, table
+from shipped import SHAPES, ShippedBuilds, has_shape
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -28,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--debugger", action="append", help="a gdb or lldb; can be repeated (default: gdb and lldb-22)")
     parser.add_argument("--dbgkeep", type=Path, help="the binary to judge (default: a release build of this source)")
     parser.add_argument("--clang-flag", action="append", default=[], help="add this flag to every build with clang")
+    parser.add_argument("--shipped", choices=SHAPES, help="build with CMake or cargo in this way, and run `repair`")
     parser.add_argument("--list", action="store_true", help="print each value that the repair made worse")
     parser.add_argument("--json", type=Path, help="write the counts and every finding to this file")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many compilers run at once")
@@ -57,6 +59,8 @@ def measure(builds: Builds, debugger: Debugger, dbgkeep: Path) -> Result:
 def main() -> int:
     arguments = parse_arguments()
     programs = chosen_programs(arguments.programs, arguments.held_out)
+    shape = arguments.shipped
+    programs = [program for program in programs if not shape or has_shape(program, shape)]
     recent_gdb = [path] if (path := os.environ.get("BENCH_RECENT_GDB")) else []
     debuggers = [Debugger.at(path) for path in arguments.debugger or ["gdb", *recent_gdb, "lldb-22"]]
     cache = Path(os.environ.get("BENCH_CACHE", ROOT / "target/bench")).resolve() / "debuggers"
@@ -67,6 +71,9 @@ def main() -> int:
     results = []
     for program in programs:
         builds = Builds(program.with_clang_flags(arguments.clang_flag), cache, arguments.jobs)
+        if shape:
+            builds = shipped = ShippedBuilds(program, cache, arguments.jobs, shape)
+            print(f"{program.name}, {shape}: {shipped.summary(dbgkeep)}", flush=True)
         for debugger in debuggers:
             results.append(measure(builds, debugger, dbgkeep))
             print(table(f"{program.name} in {debugger.name}", results[-1:]), flush=True)

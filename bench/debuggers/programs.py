@@ -47,14 +47,17 @@ class Clang:
         if self.library:
             self.library.fetch(source / "library")
 
+    def files(self, source: Path) -> list[Path]:
+        library = [file for pattern in self.patterns for file in sorted((source / "library").glob(pattern))]
+        return [source / self.main.name, *library]
+
     def build(self, build: Build, launcher: Sequence[str], source: Path, output: Path, jobs: int) -> None:
         level = {
             Build.REFERENCE: ["-O0", "-ftrivial-auto-var-init=zero"],
             Build.SECOND_REFERENCE: ["-O0", "-ftrivial-auto-var-init=pattern"],
             Build.OPTIMISED: ["-O2"],
         }[build]
-        files = [source / self.main.name]
-        files += [file for pattern in self.patterns for file in sorted((source / "library").glob(pattern))]
+        files = self.files(source)
         objects = [output.with_name(f"{file.stem}.o") for file in files]
         command = [*launcher, self.compiler(), "-g", "-w", *level, *self.flags, "-c"]
         with ThreadPoolExecutor(jobs) as pool:

@@ -44,7 +44,7 @@ pub struct Args {
 }
 
 /// Cargo runs its wrapper with the compiler as the first argument, and cannot put a `cc` before it.
-/// That compiler, or the workspace wrapper before it, can have any name.
+/// That compiler, or the workspace wrapper before it, can have any name. ccache's prefix is one word too.
 pub fn with_subcommand(mut words: Vec<OsString>, commands: &clap::Command) -> Vec<OsString> {
     let Some(first) = words
         .get(1)
@@ -61,7 +61,7 @@ pub fn with_subcommand(mut words: Vec<OsString>, commands: &clap::Command) -> Ve
             .into_iter()
             .any(is_set_for_cargo)
         || !is_command && are_rustc_arguments(&words[2..]);
-    if is_rustc {
+    if is_rustc || name.as_encoded_bytes().starts_with(b"clang") {
         words.insert(1, "cc".into());
     }
     words
