@@ -8,11 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use dbgkeep_dwarf::Error;
 use dbgkeep_dwarf::edit::{File, Form, Unit, UnitId, debug_bytes};
 use dbgkeep_ir::Module;
-use dbgkeep_repair::{Binary, Options, Sources};
+use dbgkeep_repair::{Binary, Keys, Memo, Options, Recalled, Sources, Statics, UnitRepair};
 use rayon::prelude::*;
 
-use crate::library::{Absence, Index, JobId, Library, Matcher, compiler};
+use crate::library::{Absence, Index, JobId, Kept, Library, Matcher, compiler};
 use crate::outcome::{LeftUnit, Repaired};
+
+const BATCH_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -169,11 +171,82 @@ impl<'a> Units<'a> {
         Index::new(self.library, own.chain(&groups.linked).copied())
     }
 
-    fn module(&self, index: &Index, job: JobId, units: &[&Unit]) -> Result<Arc<Module>, Absence> {
+    /// Also gives the jobs that link-time optimisation drew on.
+    fn module(
+        &self,
+        index: &Index,
+        job: JobId,
+        units: &[&Unit],
+    ) -> Result<(Arc<Module>, Vec<JobId>), Absence> {
         match self.library.is_link_time(job) {
-            true => Ok(Arc::new(index.module(job, units)?.0)),
-            false => self.library.module(job),
+            true => index.module(job, units).map(|it| (Arc::new(it.0), it.1)),
+            false => Ok((self.library.module(job)?, Vec::new())),
         }
+    }
+
+    /// The IR is read only if some function's repair has not been kept.
+    fn repair_job<'u>(
+        &self,
+        (binary, keys, index): (&Binary, &Keys, &Index),
+        job: JobId,
+        units: &[&'u Unit],
+        options: &Options,
+    ) -> Result<Vec<UnitRepair<'u>>, Absence> {
+        let (library, is_link_time) = (self.library, self.library.is_link_time(job));
+        let kept = (library.kept(job, options))
+            .filter(|it| it.others.iter().all(|it| index.digests.contains(it)));
+        let recall = |&unit| keys.recall(unit, kept.as_ref().map(|it| &it.memo), is_link_time);
+        let recalled: Vec<_> = units.par_iter().map(recall).collect();
+        let is_whole = kept.is_some() && recalled.iter().all(|it| it.is_whole());
+        let mut kept = match kept {
+            Some(kept) => kept,
+            None => Kept {
+                others: Vec::new(),
+                memo: Memo::new(Statics::of(&*library.module(job)?)),
+            },
+        };
+        let module = (!is_whole)
+            .then(|| self.module(index, job, units))
+            .transpose()?;
+        let sources = module
+            .as_ref()
+            .map(|it| Sources::new(binary, &it.0, is_link_time));
+        let complete =
+            |it: Recalled<'u>| it.complete(binary, &kept.memo, sources.as_ref(), options);
+        let repairs: Vec<_> = recalled
+            .into_par_iter()
+            .with_max_len(1)
+            .map(complete)
+            .collect();
+        if let Some((_, others)) = &module {
+            kept.others
+                .extend(others.iter().filter_map(|&it| library.digest(it)));
+            kept.others.sort_unstable();
+            kept.others.dedup();
+            kept.memo.forget_functions();
+            repairs
+                .iter()
+                .for_each(|it| keys.remember(it, &mut kept.memo, is_link_time));
+            library.keep_repairs(job, options, &kept);
+        }
+        Ok(repairs)
+    }
+
+    /// Jobs run side by side as long as their IR is small.
+    fn batches(&self, jobs: impl Iterator<Item = JobId>) -> Vec<Vec<JobId>> {
+        let (mut batches, mut room) = (Vec::<Vec<_>>::new(), 0u64);
+        for job in jobs {
+            let size_bytes = self.library.size_bytes(job);
+            match batches.last_mut().filter(|_| size_bytes <= room) {
+                Some(batch) => batch.push(job),
+                None => {
+                    batches.push(vec![job]);
+                    room = BATCH_BYTES;
+                }
+            }
+            room = room.saturating_sub(size_bytes);
+        }
+        batches
     }
 
     /// The IR of one unit's functions, with that of the calls that were inlined into them.
@@ -190,7 +263,7 @@ impl<'a> Units<'a> {
             .iter()
             .find(|it| it.1.iter().any(|it| it.id == unit));
         Ok(match own {
-            Some((&job, units)) => self.module(&self.index(&groups), job, units),
+            Some((&job, units)) => self.module(&self.index(&groups), job, units).map(|it| it.0),
             None => Err(
                 (groups.left.into_iter().chain(others).next().map(|it| it.1))
                     .unwrap_or(Absence::NotInBuild),
@@ -219,27 +292,28 @@ impl<'a> Units<'a> {
             .map(|it| it.functions.len())
             .sum();
         let (mut repairs, done) = (Vec::new(), AtomicUsize::new(0));
-        for (&job, units) in &groups.by_job {
-            let module = match self.module(&index, job, units) {
-                Ok(module) => module,
-                Err(absence) => {
-                    groups
-                        .left
-                        .extend(units.iter().map(|&it| (it, absence.clone())));
-                    continue;
-                }
-            };
-            let sources = Sources::new(&binary, &module, self.library.is_link_time(job));
-            repairs.par_extend(units.par_iter().with_max_len(1).map(|unit| {
-                let repair = sources.repair(unit, options);
-                let count = unit.functions.len();
+        let keys = Keys::new(&binary);
+        for batch in self.batches(groups.by_job.keys().copied()) {
+            let repaired = batch.into_par_iter().with_max_len(1).map(|job| {
+                let units = &groups.by_job[&job];
+                let repaired = self.repair_job((&binary, &keys, &index), job, units, options);
+                let count = units.iter().map(|it| it.functions.len()).sum();
                 progress(Activity::Repairing(
                     done.fetch_add(count, Ordering::Relaxed) + count,
                     total,
                 ));
-                repair
-            }));
+                (units, repaired)
+            });
+            for (units, repaired) in repaired.collect::<Vec<_>>() {
+                match repaired {
+                    Ok(more) => repairs.extend(more),
+                    Err(absence) => {
+                        (groups.left).extend(units.iter().map(|&it| (it, absence.clone())))
+                    }
+                }
+            }
         }
+        drop(keys);
         progress(Activity::Writing);
         let units = repairs.len();
         let (bytes, report) = binary.write(repairs, form)?;

@@ -24,6 +24,7 @@ mod inlined_entries;
 mod locate;
 mod machine;
 mod meaning;
+mod memo;
 mod object;
 mod only;
 mod passing;
@@ -46,12 +47,14 @@ mod vet;
 pub use binary::Binary;
 pub use gather::UnitRepair;
 pub use machine::Witness;
+pub use memo::{Keys, Memo, Recalled};
 pub use object::{dump, repair};
 pub use report::{
     Evidence, EvidenceSet, Explanation, Gap, Obstacle, Options, ProofStep, ProvedPart, Report,
     Restatement, Skipped, Span, Stats, Verdict,
 };
 pub use sources::Sources;
+pub use statics::Statics;
 pub use symbol_name::is_rust as is_rust_symbol;
 pub use unmerge::separate_merged_variables;
 pub use vet::Objection;

@@ -15,7 +15,7 @@ use crate::program::Program;
 use crate::propose::Guesses;
 use crate::report::{Explanation, Obstacle, Options, Report, Skipped};
 use crate::sources::Sources;
-use crate::statics;
+use crate::statics::Statics;
 use crate::term::Terms;
 use crate::vet::vet;
 
@@ -30,7 +30,15 @@ pub fn repair(
     let units = file.units()?;
     let binary = Binary::new(&file, &units)?;
     let sources = Sources::new(&binary, module, false);
-    let repairs = (units.iter().filter(|it| !it.is_repaired)).map(|it| sources.repair(it, options));
+    let statics = Statics::of(module);
+    let repairs = units.iter().filter(|it| !it.is_repaired).map(|unit| {
+        let functions = unit.functions.par_iter().with_max_len(1);
+        UnitRepair {
+            unit,
+            statics: statics.complete(&file, unit),
+            functions: (functions.map(|it| sources.repair_function(unit, it, options))).collect(),
+        }
+    });
     binary.write(repairs.collect(), Form::Whole)
 }
 
@@ -52,16 +60,6 @@ pub fn dump(object: &[u8], module: &Module, symbol: &str) -> Result<Option<Strin
 }
 
 impl<'a> Sources<'a> {
-    /// The module must be that of the unit's source.
-    pub fn repair<'u>(&self, unit: &'u Unit, options: &Options) -> UnitRepair<'u> {
-        let functions = unit.functions.par_iter().with_max_len(1);
-        UnitRepair {
-            unit,
-            statics: statics::complete(self, unit),
-            functions: (functions.map(|it| self.repair_function(unit, it, options))).collect(),
-        }
-    }
-
     /// Runs both sides of a function, and hands them to `work`.
     pub(crate) fn analyse<T>(
         &self,
@@ -80,7 +78,7 @@ impl<'a> Sources<'a> {
     }
 
     /// A function without a source still has its calls described.
-    fn repair_function(
+    pub(crate) fn repair_function(
         &self,
         unit: &Unit,
         function: &Function,

@@ -3,6 +3,7 @@
 //! A linked file can have several copies of a global, each with a signature of its own. The copy that
 //! counts is the one that the function's code names.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ pub struct Program<'a> {
     constants: BTreeSet<Address>,
     signatures: HashMap<GlobalId, Arc<[Passing]>>,
     unusual_callees: HashSet<Link>,
+    has_looked_elsewhere: Cell<bool>,
 }
 
 impl<'a> Program<'a> {
@@ -39,6 +41,7 @@ impl<'a> Program<'a> {
             constants: BTreeSet::new(),
             signatures: HashMap::new(),
             unusual_callees: HashSet::new(),
+            has_looked_elsewhere: Cell::new(function.linkage_name.ends_with(b".resume")),
         };
         let own = [Some(function), program.ramp_of(function)]
             .into_iter()
@@ -124,7 +127,20 @@ impl<'a> Program<'a> {
     }
 
     fn symbol_of(&self, global: GlobalId) -> Option<(&'a Symbol, Link)> {
-        (self.symbols.get(&global).copied()).unwrap_or_else(|| self.sources.symbol_by_name(global))
+        self.symbols.get(&global).copied().unwrap_or_else(|| {
+            let found = self.sources.symbol_by_name(global)?;
+            // Most of these are callees that were inlined. Their addresses would only tie the repair to this link.
+            if self.object.elf.is_linked() && matches!(found.1, Link::Defined(_)) {
+                self.module.global(global).as_variable()?;
+                self.has_looked_elsewhere.set(true);
+            }
+            Some(found)
+        })
+    }
+
+    /// Whether anything has been concluded from an address that the function's code does not name.
+    pub fn has_looked_elsewhere(&self) -> bool {
+        self.has_looked_elsewhere.get()
     }
 
     /// `None` for a global that was removed, split up or shrunk.

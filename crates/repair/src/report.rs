@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use dbgkeep_dwarf::edit::{Address, Function, Variable, VariableEntry};
+use serde::{Deserialize, Serialize};
 
 use crate::vet::{Cut, Objection};
 
@@ -15,16 +16,17 @@ pub struct Options {
     pub without: EvidenceSet,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     pub stats: Stats,
     pub skipped: Vec<Skipped>,
+    #[serde(skip)]
     pub explanations: Vec<Explanation>,
 }
 
 /// What a repair did. Bytes are those of code, summed over variables.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
     pub functions: usize,
@@ -42,7 +44,7 @@ pub struct Stats {
     pub bytes_by_evidence: [u64; Evidence::ALL.len()],
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Skipped {
     /// Its symbol.
@@ -51,7 +53,7 @@ pub struct Skipped {
 }
 
 /// Why a function's variables get no new locations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Obstacle {
     /// Some of its instructions or jumps cannot be accounted for.
     UnknownCode,

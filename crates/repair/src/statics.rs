@@ -7,15 +7,18 @@
 //! Bytes that the source never stores to keep their initial value. That is known of a constant, and
 //! of a variable of one source whose address serves for nothing but loads and stores.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Expression, NewLocation, StaticVariable, Unit, VariableEntry};
+use dbgkeep_dwarf::edit::{
+    Address, Expression, File, NewLocation, StaticVariable, Unit, VariableEntry,
+};
 use dbgkeep_ir::{Body, ConstId, ConstantKind, Field, GlobalId, InstId, Module, Op, Symbol, Value};
 use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::only::only;
 use crate::source::{self, constant_offset};
-use crate::sources::Sources;
 
 /// A larger variable stays as it is.
 const MAX_BYTES: u64 = 4096;
@@ -23,62 +26,77 @@ const MAX_BYTES: u64 = 4096;
 /// Each byte that never changes. Addresses are not known.
 type Contents = Vec<Option<u8>>;
 
-pub fn complete(sources: &Sources, unit: &Unit) -> Vec<NewLocation> {
-    let module = sources.module;
-    let mut by_name = HashMap::<_, Vec<GlobalId>>::new();
-    let mut contents = HashMap::new();
-    for (id, global) in module.globals().filter(|it| it.1.as_variable().is_some()) {
-        let described = only(
-            global
-                .attachments
-                .iter()
-                .filter(|it| it.kind == Symbol::DBG),
-        );
-        let described = described.map(|it| module.node(it.node)).filter(|it| {
-            let expression = it.child(Field::Expr).and_then(|it| it.as_expression());
-            expression.is_none_or(|it| it.ops().next().is_none())
-        });
-        let Some((name, variable)) = described
-            .and_then(|it| it.child(Field::Var))
-            .and_then(|it| Some((it.name()?, it)))
-        else {
-            continue;
-        };
-        by_name.entry((name, variable.line())).or_default().push(id);
-        if sources.symbol_by_name(id).is_none() {
+/// What a module says about its variables.
+#[derive(Serialize, Deserialize)]
+pub struct Statics {
+    /// By name and line.
+    contents: BTreeMap<(Vec<u8>, u32), Contents>,
+}
+
+impl Statics {
+    /// The module must be whole: any function of it could store to a variable.
+    pub fn of(module: &Module) -> Self {
+        let mut by_name = HashMap::<_, Vec<GlobalId>>::new();
+        let mut contents = HashMap::new();
+        for (id, global) in module.globals().filter(|it| it.1.as_variable().is_some()) {
+            let described = only(
+                global
+                    .attachments
+                    .iter()
+                    .filter(|it| it.kind == Symbol::DBG),
+            );
+            let described = described.map(|it| module.node(it.node)).filter(|it| {
+                let expression = it.child(Field::Expr).and_then(|it| it.as_expression());
+                expression.is_none_or(|it| it.ops().next().is_none())
+            });
+            let Some((name, variable)) = described
+                .and_then(|it| it.child(Field::Var))
+                .and_then(|it| Some((it.name()?, it)))
+            else {
+                continue;
+            };
+            by_name.entry((name, variable.line())).or_default().push(id);
             contents.extend(initial_contents(module, id).map(|it| (id, it)));
         }
-    }
-    if contents.is_empty() {
-        return Vec::new();
-    }
-    forget_written(module, &mut contents);
-    let contents_of = |name: &[u8], line| {
-        let by_name: &HashMap<(&[u8], u32), _> = &by_name;
-        let &[id] = by_name.get(&(name, line))?.as_slice() else {
-            return None;
-        };
-        contents.get(&id)
-    };
-    let mut found = (sources.binary.file)
-        .static_variables(unit.id, |name, line| contents_of(name, line).is_some());
-    found.sort_by(|left, right| (&left.name, left.line).cmp(&(&right.name, right.line)));
-    let unique = found.chunk_by(|left, right| (&left.name, left.line) == (&right.name, right.line));
-    let completed = unique
-        .filter_map(|it| only(it.iter()))
-        .filter_map(|variable| {
-            let nowhere = Address::linked(0);
-            Some(NewLocation {
-                variable: VariableEntry::Present(variable.entry),
-                base: nowhere,
-                list: vec![(
-                    nowhere..nowhere,
-                    location(variable, contents_of(&variable.name, variable.line)?)?,
-                )],
-                is_uniform: true,
-            })
+        forget_written(module, &mut contents);
+        let unique = by_name.into_iter().filter_map(|((name, line), ids)| {
+            let known = contents.remove(&only(ids.into_iter())?)?;
+            known
+                .iter()
+                .any(Option::is_some)
+                .then(|| ((name.to_vec(), line), known))
         });
-    completed.collect()
+        Self {
+            contents: unique.collect(),
+        }
+    }
+
+    pub(crate) fn complete(&self, file: &File, unit: &Unit) -> Vec<NewLocation> {
+        if self.contents.is_empty() {
+            return Vec::new();
+        }
+        let contents_of = |name: &[u8], line| self.contents.get(&(name.to_vec(), line));
+        let mut found =
+            file.static_variables(unit.id, |name, line| contents_of(name, line).is_some());
+        found.sort_by(|left, right| (&left.name, left.line).cmp(&(&right.name, right.line)));
+        let unique =
+            found.chunk_by(|left, right| (&left.name, left.line) == (&right.name, right.line));
+        let completed = unique
+            .filter_map(|it| only(it.iter()))
+            .filter_map(|variable| {
+                let nowhere = Address::linked(0);
+                Some(NewLocation {
+                    variable: VariableEntry::Present(variable.entry),
+                    base: nowhere,
+                    list: vec![(
+                        nowhere..nowhere,
+                        location(variable, contents_of(&variable.name, variable.line)?)?,
+                    )],
+                    is_uniform: true,
+                })
+            });
+        completed.collect()
+    }
 }
 
 /// `None` if there is nothing to add, or if lldb would newly print zeros for a hole.

@@ -7,7 +7,15 @@ use super::{CompileError, Family, stem, version};
 use crate::llvm_tools::on_path;
 
 /// Programs that run the rest of their command line as a compiler.
-const LAUNCHERS: &[&str] = &["dbgkeep", "ccache", "sccache", "distcc", "icecc", "buildcache", "env"];
+const LAUNCHERS: &[&str] = &[
+    "dbgkeep",
+    "ccache",
+    "sccache",
+    "distcc",
+    "icecc",
+    "buildcache",
+    "env",
+];
 
 /// Options that only rustc has.
 #[rustfmt::skip]

@@ -62,8 +62,8 @@ impl Project {
                 help: "if that is the build you mean, give its folder to `-p`",
             })
         } else if whole.join(MANIFEST).exists() && !whole.join(DATABASE).exists() {
-            let words =
-                binary.and_then(|binary| cargo::command_for(&std::path::absolute(binary).ok()?));
+            let words = binary
+                .and_then(|binary| cargo::command_for(&std::path::absolute(binary).ok()?, &whole));
             let release = || ["cargo", "build", "--release"].map(Into::into).into();
             Ok(Self::Cargo(words.unwrap_or_else(release), whole))
         } else {

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Address, EntryId, Expression, LocationList, OmittedBlock, VariableEntry};
 
 #[derive(Default)]
@@ -22,6 +24,7 @@ pub struct Edits {
     pub fully_described: Vec<EntryId>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct NewLocation {
     pub variable: VariableEntry,
     /// Where the function starts.
@@ -31,6 +34,7 @@ pub struct NewLocation {
     pub is_uniform: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct NewCallSite {
     pub function: EntryId,
     pub return_address: Address,
@@ -39,6 +43,7 @@ pub struct NewCallSite {
     pub arguments: Vec<Argument>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Callee {
     Entry(EntryId),
     /// A function of another unit, by its symbol.
@@ -47,6 +52,7 @@ pub enum Callee {
     Unknown,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Argument {
     /// DWARF's number.
     pub register: u8,

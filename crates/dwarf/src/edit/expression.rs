@@ -3,20 +3,21 @@
 use std::ops::Range;
 
 use gimli::DwOp;
+use serde::{Deserialize, Serialize};
 
 use super::{Address, VariableEntry};
 
 /// Sorted and disjoint ranges of one function, each with its location.
 pub type LocationList = Vec<(Range<Address>, Expression)>;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expression {
     pub bytes: Vec<u8>,
     /// Each with the offset of its placeholder in `bytes`.
     pub(super) references: Vec<(usize, Reference)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Reference {
     Address(Address),
     Variable(VariableEntry),
@@ -24,7 +25,7 @@ pub(super) enum Reference {
 }
 
 /// The types that typed operations can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum BaseType {
     Unsigned { bytes: u8 },
     Signed { bytes: u8 },

@@ -1,6 +1,7 @@
 //! How edits name the entries of a file.
 
 use dbgkeep_ir::Id;
+use serde::{Deserialize, Serialize};
 
 use crate::debug_info::UnitId;
 
@@ -22,7 +23,7 @@ impl EntryId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum VariableEntry {
     Present(EntryId),
     /// Only the abstract function has it; an entry is made under `scope`.

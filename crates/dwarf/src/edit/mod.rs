@@ -13,6 +13,7 @@ mod guard;
 mod ids;
 mod linked;
 mod omitted;
+mod portable;
 mod statics;
 mod unit;
 mod write;
@@ -25,6 +26,7 @@ pub use file::{File, Form};
 pub use guard::{debug_bytes, same_but_for_debug_info};
 pub use ids::{EntryId, VariableEntry};
 pub use omitted::OmittedBlock;
+pub use portable::Surroundings;
 pub use statics::StaticVariable;
 pub use unit::{
     CallParameter, CallSite, Function, Global, Inlined, IntegerType, Row, Scope, ScopeId,

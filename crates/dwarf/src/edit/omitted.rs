@@ -4,6 +4,7 @@
 //! is where one gets its entry. An entry for the block, without code, then keeps gdb from listing it twice.
 
 use hashbrown::{HashMap, HashSet};
+use serde::Serialize;
 
 use super::EntryId;
 use crate::entry::Entry;
@@ -12,7 +13,7 @@ use crate::source::Scope;
 /// A function with more blocks is left as it is.
 const MAX_BLOCKS: usize = 256;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub struct OmittedBlock {
     pub origin: EntryId,
     /// Those of the omitted blocks within it too.

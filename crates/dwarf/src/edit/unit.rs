@@ -7,6 +7,7 @@ use std::sync::Arc;
 use dbgkeep_ir::{Id, IdMap};
 use gimli::Operation;
 use hashbrown::HashMap;
+use serde::Serialize;
 
 use super::write::REPAIRED;
 use super::{
@@ -51,21 +52,23 @@ pub struct SourceFile {
     pub md5: Option<[u8; 16]>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct IntegerType {
     pub bits: u8,
     pub is_signed: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Row {
     pub address: Address,
+    #[serde(serialize_with = "str::serialize")]
     pub file: Arc<str>,
     pub line: u32,
     pub column: u32,
     pub is_statement: bool,
 }
 
+#[derive(Serialize)]
 pub struct Global {
     pub entry: EntryId,
     /// Without namespaces.
@@ -75,6 +78,7 @@ pub struct Global {
 }
 
 /// A function whose code is in one piece.
+#[derive(Serialize)]
 pub struct Function {
     pub entry: EntryId,
     pub linkage_name: Vec<u8>,
@@ -82,6 +86,7 @@ pub struct Function {
     pub code: Range<Address>,
     pub frame_base: Vec<u8>,
     /// Parents come before their children; the first is the function's own.
+    #[serde(serialize_with = "super::portable::values")]
     pub scopes: IdMap<ScopeId, Scope>,
     pub variables: Vec<Variable>,
     pub call_sites: Vec<CallSite>,
@@ -89,6 +94,7 @@ pub struct Function {
     pub describes_calls: bool,
 }
 
+#[derive(Serialize)]
 pub struct Scope {
     pub entry: EntryId,
     pub parent: Option<ScopeId>,
@@ -98,12 +104,14 @@ pub struct Scope {
     pub omitted_blocks: Vec<OmittedBlock>,
 }
 
+#[derive(Serialize)]
 pub struct Inlined {
     pub linkage_name: Vec<u8>,
     pub call_line: u32,
     pub call_column: u32,
 }
 
+#[derive(Serialize)]
 pub struct Variable {
     pub entry: VariableEntry,
     pub scope: ScopeId,
@@ -116,6 +124,7 @@ pub struct Variable {
     pub locations: LocationList,
 }
 
+#[derive(Serialize)]
 pub struct CallSite {
     pub entry: EntryId,
     /// For a tail call in DWARF 5, the address of the jump instead.
@@ -124,6 +133,7 @@ pub struct CallSite {
     pub parameters: Vec<CallParameter>,
 }
 
+#[derive(Serialize)]
 pub struct CallParameter {
     pub entry: EntryId,
     /// DWARF's number.

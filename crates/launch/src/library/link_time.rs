@@ -21,6 +21,8 @@ const MAX_NAMESAKES: usize = 4;
 pub struct Index<'a> {
     library: &'a Library,
     definitions: HashMap<&'a [u8], Vec<(JobId, &'a Definition)>>,
+    /// Of all the modules.
+    pub digests: HashSet<u64>,
 }
 
 struct Importer<'a> {
@@ -36,7 +38,9 @@ impl<'a> Index<'a> {
     /// The front ends of `jobs` have run.
     pub fn new(library: &'a Library, jobs: impl IntoIterator<Item = JobId>) -> Self {
         let mut definitions = HashMap::<_, Vec<_>>::new();
+        let mut digests = HashSet::new();
         for id in jobs {
+            digests.extend(library.digest(id));
             for definition in library
                 .front_end(id, "")
                 .iter()
@@ -51,6 +55,7 @@ impl<'a> Index<'a> {
         Self {
             library,
             definitions,
+            digests,
         }
     }
 

@@ -8,6 +8,7 @@
 mod absence;
 mod freshness;
 mod front_end;
+mod kept;
 mod link_time;
 mod matching;
 mod witness;
@@ -27,6 +28,7 @@ use hashbrown::HashMap;
 pub use self::absence::Absence;
 pub use self::freshness::Trust;
 use self::front_end::{FrontEnd, Job};
+pub use self::kept::Kept;
 pub use self::link_time::Index;
 pub use self::matching::{Matcher, compiler};
 
@@ -47,6 +49,8 @@ pub struct Library {
     by_output: HashMap<PathBuf, JobId>,
     trust: Trust,
     folder: PathBuf,
+    /// The folder for [`Kept`] repairs.
+    repairs: Option<PathBuf>,
     /// Stands in for a cache that cannot be written.
     _temporary: Option<TempDir>,
     front_ends: IdMap<JobId, OnceLock<Result<FrontEnd, Absence>>>,
@@ -75,6 +79,7 @@ impl Library {
             folder: kept
                 .or(temporary.as_ref().map(|it| it.path().to_owned()))
                 .unwrap_or_default(),
+            repairs: cache.private_folder(kept::AREA).and_then(Result::ok),
             _temporary: temporary,
             compiles,
             jobs,
@@ -142,6 +147,11 @@ impl Library {
             .expect("it was just set")
             .as_ref()
             .map_err(Clone::clone)
+    }
+
+    /// The size of a job's IR as text.
+    pub fn size_bytes(&self, id: JobId) -> u64 {
+        self.front_end(id, "").map_or(0, FrontEnd::size_bytes)
     }
 
     pub fn run_first_front_end(&self) {

@@ -17,7 +17,7 @@ use super::{Absence, JobId, Library};
 
 pub struct Witnesses<'a> {
     library: &'a Library,
-    /// The command that links the binary, if the build has one.
+    /// The command that links the binary, if the build has one and only its product has the final code.
     linker: Option<&'a Compile>,
     linked: OnceLock<Result<Option<Elf>, Absence>>,
 }
@@ -27,7 +27,10 @@ impl<'a> Witnesses<'a> {
         let links = |it: &&Compile| {
             let is_archive = |kind: &String| ["lib", "rlib", "staticlib"].contains(&&**kind);
             let kinds = &it.settings.crate_types;
-            it.settings.stage == Stage::Link && (kinds.is_empty() || !kinds.iter().all(is_archive))
+            let makes_code = it.family == Family::Rustc || it.settings.lto;
+            makes_code
+                && it.settings.stage == Stage::Link
+                && (kinds.is_empty() || !kinds.iter().all(is_archive))
         };
         let linkers = Vec::from_iter(library.compiles.iter().filter(links));
         let linker = match linkers[..] {
@@ -78,9 +81,9 @@ impl<'a> Witnesses<'a> {
     }
 
     pub fn check_code(&self, binary: &Binary, unit: &Unit, id: JobId) -> Result<(), Absence> {
-        let (job, object);
-        job = self.library.job(id);
+        let job = self.library.job(id);
         let settings = &job.compile.settings;
+        let object;
         let elf = match self.linked()? {
             Some(linked) => linked,
             None if self.library.trust.has_just_run

@@ -6,6 +6,7 @@ use dbgkeep_dwarf::edit::{
     Address, Argument, CallParameter, CallSite, Callee, EntryId, Expression, NewCallSite,
 };
 use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::emit;
 use super::formulas::Finder;
@@ -20,6 +21,7 @@ use crate::signature::Passing;
 use crate::source::Call;
 use crate::term::{Leaf, Term};
 
+#[derive(Serialize, Deserialize)]
 pub struct CallRepair {
     /// The compiler's own entry, which gains the arguments.
     pub entry: Option<EntryId>,
@@ -33,6 +35,7 @@ pub struct CallRepair {
     pub site: NewCallSite,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct SecondEntry {
     pub argument: Argument,
     /// The value without the correction of addresses for lldb, which holds in the caller's frame alone.
@@ -82,7 +85,7 @@ impl<'a> Finder<'_, 'a> {
             let value = targets.iter().find_map(|target| {
                 let formula = self.lasting_formula(id, step, target)?;
                 Some((
-                    emit::value(self.terms, formula, Some(instruction.address()))?,
+                    emit::value(self.terms, formula, Some(emit::anchor(analysis.code, id)))?,
                     emit::value(self.terms, formula, None)?,
                 ))
             });

@@ -6,14 +6,15 @@
 use dbgkeep_dwarf::edit::{Address, BaseType, Expression};
 use gimli::constants::*;
 
-use crate::machine::{PROGRAM_COUNTER, is_in_frame, is_vector_register};
+use crate::ids::InstructionId;
+use crate::machine::{Code, PROGRAM_COUNTER, is_in_frame, is_vector_register};
 use crate::term::{Kind, Leaf, Operator, Term, Terms, mask, signed};
 
 /// A program is loaded at a multiple of this.
 const PAGE_BYTES: u64 = 4096;
 
 /// Where a value that is `formula` can be read, at the instruction at `here`.
-pub fn location(terms: &Terms, formula: Term, here: Address) -> Option<Expression> {
+pub fn location(terms: &Terms, formula: Term, anchor: Address) -> Option<Expression> {
     let mut out = Expression::default();
     match (
         terms.as_leaf(formula),
@@ -23,7 +24,7 @@ pub fn location(terms: &Terms, formula: Term, here: Address) -> Option<Expressio
         // Other memory belongs to something else, which assigning to the variable must not change.
         (_, Some(address)) if is_in_frame(terms, address) => return value(terms, address, None),
         _ => drop(
-            out.append(&value(terms, formula, Some(here))?)
+            out.append(&value(terms, formula, Some(anchor))?)
                 .op(DW_OP_stack_value),
         ),
     }
@@ -31,20 +32,26 @@ pub fn location(terms: &Terms, formula: Term, here: Address) -> Option<Expressio
 }
 
 /// `None` if it takes an operation that DWARF lacks.
-/// With `here`, the instruction at which it is evaluated, lldb too gets the addresses of globals right.
-pub fn value(terms: &Terms, formula: Term, here: Option<Address>) -> Option<Expression> {
+/// With the [`anchor`] of the instruction at which it is evaluated, lldb too gets the addresses of globals right.
+pub fn value(terms: &Terms, formula: Term, anchor: Option<Address>) -> Option<Expression> {
     let mut emitter = Emitter {
         terms,
-        here,
+        anchor,
         out: Expression::default(),
     };
     emitter.push(formula)?;
     Some(emitter.out)
 }
 
+/// One anchor serves half a page of instructions, and the return addresses of their calls.
+pub fn anchor(code: &Code, id: InstructionId) -> Address {
+    let here = code.instructions[id].address();
+    here - (here - code.range.start) % (PAGE_BYTES / 2)
+}
+
 struct Emitter<'a> {
     terms: &'a Terms,
-    here: Option<Address>,
+    anchor: Option<Address>,
     out: Expression,
 }
 
@@ -126,11 +133,9 @@ impl Emitter<'_> {
     /// lldb computes with `DW_OP_addr` as it is in the file, and gdb as it is in memory. The whole
     /// pages between the program counter and its own address are the difference, so none in gdb.
     fn address(&mut self, address: Address) -> &mut Expression {
-        let Some(here) = self.here else {
+        let Some(anchor) = self.anchor else {
             return self.out.address(address);
         };
-        // One anchor serves half a page of instructions, and the return addresses of their calls.
-        let anchor = here - here.offset % (PAGE_BYTES / 2);
         let out = self.out.op(DwOp(DW_OP_breg0.0 + PROGRAM_COUNTER)).signed(0);
         out.address(anchor).op(DW_OP_minus);
         out.constant(-(PAGE_BYTES as i64)).op(DW_OP_and);
@@ -403,8 +408,8 @@ impl Emitter<'_> {
     /// The other arm is not evaluated, so it cannot divide by zero.
     fn select(&mut self, operands: &[Term]) -> Option<()> {
         let (if_true, mut if_false) = (
-            value(self.terms, operands[1], self.here)?,
-            value(self.terms, operands[2], self.here)?,
+            value(self.terms, operands[1], self.anchor)?,
+            value(self.terms, operands[2], self.anchor)?,
         );
         if_false
             .op(DW_OP_skip)

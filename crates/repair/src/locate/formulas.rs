@@ -247,10 +247,6 @@ impl<'r, 'a> Finder<'r, 'a> {
         context: Context,
     ) -> Option<Expression> {
         let formula = self.readable(proof, id, context)?;
-        emit::location(
-            self.terms,
-            formula,
-            self.analysis.code.instructions[id].address(),
-        )
+        emit::location(self.terms, formula, emit::anchor(self.analysis.code, id))
     }
 }

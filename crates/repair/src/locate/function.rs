@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use dbgkeep_dwarf::edit::{EntryId, Expression, Function, LocationList, NewLocation};
+use serde::{Deserialize, Serialize};
 
 use super::calls::{CallRepair, describe_calls};
 use super::explain::Explainer;
@@ -19,7 +20,7 @@ use crate::passing::read_in_wrong_frame;
 use crate::report::{Evidence, EvidenceSet, Options, Report, Stats};
 use crate::term::Terms;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct FunctionRepair {
     /// For each of the function's variables.
     pub lists: Vec<LocationList>,
@@ -33,6 +34,8 @@ pub struct FunctionRepair {
     pub withdrawn_parameters: BTreeSet<EntryId>,
     pub saved_registers: Vec<(u8, Saved)>,
     pub report: Report,
+    /// It rests on where something is that the function's code does not name, so another link may undo it.
+    pub rests_on_layout: bool,
 }
 
 impl FunctionRepair {
@@ -104,6 +107,7 @@ pub fn repair<'a>(
         now_describes_calls: (!function.describes_calls).then_some(function.entry),
         saved_registers: analysis.machine.saved_registers(terms, analysis.code),
         report,
+        rests_on_layout: analysis.program.has_looked_elsewhere(),
     }
 }
 

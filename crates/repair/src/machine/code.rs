@@ -82,7 +82,7 @@ impl Instruction {
         }
     }
 
-    fn is_transfer(&self) -> bool {
+    pub(super) fn is_transfer(&self) -> bool {
         self.decoded.flow_control() != FlowControl::Next
     }
 }
@@ -284,7 +284,7 @@ impl Code {
     }
 }
 
-fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
+pub(super) fn decode(object: &Object, range: &Range<Address>) -> Option<Vec<Instruction>> {
     let section = object.elf.locate(range.start)?.0;
     let bytes = (object.elf.bytes_from(range.start)?).get(..(range.end - range.start) as usize)?;
     let mut decoder = Decoder::with_ip(64, bytes, range.start.offset, DecoderOptions::NONE);

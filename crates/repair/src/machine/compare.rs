@@ -53,7 +53,11 @@ impl<'a> Witness<'a> {
 }
 
 /// The bytes of a function, by their offsets, that depend on where things are.
-fn settled_by_link(elf: &Elf, start: Address, length: usize) -> Option<Vec<Range<usize>>> {
+pub(super) fn settled_by_link(
+    elf: &Elf,
+    start: Address,
+    length: usize,
+) -> Option<Vec<Range<usize>>> {
     let (section, first) = elf.locate(start)?;
     let relocated = section
         .relocations_in(first..first + length)

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use dbgkeep_dwarf::edit::Address;
 use dbgkeep_ir::IdMap;
 use hashbrown::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::abi::{STACK_POINTER, registers, survives_calls};
 use super::code::{Code, LABELS};
@@ -29,7 +30,7 @@ pub struct Machine {
     pub has_frame: IdMap<InstructionId, bool>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Saved {
     Untouched,
     /// At this distance from the canonical frame address.

@@ -30,11 +30,41 @@ pub(super) struct Workspace {
     target_directory: PathBuf,
     build_directory: Option<PathBuf>,
     packages: Vec<Package>,
+    #[serde(default)]
+    workspace_default_members: Vec<String>,
 }
 
 #[derive(Deserialize)]
 struct Package {
+    id: String,
+    name: String,
     manifest_path: PathBuf,
+    targets: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    crate_types: Vec<String>,
+    kind: Vec<String>,
+    #[serde(default, rename = "required-features")]
+    required_features: Vec<String>,
+}
+
+impl Package {
+    /// The files that a plain build of it links.
+    fn products(&self) -> impl Iterator<Item = String> {
+        let built = self
+            .targets
+            .iter()
+            .filter(|it| it.required_features.is_empty());
+        built.filter_map(|it| match it.kind.first()?.as_str() {
+            "bin" => Some(it.name.clone()),
+            "example" | "test" | "bench" => None,
+            _ => (it.crate_types.iter().any(|it| it.ends_with("dylib")))
+                .then(|| format!("lib{}.so", it.name)),
+        })
+    }
 }
 
 impl<'a> CargoCommand<'a> {
@@ -114,6 +144,22 @@ impl<'a> CargoCommand<'a> {
 }
 
 impl Workspace {
+    /// The package that was built by itself to make `binary`. `None` if the folder has all that a plain build makes.
+    ///
+    /// It matters because the packages of one build share their dependencies' features.
+    pub fn package_built_alone(&self, binary: &Path) -> Option<&str> {
+        let makes_it = |it: &&Package| it.products().any(|name| binary.ends_with(name));
+        let own = self.packages.iter().find(makes_it)?;
+        let is_default = |it: &Package| self.workspace_default_members.contains(&it.id);
+        let mut plain = self
+            .packages
+            .iter()
+            .filter(|it| is_default(it))
+            .flat_map(Package::products);
+        (!is_default(own) || plain.any(|name| !binary.with_file_name(name).exists()))
+            .then_some(&own.name)
+    }
+
     pub fn has_member(&self, package_folder: &Path) -> bool {
         (self.packages.iter()).any(|it| it.manifest_path.parent() == Some(package_folder))
     }

@@ -128,7 +128,7 @@ pub(super) fn compiles(
 }
 
 /// The command that makes a file in a target folder, which is named for its profile.
-pub(super) fn command_for(binary: &Path) -> Option<Vec<OsString>> {
+pub(super) fn command_for(binary: &Path, directory: &Path) -> Option<Vec<OsString>> {
     let folder = binary.parent()?;
     let (folder, subcommand) = match folder.file_name()?.to_str()? {
         "deps" => (folder.parent()?, "test --workspace"),
@@ -157,6 +157,17 @@ pub(super) fn command_for(binary: &Path) -> Option<Vec<OsString>> {
         words.extend(["--target".into(), parent.file_name()?.into()]);
     }
     words.extend(["--target-dir".into(), target.unwrap_or(parent).into()]);
+    let workspace = CargoCommand::parse(&words, directory)?
+        .workspace()
+        .ok()
+        .flatten();
+    if let Some(package) = workspace
+        .as_ref()
+        .and_then(|it| it.package_built_alone(binary))
+        .filter(|_| subcommand == "build")
+    {
+        words.extend(["--package".into(), package.into()]);
+    }
     Some(words)
 }
 
