@@ -315,12 +315,18 @@ impl<'a> Units<'a> {
         }
         drop(keys);
         progress(Activity::Writing);
-        let units = repairs.len();
-        let (bytes, report) = binary.write(repairs, form)?;
+        self.library.forget_modules();
+        let count = repairs.len();
+        let (edits, report) = binary.edits(repairs);
+        let left = (groups.left.into_iter().chain(others).map(LeftUnit::new)).collect();
+        // The writer needs the room.
+        drop(binary);
+        drop(units);
+        let bytes = self.file.rewrite(edits, form)?;
         let repaired = Repaired {
             report,
-            units,
-            left: (groups.left.into_iter().chain(others).map(LeftUnit::new)).collect(),
+            units: count,
+            left,
             debug_bytes_before: self.file.debug_bytes(),
             debug_bytes_after: debug_bytes(&bytes)?,
             fixes: 0,

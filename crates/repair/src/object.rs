@@ -1,6 +1,8 @@
 //! Takes each function of a file through the stages.
 
-use dbgkeep_dwarf::edit::{Edits, File, Form, Function, Unit};
+use std::collections::BTreeMap;
+
+use dbgkeep_dwarf::edit::{Edits, File, Form, Function, Unit, UnitId};
 use dbgkeep_dwarf::{Error, is_standard_library};
 use dbgkeep_ir::Module;
 use rayon::prelude::*;
@@ -39,7 +41,8 @@ pub fn repair(
             functions: (functions.map(|it| sources.repair_function(unit, it, options))).collect(),
         }
     });
-    binary.write(repairs.collect(), Form::Whole)
+    let (edits, report) = binary.edits(repairs.collect());
+    Ok((file.rewrite(edits, Form::Whole)?, report))
 }
 
 /// All that is concluded about the function with this symbol, as text for people who work on the crate.
@@ -95,6 +98,7 @@ impl<'a> Sources<'a> {
         let is_foreign = self.is_link_time
             && obstacle == Some(Obstacle::NoSource)
             && (unit.row_at(function.code.start)).is_some_and(|it| is_standard_library(&it.file));
+        repair.lists.iter_mut().for_each(Vec::shrink_to_fit);
         repair.report.stats.functions = usize::from(!is_foreign);
         if let Some(obstacle) = obstacle.filter(|_| !is_foreign) {
             (repair.report.skipped).push(Skipped::new(&function.linkage_name, obstacle));
@@ -107,12 +111,8 @@ impl<'a> Sources<'a> {
 }
 
 impl Binary<'_> {
-    /// The file with the repairs of some of its units.
-    pub fn write(
-        &self,
-        mut repairs: Vec<UnitRepair>,
-        form: Form,
-    ) -> Result<(Vec<u8>, Report), Error> {
+    /// What is to be written for the repairs of some of its units.
+    pub fn edits(&self, mut repairs: Vec<UnitRepair>) -> (BTreeMap<UnitId, Edits>, Report) {
         let needs = agree(self, &mut repairs);
         let finish = |repair: UnitRepair| {
             let (unit, mut report) = (repair.unit, Report::default());
@@ -130,7 +130,7 @@ impl Binary<'_> {
         let mut total = Report::default();
         reports.into_iter().for_each(|report| total += report);
         let edits = edits.into_iter().filter(|it| !it.1.is_empty());
-        Ok((self.file.rewrite(edits.collect(), form)?, total))
+        (edits.collect(), total)
     }
 }
 

@@ -9,6 +9,7 @@ use super::{Edits, Elf, EntryId, StaticVariable, Unit, UnitId, write};
 use crate::{DebugInfo, Error, Type, debug_info};
 
 pub struct File {
+    /// Without the contents of its debug sections, which `info` has.
     pub elf: Elf,
     pub info: DebugInfo,
 }
@@ -33,11 +34,7 @@ impl File {
     }
 
     fn new(info: DebugInfo) -> Result<Self, Error> {
-        let files = info.files();
-        let mut elf = Elf::parse_sections(files.debug().bytes(), true)?;
-        if elf.is_linked() {
-            elf.load(files.binary.bytes(), files.separate.is_some())?;
-        }
+        let elf = read_elf(&info, false)?;
         Ok(Self { elf, info })
     }
 
@@ -101,11 +98,20 @@ impl File {
         if edits.is_empty() && form == Form::Whole {
             return Ok(self.info.files().binary.bytes().to_vec());
         }
-        write::rewrite(self.elf.clone(), &self.info, edits, form)
+        write::rewrite(read_elf(&self.info, true)?, &self.info, edits, form)
     }
 
     fn unit(&self, index: UnitId) -> debug_info::Unit<'_> {
         let info = &self.info;
         debug_info::Unit { info, index }
     }
+}
+
+fn read_elf(info: &DebugInfo, with_debug_info: bool) -> Result<Elf, Error> {
+    let files = info.files();
+    let mut elf = Elf::parse_sections(files.debug().bytes(), with_debug_info)?;
+    if elf.is_linked() {
+        elf.load(files.binary.bytes(), files.separate.is_some())?;
+    }
+    Ok(elf)
 }

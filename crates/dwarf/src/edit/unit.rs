@@ -207,6 +207,7 @@ impl Unit {
             })
         });
         self.rows = rows.collect();
+        self.rows.shrink_to_fit();
         self.rows.sort_by_key(|row| row.address);
         self.globals = (unit.globals(|_| true).iter().filter_map(Global::read)).collect();
         self.globals.sort_by_key(|it| it.bytes.start);
@@ -338,13 +339,17 @@ impl Function {
                 function.add_variable(source::Variable { entry, scope }, id)?;
             }
         }
+        function.variables.shrink_to_fit();
+        function.scopes.as_vec_mut().shrink_to_fit();
         Ok(function)
     }
 
     /// Damaged ranges may lie outside the function.
     fn clipped(&self, ranges: impl IntoIterator<Item = Range<Address>>) -> Vec<Range<Address>> {
         let clip = |it: Range<Address>| it.start.max(self.code.start)..it.end.min(self.code.end);
-        (ranges.into_iter().map(clip).filter(|it| !it.is_empty())).collect()
+        let mut kept = Vec::from_iter(ranges.into_iter().map(clip).filter(|it| !it.is_empty()));
+        kept.shrink_to_fit();
+        kept
     }
 
     /// Leaves out static variables, whose locations have relocations of their own.
@@ -359,6 +364,8 @@ impl Function {
             locations.extend(self.clipped(covered).pop().zip(Some(expression(location))));
         }
         locations.sort_by_key(|item| item.0.start);
+        // A large program has millions of these, and most hold one item.
+        locations.shrink_to_fit();
         self.variables.push(Variable {
             entry: match variable.is_omitted() {
                 false => VariableEntry::Present(entry.edit_id()),

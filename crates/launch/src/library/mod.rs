@@ -35,7 +35,7 @@ pub use self::matching::{Matcher, compiler};
 /// The number is the version of the files.
 const AREA: &str = "ir-1";
 /// So much IR, by the size of its text, stays in memory for the next unit that needs it.
-const KEPT_BYTES: u64 = 512 << 20;
+const KEPT_BYTES: u64 = 192 << 20;
 
 dbgkeep_ir::ids! {
     /// One source of one command.
@@ -174,6 +174,17 @@ impl Library {
         drop(modules);
         let front_end = self.front_end(id, "")?;
         Ok(self.keep(id, front_end.read()?, front_end.size_bytes()))
+    }
+
+    /// The only one stays, for the next object of an archive.
+    pub fn forget_modules(&self) {
+        let mut modules = self
+            .modules
+            .lock()
+            .expect("nothing panics with the lock held");
+        if modules.len() > 1 {
+            modules.clear();
+        }
     }
 
     fn keep(&self, id: JobId, mut module: Module, size_bytes: u64) -> Arc<Module> {
