@@ -256,3 +256,23 @@ fn a_call_without_a_line_is_known_by_its_callee() {
     );
     assert_eq!(named(&answer, "unused")["stage"], "optimizer", "{answer:#}");
 }
+
+#[test]
+fn an_entry_value_counts_as_available_where_every_caller_supplies_it() {
+    let scratch = scratch_with(&["tests/why/inputs/supplied.cc"]);
+    scratch.run(
+        "clang++-22",
+        &["-g", "-O2", "-DLIBRARY", "-c", "supplied.cc"],
+    );
+    scratch.run("clang++-22", &["-g", "-O2", "supplied.cc", "supplied.o"]);
+    let printed = scratch.gdb("a.out", &["break note", "run", "up", "print size"]);
+    assert!(printed.contains("$1 = 41"), "{printed}");
+    let listing = scratch.run("llvm-objdump-22", &["-d", "a.out"]);
+    let mut after_call = listing.lines().skip_while(|it| !it.ends_with("<_Z4notev>"));
+    let address = after_call.nth(1).unwrap().split(':').next().unwrap().trim();
+    let answer = json(
+        &scratch,
+        &format!("why 0x{address} size --binary a.out --return-address"),
+    );
+    assert_eq!(named(&answer, "size")["status"], "available", "{answer:#}");
+}

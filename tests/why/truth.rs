@@ -42,6 +42,13 @@ fn a_value_that_lives_on_in_memory_is_not_called_useless() {
 }
 
 #[test]
+fn a_variable_that_the_source_reads_again_is_not_called_useless() {
+    let answer = ask("read_again.c:7 tries", "clang-22 -g -O2 -c");
+    let story = answer["explanation"].to_string();
+    assert!(story.contains("The source reads `tries` again"), "{story}");
+}
+
+#[test]
 fn gdbs_own_words_and_the_pass_behind_them_are_given() {
     let rustc = "rustc -g -Copt-level=2 -Ccodegen-units=1";
     for (question, compiler, expected) in [
@@ -105,6 +112,11 @@ fn equal_verdicts_are_told_once_under_short_names() {
     assert!(copies.all(|it| it["pass"].is_string()), "{answer:#}");
 }
 
+fn advice_for_net(scratch: &Scratch, compiler: &str) -> String {
+    let question = format!("why price.c:7 net -- {compiler} -g -O2 -c price.c");
+    json(scratch, &question)["variables"][0]["advice"].to_string()
+}
+
 fn net_in_gdb(scratch: &Scratch, compile: &[&str], print: &str) -> String {
     scratch.run(
         compile[0],
@@ -116,14 +128,7 @@ fn net_in_gdb(scratch: &Scratch, compile: &[&str], print: &str) -> String {
 #[test]
 fn the_expression_and_the_repair_that_are_advised_show_the_value() {
     let scratch = scratch_with(&["tests/why/inputs/price.c"]);
-    let advice = |compile| {
-        json(
-            &scratch,
-            &format!("why price.c:7 net -- {compile} -g -O2 -c price.c"),
-        )["variables"][0]["advice"]
-            .to_string()
-    };
-    let stock = advice("clang-22");
+    let stock = advice_for_net(&scratch, "clang-22");
     let print = stock
         .split('`')
         .find(|it| it.starts_with("print "))
@@ -133,20 +138,16 @@ fn the_expression_and_the_repair_that_are_advised_show_the_value() {
     let launcher = env!("CARGO_BIN_EXE_dbgkeep");
     assert!(net_in_gdb(&scratch, &[launcher, "cc", "clang-22"], "print net").contains("$1 = 13"));
     // The repaired object is described as it is.
-    assert_eq!(advice(&format!("{launcher} cc clang-22")), "[]");
+    assert_eq!(
+        advice_for_net(&scratch, &format!("{launcher} cc clang-22")),
+        "[]"
+    );
 }
 
 #[test]
 fn where_cc_refuses_a_remedy_that_changes_the_code_is_tried() {
     let scratch = scratch_with(&["tests/why/inputs/price.c"]);
-    let advice = |compile| {
-        json(
-            &scratch,
-            &format!("why price.c:7 net -- {compile} -g -O2 -c price.c"),
-        )["variables"][0]["advice"]
-            .to_string()
-    };
-    let with_flag = advice("clang-22 --target=aarch64-linux-gnu");
+    let with_flag = advice_for_net(&scratch, "clang-22 --target=aarch64-linux-gnu");
     assert!(
         with_flag.contains("-fextend-variable-liveness") && !with_flag.contains("dbgkeep cc"),
         "{with_flag}"
@@ -159,7 +160,8 @@ fn where_cc_refuses_a_remedy_that_changes_the_code_is_tried() {
         )
         .contains("$1 = 13")
     );
-    let with_edit = advice("clang-19 --target=aarch64-linux-gnu").replace("\\\"", "\"");
+    let with_edit =
+        advice_for_net(&scratch, "clang-19 --target=aarch64-linux-gnu").replace("\\\"", "\"");
     let statement = with_edit
         .split('`')
         .find(|it| it.starts_with("asm"))

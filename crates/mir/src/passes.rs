@@ -10,6 +10,8 @@ pub const LIVE_DEBUG_VALUES: &str = "livedebugvalues";
 pub const LAST_ON_IR: &str = "stack-protector";
 /// The function pass that runs in front of the back end's loop passes.
 pub const BEFORE_LOOP_PASSES: &str = "loop-simplify";
+/// The optimiser runs it at the start of full link-time optimisation, and nowhere else.
+pub const FIRST_IN_FULL_LTO: &str = "CrossDSOCFIPass";
 /// The first pass after instruction selection.
 pub const AFTER_SELECTION: &str = "finalize-isel";
 /// Register allocation keeps debug records outside the MIR, so it can only be run from here...

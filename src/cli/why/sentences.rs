@@ -2,7 +2,9 @@
 
 use crate::cli::validate::warnings;
 use dbgkeep_blame::why::{Activity, Advice, Note};
-use dbgkeep_blame::{Cause, Loss, NoReproducer, Reason, RunRemark, Shown, Stage, Whereabouts};
+use dbgkeep_blame::{
+    Cause, Loss, Need, NoReproducer, Reason, RunRemark, Shown, Stage, Whereabouts,
+};
 use dbgkeep_dwarf::{Debugger, ReadError};
 use dbgkeep_ir::debug::availability::Unavailable;
 
@@ -15,6 +17,8 @@ pub const NO_CODE: &str = "The front end made no code for this line, so no pass 
 pub fn explanation(cause: &Cause, name: &str, file: &str) -> Option<String> {
     Some(match cause {
         Cause::Unknown(_) => return None,
+        // The program may well still compute the value.
+        Cause::Pass(pass, Loss::Records(Unavailable::Killed)) if pass.stage == Stage::Machine => format!("{} found no register or constant to describe `{name}` by, and marked the variable unavailable.", pass.name),
         Cause::Pass(pass, loss) if pass.stage != Stage::FrontEnd => deed(*loss, name, &pass.name),
         Cause::Pass(_, Loss::LineGone | Loss::CallWithoutLine) => {
             "The line has code without optimisation, but the front end hands none to LLVM: it removed the code, \
@@ -28,14 +32,17 @@ pub fn explanation(cause: &Cause, name: &str, file: &str) -> Option<String> {
 }
 
 fn no_place(whereabouts: &Whereabouts, name: &str, file: &str) -> String {
-    let state = match whereabouts.is_live {
-        Some(true) => format!(
+    let state = match whereabouts.need {
+        Need::InCode => format!(
             "The program still needs the value of `{name}`, but LLVM lost track of where it is"
         ),
-        Some(false) => format!(
+        Need::OnlyInSource => format!(
+            "The source reads `{name}` again, but the optimised code gets by without the value, and LLVM knows of no copy that is left"
+        ),
+        Need::None => format!(
             "The program has no more use for the value of `{name}`, and LLVM knows of no copy that is left"
         ),
-        None => format!(
+        Need::Unknown => format!(
             "LLVM knows of no register or stack slot that holds `{name}` on every path to here"
         ),
     };
@@ -77,7 +84,7 @@ fn deed(loss: Loss, name: &str, pass: &str) -> String {
         Loss::Records(NoRecord) => format!("Nothing says any more where `{name}` is: {pass} left no debug record for it in the function."),
         Loss::Records(NotReached) => format!("This line's code now runs before `{name}` is described: {pass} left every debug record of it behind the line, or off its path."),
         Loss::Records(SomePaths) => format!("`{name}` is described on only some of the paths to this line, since {pass}."),
-        Loss::Records(Killed) => format!("The code that gave `{name}` its value was changed or removed, and {pass} marked the variable unavailable."),
+        Loss::Records(Killed) => format!("{pass} rewrote the code around `{name}`, and left the variable marked as unavailable here."),
         Loss::Records(Overlapped) => format!("`{name}` was described together with another part of its variable, and {pass} ended that when it described the other part anew."),
         Loss::Records(Unmerged) => format!("`{name}` has different values on the paths to this line, and {pass} left nothing that joins them."),
         Loss::Records(NotYetComputed) => format!("`{name}` has not been computed yet: {pass} put that behind this line."),

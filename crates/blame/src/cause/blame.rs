@@ -50,13 +50,24 @@ pub enum Stage {
 /// What is known of a value that has no place.
 #[derive(Clone, Debug, Default)]
 pub struct Whereabouts {
-    /// Whether the program uses the value after the stop, so that it must be somewhere. `None` if that is not known.
-    pub is_live: Option<bool>,
+    pub need: Need,
     pub overwrite: Option<Overwrite>,
     /// The stack slot that it was last in, as a register and an offset.
     pub spill_slot: Option<(String, i64)>,
     /// It is described by its value on entry, which the caller's debug info does not supply.
     pub is_entry_value: bool,
+}
+
+/// Whether a value is used after a stop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Need {
+    /// The optimised code uses it, so it must be somewhere.
+    InCode,
+    /// The source reads it again, but the optimised code does not.
+    OnlyInSource,
+    None,
+    #[default]
+    Unknown,
 }
 
 /// The machine instruction that took a value's last register.

@@ -2,10 +2,10 @@
 
 use dbgkeep_ir::Module;
 
-use super::blame::{Blame, Cause, Reason};
+use super::blame::{Blame, Cause, Need, Reason};
 use super::in_ir::{self, IrOutcome};
 use super::in_machine_code::{self, Survivors};
-use super::liveness::is_live;
+
 use crate::error::Error;
 use crate::locate::ModuleView;
 use crate::snapshots::CheckedReplay;
@@ -79,7 +79,7 @@ pub(crate) fn of_missing(
         if let (Cause::NoPlace(whereabouts), Some(variable)) =
             (&mut blame.cause, criterion.as_variable())
         {
-            whereabouts.is_live = is_live(&selected, variable);
+            whereabouts.need = Need::in_code(&selected, variable);
         }
     }
     Ok(blames)

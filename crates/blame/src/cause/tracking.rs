@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use dbgkeep_ir::debug::availability::Unavailable;
-use dbgkeep_mir::dump::{Instruction, Position};
+use dbgkeep_mir::dump::Position;
 use dbgkeep_mir::target::Target;
 use hashbrown::HashMap;
 
@@ -29,7 +29,7 @@ pub(super) fn conclude(
             let mut registers = record
                 .operands()
                 .filter_map(|it| Some((it, target.filter(|target| !target.is_stack_pointer(it))?)));
-            !record.is_killed() && !is_entry_value(record) && !registers.any(is_overwritten)
+            !record.is_killed() && !record.is_entry_value() && !registers.any(is_overwritten)
         })
     };
     let stops = view.judged_stops(&variable.copy);
@@ -51,10 +51,6 @@ pub(super) fn conclude(
     blame
 }
 
-fn is_entry_value(record: Instruction) -> bool {
-    record.code.contains("DW_OP_LLVM_entry_value")
-}
-
 /// Finds the nearest location in front of the stop. One in a register is followed as far as the
 /// instruction that overwrites it. Also gives the record, that instruction and the stop as evidence.
 fn last_place(
@@ -74,7 +70,7 @@ fn last_place(
         record
             .operands()
             .find_map(named)
-            .filter(|_| !is_entry_value(record))
+            .filter(|_| !record.is_entry_value())
     };
     let mut records = view.records_of(variable, stop);
     records.retain(|at| in_register(at).is_some());

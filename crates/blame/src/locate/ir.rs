@@ -11,7 +11,7 @@ use dbgkeep_ir::{
 use hashbrown::HashMap;
 
 use super::line_copy::{Extent, Fit, InstructionKind, LineCopy, VariableBit};
-use super::statics::{Static, statics_in};
+use crate::stock::{Static, statics_in};
 
 /// A module whose functions are indexed when they are first looked at.
 pub(crate) struct ModuleView<'m> {

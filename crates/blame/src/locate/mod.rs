@@ -3,11 +3,11 @@
 mod ir;
 mod line_copy;
 mod machine;
-mod statics;
+
 mod stops;
 
 pub(crate) use self::ir::{FunctionView, IrStop, ModuleView, inlined_at};
 pub(crate) use self::line_copy::{Extent, LineCopy, VariableBit};
 pub(crate) use self::machine::{MachineView, last_before};
-pub(crate) use self::statics::{Static, statics_in};
+
 pub(crate) use self::stops::{Stop, code_of_line, one_for_each_copy, statements_at, stops_in};

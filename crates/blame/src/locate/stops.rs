@@ -199,6 +199,14 @@ impl<'a> Stop<'a> {
         found
     }
 
+    /// The starts of the stop's line in another build, in every copy of the same function of the source.
+    pub fn copies_of_line_in<'o>(&self, object: &'o DebugInfo) -> Vec<Stop<'o>> {
+        let own = &self.frames[0];
+        let mut stops = stops_in(object, own.position.file.as_ref(), own.position.line);
+        stops.retain(|it| it.frames[0].function.linkage_name() == own.function.linkage_name());
+        stops
+    }
+
     /// The first address of the function that has the stop's position in every frame.
     pub fn first_address_of_position(&self) -> Option<u64> {
         let has_position = |&address: &u64| {

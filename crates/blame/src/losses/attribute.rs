@@ -1,12 +1,12 @@
 //! Chooses the replays in which the cause of each sample is searched for.
 //!
-//! The back end is replayed for the whole file. Passes on IR are replayed on a part of the module,
-//! and only for a function that has a loss there. Dumps stay on disk and are read a function at a time.
+//! The back end is replayed on a few functions at a time, since LLVM numbers all of a module's metadata
+//! for each dump. Passes on IR are replayed on a slice, and only for a function that has a loss there.
 
 use std::fs;
 
 use dbgkeep_driver::compile::Family;
-use dbgkeep_ir::{Module, text};
+use dbgkeep_ir::{Body, GlobalId, Module, text};
 use dbgkeep_mir::dump::VariableNames;
 use rayon::prelude::*;
 
@@ -16,8 +16,8 @@ use crate::cause::in_machine_code::{self, Survivors};
 use crate::cause::{Blame, Pass};
 use crate::error::Error;
 use crate::locate::{ModuleView, VariableBit};
-use crate::snapshots::{self, MachineSteps, Replay, ReplayScope, isolate};
-use crate::stock::{Build, has_same_code};
+use crate::snapshots::{MachineSteps, Replay, ReplayScope, isolate};
+use crate::stock::{Build, has_same_code, thin_text};
 use crate::verdict::{Criterion, Detail, Verdict};
 
 /// How many instructions of callees that are not inlined a slice keeps, at first and if it loses less than the stock compile.
@@ -41,14 +41,69 @@ enum Search {
     InMachineCode(Verdict),
 }
 
+/// The back end is replayed on about so many instructions of IR at once.
+const BATCH_INSTRUCTIONS: usize = 1000;
+
+/// The module on each side of the optimiser, without the debug info that every slice would copy in vain.
+struct Modules {
+    source: Module,
+    optimized: Module,
+}
+
 /// A culprit for each sample of each function. `None` if nothing here can replay the back end.
 pub(super) fn attribute(
     build: &Build,
     functions: &[Vec<Sample>],
 ) -> Result<Option<Vec<Vec<Culprit>>>, Error> {
-    let mut optimized = build.optimized_module()?;
-    snapshots::thin(&mut optimized);
-    let ir = snapshots::without_unused_nodes(&text::write(&optimized));
+    let (source, optimized) = rayon::join(
+        || thinned(build.module.clone()),
+        || thinned(build.optimized_module()?),
+    );
+    let modules = Modules {
+        source: source?,
+        optimized: optimized?,
+    };
+    let mut instructions = 0;
+    let batches = functions.split_inclusive(|samples| {
+        let bodies =
+            bodies_of(&modules.optimized, samples).filter_map(|it| modules.optimized.body(it));
+        instructions += bodies.map(Body::inst_capacity).sum::<usize>();
+        let is_full = instructions >= BATCH_INSTRUCTIONS;
+        instructions *= usize::from(!is_full);
+        is_full
+    });
+    let each = Vec::from_iter(batches).into_par_iter().with_max_len(1);
+    let culprits: Option<Vec<_>> =
+        (each.map(|batch| attribute_batch(build, &modules, batch))).collect::<Result<_, _>>()?;
+    Ok(culprits.map(|it| it.concat()))
+}
+
+fn thinned(module: Module) -> Result<Module, Error> {
+    Ok(text::read(&thin_text(module))?)
+}
+
+/// The function that holds some samples, under whichever of its names has the body.
+fn bodies_of(module: &Module, samples: &[Sample]) -> impl Iterator<Item = GlobalId> {
+    let names = samples[0]
+        .variable
+        .copy
+        .functions
+        .last()
+        .into_iter()
+        .flatten();
+    let globals = names.filter_map(|name| module.find_global(name.as_bytes()));
+    globals.filter(|&id| module.body(id).is_some()).take(1)
+}
+
+fn attribute_batch(
+    build: &Build,
+    modules: &Modules,
+    functions: &[Vec<Sample>],
+) -> Result<Option<Vec<Vec<Culprit>>>, Error> {
+    let bodies = functions
+        .iter()
+        .flat_map(|it| bodies_of(&modules.optimized, it));
+    let ir = isolate(&modules.optimized, &Vec::from_iter(bodies));
     let Some(replay) = Replay::of_back_end(build, &ir)? else {
         return Ok(None);
     };
@@ -56,7 +111,7 @@ pub(super) fn attribute(
         let Ok(mir) = dbgkeep_mir::read(&replay.final_mir()?) else {
             return Ok(None);
         };
-        let search = |samples: &Vec<_>| search_in_ir(build, [&optimized, mir.module()], samples);
+        let search = |samples: &Vec<_>| search_in_ir(build, modules, mir.module(), samples);
         let searches = functions.par_iter().with_max_len(1).map(search);
         Ok::<_, Error>(Some((searches.collect::<Result<Vec<_>, _>>()?, mir)))
     };
@@ -95,17 +150,19 @@ pub(super) fn attribute(
         };
         searches.into_iter().map(culprit).collect()
     });
+    replay.discard()?;
     Ok(Some(culprits.collect()))
 }
 
-/// The modules are those at the optimiser's end and at instruction selection.
+/// `selected` is the IR from which instructions are selected.
 fn search_in_ir(
     build: &Build,
-    [optimized, selected]: [&Module; 2],
+    Modules { source, optimized }: &Modules,
+    selected: &Module,
     samples: &[Sample],
 ) -> Result<Vec<Search>, Error> {
     let is_rust = build.compile.family == Family::Rustc;
-    let views = || [&build.module, optimized, selected].map(ModuleView::new);
+    let views = || [source, optimized, selected].map(ModuleView::new);
     let start = |[source, optimized, selected]: &mut [ModuleView; 3],
                  Sample { variable, .. }: &Sample| {
         let found = source.locate(&variable.copy);
@@ -127,7 +184,12 @@ fn search_in_ir(
         (samples.par_iter().with_min_len(256).map_init(views, start)).collect();
     for budget in BUDGETS {
         advance(samples, &mut searches, Search::InOptimizer, |scope| {
-            scope.replay_slice(build, None, budget)
+            Replay::of_ir(
+                build,
+                None,
+                &scope.slice(build, source, budget),
+                &scope.watched,
+            )
         })?;
     }
     advance(samples, &mut searches, Search::InBackEndIr, |scope| {

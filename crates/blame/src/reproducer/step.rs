@@ -9,7 +9,8 @@ use dbgkeep_ir::text;
 
 use crate::error::Error;
 use crate::locate::ModuleView;
-use crate::snapshots::{Replay, isolate, without_unused_nodes};
+use crate::snapshots::{Replay, isolate};
+use crate::stock::without_unused_nodes;
 use crate::verdict::{Criterion, Detail, Verdict};
 
 pub(super) struct GuiltyStep<'a> {

@@ -11,7 +11,7 @@ mod print;
 mod replay;
 mod scope;
 mod slice;
-mod thin;
+
 mod timeline;
 
 pub(crate) use self::checked::{BUDGETS, CheckedReplay, can_replay_whole};
@@ -19,5 +19,5 @@ pub(crate) use self::machine_steps::{MachineStep, MachineSteps};
 pub(crate) use self::replay::Replay;
 pub(crate) use self::scope::ReplayScope;
 pub(crate) use self::slice::{callees, isolate};
-pub(crate) use self::thin::{thin, without_unused_nodes};
+
 pub(crate) use self::timeline::Timeline;

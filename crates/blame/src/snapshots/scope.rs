@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use dbgkeep_driver::stamps::stamp;
 use dbgkeep_dwarf::{Scope, Symbol};
 use dbgkeep_ir::{GlobalId, Module};
 use hashbrown::{HashMap, HashSet};
@@ -12,6 +13,7 @@ use crate::error::Error;
 use crate::locate::VariableBit;
 use crate::stock::{Build, Optimizer, without_unit_suffix};
 
+#[derive(Hash)]
 pub(crate) struct ReplayScope {
     /// The machine functions.
     pub symbols: Vec<String>,
@@ -98,15 +100,20 @@ impl ReplayScope {
         optimizer: Option<&Optimizer>,
         budget: usize,
     ) -> Result<Option<Replay<'b>>, Error> {
-        match build.engine {
-            Some(_) => Replay::of_ir(
-                build,
-                optimizer,
-                &self.slice(build, &build.module, budget),
-                &self.watched,
-            ),
-            None => Ok(None),
-        }
+        let slice = (build.engine.as_ref()).and_then(|_| self.slice_with(build, &[], budget));
+        slice.map_or(Ok(None), |ir| {
+            Replay::of_ir(build, optimizer, &ir, &self.watched)
+        })
+    }
+
+    /// A slice of what the front end makes with more flags. It is kept for a question about another variable.
+    pub fn slice_with(&self, build: &Build, flags: &[&str], budget: usize) -> Option<Vec<u8>> {
+        // Which functions have code of their own depends on the binary.
+        let key = (self, flags, budget, stamp([build.object_path.clone()]));
+        build.kept(&key, || match flags {
+            [] => Some(self.slice(build, &build.module, budget)),
+            _ => Some(self.slice(build, &build.module_with(flags).ok()?, budget)),
+        })
     }
 
     /// `module` is the build's own, or one that is much like it.

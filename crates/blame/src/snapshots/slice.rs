@@ -15,8 +15,7 @@ use dbgkeep_ir::{
 };
 use hashbrown::HashSet;
 
-use super::thin::{thin, without_unused_nodes};
-use crate::locate::statics_in;
+use crate::stock::{statics_in, thin, without_unused_nodes};
 
 pub(super) struct SliceRequest<'a> {
     /// The function, and those that are known to be inlined into it.

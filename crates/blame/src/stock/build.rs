@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -83,17 +84,28 @@ impl Build {
                     &fresh,
                 )?;
             }
-            Ok::<_, Error>((
-                fs::read(if is_current { &ir } else { &fresh })?,
-                compile.version()?,
-            ))
+            let text = fs::read(if is_current { &ir } else { &fresh })?;
+            Ok::<_, Error>((text::read(&text), text))
         };
-        let (front_end, stock_result) = rayon::join(run_front_end, make_object);
+        // Each thread mostly waits for a process, so it does not matter how many cores there are.
+        let (front_end, stock_result, version) = std::thread::scope(|threads| {
+            let (object, version) = (
+                threads.spawn(make_object),
+                threads.spawn(|| compile.version()),
+            );
+            let panic = "these threads only wait for the compiler";
+            (
+                run_front_end(),
+                object.join().expect(panic),
+                version.join().expect(panic),
+            )
+        });
         let failed = |error| match error {
             Error::Compile(cause) => cause.of_own_command(&compile.directory).into(),
             other => other,
         };
-        let (ir_text, version) = front_end.map_err(failed)?;
+        let (module, ir_text) = front_end.map_err(failed)?;
+        let version = version?;
         stock_result.map_err(failed)?;
         if version.llvm_major.is_some_and(|major| major < 16) {
             return Err(Error::TooOld(version.description));
@@ -114,7 +126,7 @@ impl Build {
         Ok(Self {
             engine: engine(compile, &version, tools),
             optimizer: None,
-            module: text::read(&ir_text)?,
+            module: module?,
             module_bytes: ir_text.len(),
             module_path: ir,
             object: DebugInfo::open(&object_path)?,
@@ -134,6 +146,22 @@ impl Build {
     /// Whether the user's build makes this source's code together with other modules, or in pieces.
     pub fn has_link_time_passes(&self) -> bool {
         self.compile.settings.lto || self.compile.has_several_codegen_units()
+    }
+
+    /// Whether the user's code has been through passes that a replay of this module leaves out.
+    pub fn lacks_link_time_passes(&self) -> bool {
+        self.has_link_time_passes() && !self.is_link_time()
+    }
+
+    /// The bytes that `make` gives. It runs only if no earlier question has kept them under this key.
+    pub fn kept(&self, key: &impl Hash, make: impl FnOnce() -> Option<Vec<u8>>) -> Option<Vec<u8>> {
+        let path = (self.folder.path()).join(fingerprint(&(&self.module_path, key)));
+        let path = path.with_extension("kept");
+        fs::read(&path).ok().or_else(|| {
+            let bytes = make()?;
+            scratch::replace_file(&path, &bytes).ok();
+            Some(bytes)
+        })
     }
 
     /// The object that `dbgkeep cc` makes of the source. `None` if it does not repair it.

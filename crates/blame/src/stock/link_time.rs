@@ -5,32 +5,39 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dbgkeep_driver::compile::{self, Compile, Family, Product, Stage};
+use dbgkeep_driver::compile::{self, Compile, CompileError, Family, Product, Stage};
 use dbgkeep_driver::scratch;
 use dbgkeep_driver::stamps::stamp;
 use dbgkeep_dwarf::{CompileUnit, DebugInfo, Scope};
 use dbgkeep_ir::text;
+use dbgkeep_mir::passes::FIRST_IN_FULL_LTO;
 use hashbrown::HashMap;
 
 use super::build::{Build, Optimizer, produce};
 use super::builds::Builds;
 use super::object::{global_definitions, without_unit_suffix};
 use super::programs::link_command;
+use super::thin::thin_text;
 use crate::error::Error;
 
+const RUSTC_FULL: &str = ".lto.after-restriction.bc";
 /// The ends of the names under which rustc and lld save a module, each with its pipeline.
 const SAVED_MODULES: &[(&str, Kind)] = &[
     (".thin-lto-after-import.bc", Kind::Thin),
-    (".lto.after-restriction.bc", Kind::Full),
+    (RUSTC_FULL, Kind::Full),
     (".no-opt.bc", Kind::None),
     (".3.import.bc", Kind::Thin),
     (".0.2.internalize.bc", Kind::Full),
 ];
+
+/// A larger module is kept without its types, which each question would otherwise read again.
+const MAX_UNTHINNED_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -60,7 +67,9 @@ impl LinkTime {
         if !folder.exists() {
             let scratch = scratch::folder_in(linker.folder.path())?;
             match linker.compile.family {
-                Family::Rustc => save_with_rustc(&linker.compile, scratch.path())?,
+                Family::Rustc => {
+                    save_with_rustc(&linker.compile, binary.is_none(), scratch.path())?
+                }
                 _ => save_with_lld(builds, &linker, scratch.path())?,
             }
             fs::rename(scratch.keep(), &folder)?;
@@ -83,6 +92,7 @@ impl LinkTime {
         builds: &Builds,
         function: Scope,
         symbol: &str,
+        needs_globals: bool,
     ) -> Result<Option<Build>, Error> {
         let linker = &*self.linker;
         let has_symbol = |object: &DebugInfo| {
@@ -91,13 +101,19 @@ impl LinkTime {
                 .iter()
                 .any(|it| without_unit_suffix(&it.name) == symbol)
         };
-        let object_path = match self.objects.iter().find(|(_, object)| has_symbol(object)) {
-            Some((path, _)) => path,
-            None if linker.compile.family == Family::Rustc => return Ok(None),
-            None => &linker.object_path,
-        };
-        let stem = match linker.compile.family {
-            Family::Rustc => object_path.with_extension(""),
+        let object = self.objects.iter().find(|(_, object)| has_symbol(object));
+        let object_path = object.map_or(&linker.object_path, |it| &it.0);
+        let stem = match (linker.compile.family, object) {
+            (Family::Rustc, Some((path, _))) => path.with_extension(""),
+            // rustc was stopped when it had saved the one module of the whole program.
+            (Family::Rustc, None) => {
+                let stem =
+                    |path: &PathBuf| path.to_str()?.strip_suffix(RUSTC_FULL).map(PathBuf::from);
+                match files_in(&self.folder)?.iter().find_map(stem) {
+                    Some(stem) if self.objects.is_empty() => stem,
+                    _ => return Ok(None),
+                }
+            }
             _ => self.folder.join(
                 function
                     .compile_unit()
@@ -128,18 +144,28 @@ impl LinkTime {
         if optimizer.is_none() && kind != Kind::None {
             return Ok(None);
         }
-        let module_path = bitcode.with_extension("ll");
+        let module_path = bitcode.with_extension(if needs_globals { "ll" } else { "thin.ll" });
         if !module_path.exists() {
             let raw = bitcode.with_extension("raw");
-            let reader = engine
-                .variant(&linker.source)
-                .reading_ir(&bitcode)
-                .args(["-fno-lto"]);
-            produce(&reader, Product::UnoptimizedIr, &raw)?;
-            scratch::replace_file(
-                &module_path,
-                without_unit_suffixes(&fs::read_to_string(&raw)?).as_bytes(),
-            )?;
+            match &optimizer {
+                // Most of the standard library is in there unused, and the pipeline too starts by removing it.
+                Some(Optimizer { program, .. }) if kind == Kind::Full => {
+                    let mut command = Command::new(program);
+                    command
+                        .args(["-S", "-passes=globaldce", "-disable-verify"])
+                        .arg(&bitcode);
+                    compile::run(command.arg("-o").arg(&raw))?;
+                }
+                _ => {
+                    let reader = engine.variant(&linker.source).reading_ir(&bitcode);
+                    produce(&reader.args(["-fno-lto"]), Product::UnoptimizedIr, &raw)?;
+                }
+            }
+            let mut ir = without_unit_suffixes(&fs::read_to_string(&raw)?).into_bytes();
+            if !needs_globals && ir.len() > MAX_UNTHINNED_BYTES {
+                ir = thin_text(text::read(&ir)?);
+            }
+            scratch::replace_file(&module_path, &ir)?;
             fs::remove_file(raw)?;
         }
         let ir = fs::read(&module_path)?;
@@ -203,8 +229,13 @@ fn linker_of(builds: &Builds, build: &Rc<Build>) -> Result<Rc<Build>, Error> {
 }
 
 /// Only a link has the user's own codegen units: asking for objects makes rustc cut the crate otherwise.
-fn save_with_rustc(compile: &Compile, folder: &Path) -> Result<(), Error> {
-    compile::run(link_command(compile, &[], &folder.join("output")).arg("-Csave-temps"))?;
+fn save_with_rustc(compile: &Compile, needs_objects: bool, folder: &Path) -> Result<(), Error> {
+    let mut command = link_command(compile, &[], &folder.join("output"));
+    command.arg("-Csave-temps");
+    match needs_objects || !compile.settings.lto {
+        true => drop(compile::run(&mut command)?),
+        false => run_until_full_lto(&mut command)?,
+    }
     for path in files_in(folder)? {
         if !has_ending(&path, ".rcgu.o") && !SAVED_MODULES.iter().any(|it| has_ending(&path, it.0))
         {
@@ -212,6 +243,34 @@ fn save_with_rustc(compile: &Compile, folder: &Path) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Full LTO takes most of a build's time, and rustc has saved the module by the time that it starts.
+fn run_until_full_lto(command: &mut Command) -> Result<(), Error> {
+    command
+        .arg("-Cllvm-args=-print-pass-numbers")
+        .stdin(Stdio::null())
+        .stdout(Stdio::null());
+    let mut child = (command.stderr(Stdio::piped()).spawn())
+        .map_err(|cause| CompileError::start(command, cause))?;
+    let mut messages = Vec::new();
+    let mut lines =
+        BufReader::new(child.stderr.take().expect("standard error is a pipe")).split(b'\n');
+    let has_started = lines.by_ref().map_while(Result::ok).any(|line| {
+        // Several threads print, so a line may start with the words of another.
+        let text = String::from_utf8_lossy(&line);
+        if !text.contains("Running pass") {
+            messages.extend(line.iter().chain(b"\n"));
+        }
+        text.contains(FIRST_IN_FULL_LTO)
+    });
+    if has_started {
+        child.kill().ok();
+    }
+    match child.wait()? {
+        status if has_started || status.success() => Ok(()),
+        status => Err(CompileError::failed(command, status, &messages).into()),
+    }
 }
 
 /// Links the binary's units again, only as far as their modules are final.

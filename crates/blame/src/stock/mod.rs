@@ -8,6 +8,8 @@ mod link_time;
 mod object;
 mod programs;
 mod source_line;
+mod statics;
+mod thin;
 
 pub(crate) use self::build::{Build, Optimizer, stock_variant};
 pub(crate) use self::builds::Builds;
@@ -17,3 +19,5 @@ pub(crate) use self::link_time::pre_link_optimizer;
 pub(crate) use self::object::{has_same_code, references_to, without_unit_suffix};
 pub(crate) use self::programs::Programs;
 pub(crate) use self::source_line::{SourceLine, builds_with, read_line};
+pub(crate) use self::statics::{Static, statics_in};
+pub(crate) use self::thin::{thin, thin_text, without_unused_nodes};

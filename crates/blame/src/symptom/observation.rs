@@ -46,6 +46,7 @@ pub enum Shown {
     Leftover(String),
 }
 
+#[derive(Clone)]
 pub(crate) struct Observation<'a> {
     pub stop: &'a Stop<'a>,
     /// The name or the path that was asked about.

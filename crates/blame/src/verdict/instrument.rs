@@ -10,7 +10,8 @@ use dbgkeep_ir::{
     Align, GlobalId, Id, InstId, MdId, Module, RecordId, Symbol, Type, TypeId, Value,
 };
 
-use crate::locate::{FunctionView, IrStop, Static, VariableBit};
+use crate::locate::{FunctionView, IrStop, VariableBit};
+use crate::stock::Static;
 
 pub(super) const HOOK: &str = "dbgkeep_stop";
 pub(super) const HOOK_TEXT: &str =

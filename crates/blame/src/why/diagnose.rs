@@ -1,5 +1,7 @@
 //! Takes each fault from its symptom through the snapshots to its cause, and adds the advice.
 
+use std::panic::resume_unwind;
+
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{GlobalId, Module};
 
@@ -9,7 +11,7 @@ use super::question::{Activity, Progress, Question};
 use super::trials;
 use crate::cause::{self, Blame, Cause, Pass, Reason, Stage};
 use crate::error::Error;
-use crate::locate::{LineCopy, Stop, one_for_each_copy, stops_in};
+use crate::locate::{LineCopy, Stop, one_for_each_copy};
 use crate::reproducer;
 use crate::snapshots::{CheckedReplay, Replay, ReplayScope};
 use crate::stock::{Build, Debuggee, Programs, SourceLine};
@@ -47,43 +49,22 @@ impl<'a> Diagnoser<'a> {
         line: Option<&SourceLine>,
     ) -> Result<Vec<Option<Diagnosis>>, Error> {
         let (build, dbgkeep) = (&*self.debuggee.build, &self.question.dbgkeep);
-        let can_repair =
-            !build.has_link_time_passes() && observations.iter().any(|it| it.symptom.is_fault());
-        let (diagnoses, repaired) = std::thread::scope(|threads| {
-            let repaired = can_repair.then(|| threads.spawn(|| build.repaired_object(dbgkeep)));
+        // The trials need no cause, so they run beside the search.
+        let symptoms = observations.to_vec();
+        let (diagnoses, tried) = std::thread::scope(|threads| {
+            let tried = threads.spawn(|| trials::remedies(build, dbgkeep, &symptoms));
             let diagnoses = self.causes(observations, line);
             (self.progress)(Activity::TryingAdvice);
             (
                 diagnoses,
-                repaired.and_then(|it| it.join().expect("a repair is another process")),
+                tried.join().unwrap_or_else(|panic| resume_unwind(panic)),
             )
         });
         let mut diagnoses = diagnoses?;
-        let mut faults: Vec<_> = observations
-            .iter()
-            .zip(&mut diagnoses)
-            .filter_map(|(it, diagnosis)| Some((it, diagnosis.as_mut()?)))
-            .collect();
-        let mut unmended = Vec::new();
-        for (observation, diagnosis) in &mut faults {
-            diagnosis.advice = repaired
-                .iter()
-                .flat_map(|it| trials::repair(observation, it))
-                .collect();
-            // A binary that has been through `cc` has nothing more to gain from it.
-            diagnosis
-                .advice
-                .retain(|it| *it != Advice::RepairDoesNotHelp || !build.compile.is_repaired);
-            if !diagnosis.advice.contains(&Advice::Repair) {
-                unmended.push((*observation, &mut diagnosis.advice));
-            }
-        }
-        let kept = trials::keep_alive(build, &Vec::from_iter(unmended.iter().map(|it| it.0)));
-        unmended
-            .into_iter()
-            .zip(kept)
-            .for_each(|((_, advice), kept)| advice.extend(kept));
-        for (observation, diagnosis) in faults {
+        for ((observation, diagnosis), tried) in observations.iter().zip(&mut diagnoses).zip(tried)
+        {
+            let Some(diagnosis) = diagnosis else { continue };
+            diagnosis.advice = tried;
             let untried = advice::for_variable(
                 observation,
                 &diagnosis.blame.cause,
@@ -134,7 +115,14 @@ impl<'a> Diagnoser<'a> {
             (self.progress)(Activity::ReplayingFunction(&first.stop.machine_function()));
             let link_time = self.debuggee.link_time()?;
             let linked = link_time
-                .map(|it| it.build_of(self.debuggee.builds, function, symbol))
+                .map(|it| {
+                    it.build_of(
+                        self.debuggee.builds,
+                        function,
+                        symbol,
+                        first.variable.is_global,
+                    )
+                })
                 .transpose()?
                 .flatten();
             let is_defined = |module: &Module, symbol: &str| {
@@ -278,7 +266,10 @@ impl<'a> Diagnoser<'a> {
                         blame.cause = Cause::Unknown(Reason::NoSnapshot)
                     }
                     Cause::NoPlace(whereabouts) => {
-                        whereabouts.is_entry_value = observation.depends_on_caller()
+                        whereabouts.is_entry_value = observation.depends_on_caller();
+                        whereabouts
+                            .need
+                            .take_in_source(&self.debuggee.build.module, &observation.variable);
                     }
                     _ => {}
                 }
@@ -290,10 +281,7 @@ impl<'a> Diagnoser<'a> {
     }
 
     fn other_symptom(&self, build: &Build) -> Reason {
-        match (
-            build.has_link_time_passes() && !build.is_link_time(),
-            self.debuggee.builds.binary,
-        ) {
+        match (build.lacks_link_time_passes(), self.debuggee.builds.binary) {
             (true, _) => Reason::NeedsLinkTime,
             (false, Some(_)) => Reason::OnlyInBinary,
             (false, None) if build.compile.is_repaired => Reason::OnlyInBinary,
@@ -380,7 +368,7 @@ impl<'a> Diagnoser<'a> {
         if !has_stock_code {
             self.note(Note::OtherCode);
         }
-        if build.has_link_time_passes() && !build.is_link_time() {
+        if build.lacks_link_time_passes() {
             self.note(Note::WithoutLinkTime);
         }
     }
@@ -416,9 +404,8 @@ pub(super) fn without_replay(observation: &Observation) -> Option<Blame> {
 /// then stand in for it, if all of them have the symptom.
 fn stand_in(build: &Build, observation: &Observation) -> Option<LineCopy> {
     let stops = copies_in(&build.object, observation);
-    let can_stand_in = build.has_link_time_passes()
-        && !build.is_link_time()
-        && stops.iter().all(|it| observation.is_alike_at(it));
+    let can_stand_in =
+        build.lacks_link_time_passes() && stops.iter().all(|it| observation.is_alike_at(it));
     Some(stops.into_iter().next().filter(|_| can_stand_in)?.copy)
 }
 
@@ -437,15 +424,7 @@ fn is_repeated(observation: &Observation, object: &DebugInfo) -> bool {
 
 /// The copies of the line's start, in the same function of the source.
 fn copies_in<'o>(object: &'o DebugInfo, observation: &Observation) -> Vec<Stop<'o>> {
-    let own = &observation.stop.frames[0];
-    let mut stops = one_for_each_copy(stops_in(
-        object,
-        own.position.file.as_ref(),
-        own.position.line,
-    ));
-    stops.retain(|it| {
-        it.frames[0].function.linkage_name() == own.function.linkage_name()
-            && it.copy.extent == observation.stop.copy.extent
-    });
+    let mut stops = one_for_each_copy(observation.stop.copies_of_line_in(object));
+    stops.retain(|it| it.copy.extent == observation.stop.copy.extent);
     stops
 }

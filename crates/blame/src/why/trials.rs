@@ -3,6 +3,8 @@
 //! A repair is tried on the whole source, as the user would run it. The remedies that change the
 //! code are tried on the function's slice, and only for the variables that no repair brings back.
 
+use std::path::Path;
+
 use dbgkeep_driver::compile::Family;
 use dbgkeep_dwarf::{DebugInfo, is_standard_library};
 use dbgkeep_ir::debug::availability::is_declare;
@@ -10,9 +12,9 @@ use dbgkeep_ir::edit::Position;
 use dbgkeep_ir::{Module, text};
 
 use super::advice::Advice;
-use crate::locate::{Extent, ModuleView, Stop, stops_in};
+use crate::locate::{Extent, ModuleView, Stop};
 use crate::snapshots::{BUDGETS, Replay, ReplayScope};
-use crate::stock::Build;
+use crate::stock::{Build, read_line};
 use crate::symptom::{Observation, Shown, Symptom};
 
 /// The first clang with `-fextend-variable-liveness`.
@@ -20,8 +22,34 @@ const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
 /// Stands for `black_box`, and for an `asm` statement that takes an address.
 const OPAQUE: &str = "dbgkeep_opaque";
 
+/// For each variable, what has been seen to help. `dbgkeep` is this program.
+pub(super) fn remedies(
+    build: &Build,
+    dbgkeep: &Path,
+    observations: &[Observation],
+) -> Vec<Vec<Advice>> {
+    let mut advice = vec![Vec::new(); observations.len()];
+    let mut faults: Vec<_> = (observations.iter().zip(&mut advice))
+        .filter(|it| it.0.symptom.is_fault())
+        .collect();
+    let can_repair = !faults.is_empty() && !build.has_link_time_passes();
+    if let Some(repaired) = can_repair.then(|| build.repaired_object(dbgkeep)).flatten() {
+        for (observation, advice) in &mut faults {
+            **advice = repair(observation, &repaired);
+            // A binary that has been through `cc` has nothing more to gain from it.
+            advice.retain(|it| *it != Advice::RepairDoesNotHelp || !build.compile.is_repaired);
+        }
+    }
+    faults.retain(|it| !it.1.contains(&Advice::Repair));
+    let kept = keep_alive(build, &Vec::from_iter(faults.iter().map(|it| it.0)));
+    for ((_, advice), kept) in faults.into_iter().zip(kept) {
+        advice.extend(kept);
+    }
+    advice
+}
+
 /// `repaired` is what `dbgkeep cc` makes of the variable's source.
-pub(super) fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Advice> {
+fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Advice> {
     let stops = observation.stop.counterparts_in(repaired);
     let found: Vec<_> = stops.iter().map(|stop| observation.at(stop)).collect();
     // A wrong value that keeps its location stays wrong.
@@ -53,7 +81,7 @@ pub(super) fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Adv
 }
 
 /// For each variable, the first change to the build or the source that keeps it.
-pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice>> {
+fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice>> {
     let mut advice = vec![None; observations.len()];
     // Another front end made this IR, and has flags and statements of its own.
     if (build.source.path.extension()).is_some_and(|it| it == "ll" || it == "bc") {
@@ -63,7 +91,6 @@ pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Op
     let scope = ReplayScope::of_variables(&variables);
     let mut attempt = |remedy: Advice, make_slice: &dyn Fn() -> Option<Vec<u8>>| {
         let is_open = |(observation, advice): &(&&Observation, &mut Option<Advice>)| {
-            let is_own_code = !is_standard_library(observation.stop.frames[0].position.file);
             // The flag keeps a value alive, and does not mend a record that names another.
             let is_gone = matches!(
                 observation.symptom,
@@ -76,7 +103,7 @@ pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Op
             let can_help = if remedy == Advice::ExtendLiveness {
                 is_gone
             } else {
-                is_own_code
+                can_be_named(observation)
             };
             advice.is_none() && !observation.variable.is_global && can_help
         };
@@ -99,12 +126,11 @@ pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Op
         && build.compile.is_optimized()
     {
         attempt(Advice::ExtendLiveness, &|| {
-            let module = build.module_with(&["-fextend-variable-liveness"]).ok()?;
-            Some(scope.slice(build, &module, BUDGETS[0]))
+            scope.slice_with(build, &["-fextend-variable-liveness"], BUDGETS[0])
         });
     }
     attempt(Advice::Escape { is_rust }, &|| {
-        let mut ir = scope.slice(build, &build.module, BUDGETS[0]);
+        let mut ir = scope.slice_with(build, &[], BUDGETS[0])?;
         ir.extend(format!("\ndeclare void @{OPAQUE}(ptr) nounwind\n").bytes());
         let mut module = text::read(&ir).ok()?;
         let escaped = observations
@@ -114,6 +140,21 @@ pub(super) fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Op
         (escaped > 0).then(|| text::write(&module))
     });
     advice
+}
+
+/// Whether the user could write a statement that takes the variable's address. The compiler makes up
+/// some variables, such as `this` and the `iter` of a Rust loop, and their lines do not declare them.
+fn can_be_named(observation: &Observation) -> bool {
+    let (file, variable) = (
+        observation.stop.frames[0].position.file,
+        &observation.variable,
+    );
+    let is_declared_in = |text: String| {
+        let words = text.split(|it: char| !it.is_alphanumeric() && it != '_' && it != '.');
+        words.into_iter().any(|word| word == variable.name)
+    };
+    let text = read_line(file.as_ref(), variable.declared_line).and_then(Result::ok);
+    !is_standard_library(file) && variable.name != "this" && text.is_some_and(is_declared_in)
 }
 
 /// Hands the variable's address to an unknown function, in front of the line.
@@ -140,9 +181,7 @@ fn escape(module: &mut Module, observation: &Observation) -> Option<()> {
 
 /// A remedy changes the code and what is inlined, so every copy of the line has to have the variable.
 fn is_kept(observation: &Observation, object: &DebugInfo) -> bool {
-    let own = &observation.stop.frames[0];
-    let mut stops = stops_in(object, own.position.file.as_ref(), own.position.line);
-    stops.retain(|it| it.frames[0].function.linkage_name() == own.function.linkage_name());
+    let mut stops = observation.stop.copies_of_line_in(object);
     if observation.stop.copy.extent == Extent::Calls {
         stops = stops.iter().flat_map(Stop::calls_on_line).collect();
     }

@@ -6,6 +6,7 @@ use gimli::{AttributeValue, UnitOffset};
 use hashbrown::HashMap;
 
 use super::RegisterSet;
+use crate::DebugInfo;
 use crate::debug_info::UnitId;
 use crate::entry::Entry;
 
@@ -31,8 +32,12 @@ impl FunctionKey {
             .any(|entry| entry.has(gimli::DW_AT_external))
             || mangled.is_some() && is_rust();
         let name = mangled.or_else(|| declaration.string(gimli::DW_AT_name))?;
+        // A call may name an alias, as that of a C++ constructor does, and gdb goes by the address.
+        let alias_of = is_public
+            .then(|| function.unit.info.aliases().get(name))
+            .flatten();
         Some(Self {
-            name: name.into(),
+            name: alias_of.cloned().unwrap_or_else(|| name.into()),
             private_to: (!is_public).then_some(declaration.unit.index),
         })
     }
@@ -46,8 +51,28 @@ impl FunctionKey {
 #[derive(Default)]
 pub(crate) struct CallGraph {
     pub(super) supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
-    pub(super) always_supplied: OnceLock<HashMap<FunctionKey, RegisterSet>>,
+    pub(super) by_callee: OnceLock<HashMap<FunctionKey, Vec<(UnitId, UnitOffset)>>>,
+    aliases: OnceLock<HashMap<Vec<u8>, Arc<[u8]>>>,
     pub(super) by_return_address: OnceLock<HashMap<u64, (UnitId, UnitOffset)>>,
     /// For each defined function, what it tail-calls; `None` stands for an indirect call.
     pub(super) tail_calls: OnceLock<HashMap<FunctionKey, Vec<Option<FunctionKey>>>>,
+}
+
+impl DebugInfo {
+    /// For each symbol of a function that has several, the first of them.
+    fn aliases(&self) -> &HashMap<Vec<u8>, Arc<[u8]>> {
+        self.call_graph.aliases.get_or_init(|| {
+            let groups = (self.symbols()).chunk_by(|left, right| left.addresses == right.addresses);
+            let mut aliases = HashMap::new();
+            for group in groups.filter(|it| it.len() > 1) {
+                let first: Arc<[u8]> = group[0].name.as_bytes().into();
+                aliases.extend(
+                    group
+                        .iter()
+                        .map(|it| (it.name.clone().into_bytes(), first.clone())),
+                );
+            }
+            aliases
+        })
+    }
 }

@@ -94,33 +94,45 @@ impl<'a> Scope<'a> {
         found.unwrap_or_default()
     }
 
-    /// Those that every direct call supplies, from what its own frame holds.
-    pub(crate) fn always_supplied(self) -> RegisterSet {
+    /// Whether every direct call supplies these registers, and each caller that only passes on one
+    /// of its own is supplied in turn. At most `budget` calls are looked at.
+    pub(crate) fn is_always_supplied(self, needed: RegisterSet, budget: &mut usize) -> bool {
         let info = self.unit.info;
-        let supplied = info.call_graph.always_supplied.get_or_init(|| {
-            let mut all = HashMap::new();
-            let calls = (info.trees()).flat_map(|(unit, tree)| {
-                tree.calls
-                    .iter()
-                    .map(move |it| CallSite(unit.entry(it.offset)))
-            });
-            for call in calls {
-                let mut registers = RegisterSet::default();
-                let is_own = |(_, value): &(_, Location)| {
-                    !call.is_tail_call() && !value.reads_clobberable_register()
-                };
-                (call.arguments().filter(is_own))
-                    .for_each(|(register, _)| registers.insert(register));
-                if let Some(key) = call.callee().and_then(FunctionKey::of) {
-                    all.entry(key).or_insert(registers).intersect(registers);
+        let by_callee = info.call_graph.by_callee.get_or_init(|| {
+            let mut all: HashMap<_, Vec<_>> = HashMap::new();
+            for (unit, tree) in info.trees() {
+                for node in &tree.calls {
+                    if let Some(key) = CallSite(unit.entry(node.offset))
+                        .callee()
+                        .and_then(FunctionKey::of)
+                    {
+                        all.entry(key).or_default().push((unit.index, node.offset));
+                    }
                 }
             }
             all
         });
-        let found = FunctionKey::of(self.entry()).and_then(|key| supplied.get(&key).copied());
-        found
-            .filter(|_| !self.may_tail_call_itself())
-            .unwrap_or_default()
+        let mut supplies = |&(index, offset): &_| {
+            let call = CallSite(Unit { info, index }.entry(offset));
+            let (mut supplied, mut passed_on) = (RegisterSet::default(), RegisterSet::default());
+            for (register, value) in call.arguments().filter(|it| needed.contains(it.0)) {
+                if value.register_destroyed_by_calls().is_none() {
+                    supplied.insert(register);
+                    passed_on.extend(value.entry_registers());
+                }
+            }
+            *budget = budget.saturating_sub(1);
+            let caller = call
+                .return_address()
+                .and_then(|it| info.function_at(it.wrapping_sub(1)));
+            *budget > 0
+                && !call.is_tail_call()
+                && supplied.includes(needed)
+                && (passed_on.is_empty()
+                    || caller.is_some_and(|it| it.is_always_supplied(passed_on, budget)))
+        };
+        let calls = FunctionKey::of(self.entry()).and_then(|key| by_callee.get(&key));
+        !self.may_tail_call_itself() && calls.is_some_and(|all| all.iter().all(&mut supplies))
     }
 
     /// Whether tail calls might lead from this function back to it. The call site on the stack

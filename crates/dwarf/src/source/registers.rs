@@ -15,8 +15,8 @@ impl RegisterSet {
         self.0 |= other.0;
     }
 
-    pub fn intersect(&mut self, other: Self) {
-        self.0 &= other.0;
+    pub fn contains(self, register: Register) -> bool {
+        self.0 & 1 << register.0.min(127) != 0
     }
 
     pub fn includes(self, other: Self) -> bool {

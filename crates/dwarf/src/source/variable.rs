@@ -7,6 +7,9 @@ use super::{Form, Location, Locations, Scope};
 use crate::entry::Entry;
 use crate::{Error, Selection, Type};
 
+/// So many calls are looked at to tell whether all supply an entry value. It also ends a recursion.
+const MAX_CALLS: usize = 1000;
+
 /// A location with its addresses; `None` stands for all.
 type Located<'a> = (Option<Range<u64>>, Location<'a>);
 
@@ -109,8 +112,7 @@ impl<'a> Variable<'a> {
             && !self
                 .scope
                 .machine_function()
-                .always_supplied()
-                .includes(needed)
+                .is_always_supplied(needed, &mut { MAX_CALLS })
     }
 
     /// Whether the whole variable can be read at an address. Padding does not count.

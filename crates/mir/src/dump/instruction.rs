@@ -176,6 +176,11 @@ impl<'t> Instruction<'t> {
         self.operands().any(|operand| operand.ends_with("$noreg"))
     }
 
+    /// Whether a record names what a register held when the function was entered.
+    pub fn is_entry_value(self) -> bool {
+        self.code.contains("DW_OP_LLVM_entry_value")
+    }
+
     /// The instruction numbers that a `DBG_INSTR_REF` refers to.
     pub fn references(self) -> impl Iterator<Item = u32> {
         self.code

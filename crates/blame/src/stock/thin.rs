@@ -3,10 +3,15 @@
 use dbgkeep_ir::debug::vocabulary::{
     DW_TAG_array_type, DW_TAG_pointer_type, DW_TAG_reference_type, DW_TAG_rvalue_reference_type,
 };
-use dbgkeep_ir::{Field, Module, NodeKind, Op, Operand, Symbol};
+use dbgkeep_ir::{Field, Module, NodeKind, Op, Operand, Symbol, text};
 use hashbrown::HashMap;
 
-use crate::locate::statics_in;
+use super::statics::statics_in;
+
+pub(crate) fn thin_text(mut module: Module) -> Vec<u8> {
+    thin(&mut module);
+    without_unused_nodes(&text::write(&module))
+}
 
 /// A variable's type keeps its size and its sign, which is all that salvaging and splitting need.
 pub(crate) fn thin(module: &mut Module) {
