@@ -80,30 +80,36 @@ fn judge(binary: &Path, reference: &Path) -> Validation {
     .unwrap()
 }
 
-fn key(it: &Sample) -> impl Ord {
-    (
-        it.module,
-        it.address,
-        it.thread,
-        it.hit,
-        it.frame,
-        it.is_calling_frame,
-        it.subject,
-        &it.variable,
-    )
+/// Frames are counted from the outermost, since the repair can take an instruction out of an inlined call.
+fn keyed(run: &Validation) -> impl Iterator<Item = (impl Ord, &Sample)> {
+    let stop = |it: &Sample| (it.module, it.address, it.thread, it.hit);
+    let mut outermost = BTreeMap::new();
+    for sample in &run.samples {
+        let frame = outermost.entry(stop(sample)).or_default();
+        *frame = sample.frame.max(*frame);
+    }
+    run.samples.iter().map(move |it| {
+        let depth = (it.subject != Subject::Global).then(|| outermost[&stop(it)] - it.frame);
+        (
+            (
+                stop(it),
+                depth,
+                it.is_calling_frame,
+                it.subject,
+                &it.variable,
+            ),
+            it,
+        )
+    })
 }
 
 fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
-    let before: BTreeMap<_, _> = stock
-        .samples
-        .iter()
-        .map(|it| (key(it), it.verdict))
-        .collect();
-    for sample in &ours.samples {
+    let before: BTreeMap<_, _> = keyed(stock).map(|(key, it)| (key, it.verdict)).collect();
+    for (key, sample) in keyed(ours) {
         // There is no sample behind a missing pointer. Any other that the stock build lacks is one
         // where it differed from the reference too, and was excused.
         let absent = (sample.subject == Subject::Pointee).then_some(Verdict::Missing);
-        let Some(was) = before.get(&key(sample)).copied().or(absent) else {
+        let Some(was) = before.get(&key).copied().or(absent) else {
             counts.excused_in_stock += usize::from(sample.verdict == Verdict::Wrong);
             continue;
         };

@@ -77,6 +77,10 @@ impl Shipped {
         })
     }
 
+    pub fn has_link_time_passes(&self) -> bool {
+        self.library.compiles().iter().any(|it| it.settings.lto)
+    }
+
     fn units(&self) -> Units<'_> {
         Units::new(&self.file, Some(&self.path), &self.library)
     }

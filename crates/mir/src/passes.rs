@@ -12,6 +12,8 @@ pub const LAST_ON_IR: &str = "stack-protector";
 pub const BEFORE_LOOP_PASSES: &str = "loop-simplify";
 /// The optimiser runs it at the start of full link-time optimisation, and nowhere else.
 pub const FIRST_IN_FULL_LTO: &str = "CrossDSOCFIPass";
+/// Replaces a function by another with the same code.
+pub const FOLDS_FUNCTIONS: &str = "MergeFunctionsPass";
 /// The first pass after instruction selection.
 pub const AFTER_SELECTION: &str = "finalize-isel";
 /// Register allocation keeps debug records outside the MIR, so it can only be run from here...
@@ -104,7 +106,7 @@ const PIPELINE_NAMES: &[(&str, &str)] = &[
     ("LoopFullUnrollPass", "loop-unroll-full"),
     ("LoopIdiomRecognizePass", "loop-idiom"),
     ("LoopLoadEliminationPass", "loop-load-elim"),
-    ("MergeFunctionsPass", "mergefunc"),
+    (FOLDS_FUNCTIONS, "mergefunc"),
     ("MergedLoadStoreMotionPass", "mldst-motion"),
     ("PromotePass", "mem2reg"),
 ];

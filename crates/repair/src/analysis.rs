@@ -39,14 +39,11 @@ impl<'a> Analysis<'a> {
     ) -> Result<Self, Obstacle> {
         let positions = Positions::new(program.unit, function, code);
         let id = program.source_of(function);
-        let unplaced = (code.instructions.iter())
-            .filter(|it| code.makes_call(it.0) && positions.of_instruction[it.0].is_none());
-        let unplaced: HashSet<_> = unplaced.filter_map(|it| it.1.target()).collect();
+        let calls = (code.instructions.iter()).filter(|it| code.makes_call(it.0));
+        let callees: HashSet<_> = calls.filter_map(|it| it.1.target()).collect();
         let traces = Traces {
             positions: &positions,
-            has_unplaced_call: &|it| {
-                !unplaced.is_empty() && program.link_of(it).is_some_and(|it| unplaced.contains(&it))
-            },
+            has_call_to: &|it| program.link_of(it).is_some_and(|it| callees.contains(&it)),
         };
         let source = (id.or_else(|| program.source_of(program.ramp_of(function)?)))
             .ok_or(Obstacle::NoSource)

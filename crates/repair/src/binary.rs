@@ -35,6 +35,17 @@ impl<'a> Binary<'a> {
         own.find(|it| witness.has(&self.image, &it.code) == Some(false))
     }
 
+    /// The function whose code holds an address.
+    pub fn function_at(&self, address: Address) -> Option<(&'a Unit, &'a Function)> {
+        let earlier = &self.functions[..self
+            .functions
+            .partition_point(|it| it.1.code.start <= address)];
+        earlier
+            .last()
+            .copied()
+            .filter(|it| it.1.code.contains(&address))
+    }
+
     /// GNU ld points every unit's entry for an inline function at the one copy that it keeps.
     pub fn functions_at(&self, start: Address) -> &[(&'a Unit, &'a Function)] {
         let all = &self.functions;

@@ -69,6 +69,7 @@ pub fn gather(binary: &Binary, repairs: UnitRepair, needs: &Needs, report: &mut 
         edits
             .withdrawn_parameters
             .extend(repair.withdrawn_parameters);
+        edits.lines.extend(repair.lines);
         edits.fully_described.extend(repair.now_describes_calls);
         for mut call in repair.calls {
             let wanted = call.callee_start.and_then(|start| needs.0.get(&start));

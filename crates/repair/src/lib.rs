@@ -10,6 +10,7 @@
 //! 4. `locate` solves for each variable in terms of what the machine still holds, and writes the
 //!    formulas that the checker accepts;
 //! 5. `vet` cuts or restates whatever a debugger would misread, in our locations and the compiler's.
+//! 6. `lines` mends the line table, from the same match between source and code.
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
@@ -21,6 +22,7 @@ mod flow;
 mod gather;
 mod ids;
 mod inlined_entries;
+mod lines;
 mod locate;
 mod machine;
 mod meaning;
@@ -35,6 +37,7 @@ mod report;
 mod signature;
 mod source;
 mod sources;
+mod stack;
 mod statics;
 mod symbol_name;
 mod tail_calls;
@@ -46,6 +49,7 @@ mod vet;
 
 pub use binary::Binary;
 pub use gather::UnitRepair;
+pub use lines::{Activation, MergedCall, Origin, SourceFrame, Stack};
 pub use machine::Witness;
 pub use memo::{Keys, Memo, Recalled};
 pub use object::{dump, repair};

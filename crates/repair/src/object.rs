@@ -11,6 +11,7 @@ use crate::analysis::Analysis;
 use crate::binary::Binary;
 use crate::check::{Relation, check};
 use crate::gather::{UnitRepair, agree, gather};
+use crate::lines;
 use crate::locate::{self, FunctionRepair};
 use crate::machine;
 use crate::program::Program;
@@ -89,7 +90,8 @@ impl<'a> Sources<'a> {
     ) -> FunctionRepair {
         let located = self.analyse(unit, function, |terms, analysis| {
             let relation = relate(terms, analysis, options);
-            let repair = locate::repair(terms, analysis, relation.as_ref(), options);
+            let mut repair = locate::repair(terms, analysis, relation.as_ref(), options);
+            repair.lines = lines::repair(terms, analysis, relation.as_ref());
             (repair, analysis.source.as_ref().err().copied())
         });
         let (mut repair, obstacle) = located

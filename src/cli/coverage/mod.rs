@@ -31,6 +31,9 @@ pub struct Args {
     /// List this many of the worst files, functions and variables; 0 lists all
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
+    /// Also count the lines that take no breakpoint, and the code that has no line
+    #[arg(long, conflicts_with = "function")]
+    lines: bool,
     /// Exit with 1 if less than this share of the scope bytes is readable
     #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Gates")]
     fail_under: Option<f64>,
@@ -77,6 +80,11 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     args.filter.require_match(&measured)?;
     args.filter.apply(&mut measured);
     let mut report = Report::new(&measured, args.top, args.fail_under);
+    if args.lines {
+        report.line_table = Some(coverage::line_table(&info, |file| {
+            args.filter.keeps_file(file)
+        })?);
+    }
     if args.filter.function.is_some() {
         report.add_listings(&info, &measured)?;
     }
@@ -116,9 +124,13 @@ impl Filter {
     }
 
     fn keeps(&self, function: &FunctionCoverage) -> bool {
-        let in_path = |text: &String| function.file.contains(text);
         (self.function.as_ref()).is_none_or(|wanted| is_named(&function.name, wanted))
-            && !(self.exclude_std && is_standard_library(&function.file))
+            && self.keeps_file(&function.file)
+    }
+
+    fn keeps_file(&self, file: &str) -> bool {
+        let in_path = |text: &String| file.contains(text);
+        !(self.exclude_std && is_standard_library(file))
             && (self.include.is_empty() || self.include.iter().any(in_path))
             && !self.exclude.iter().any(in_path)
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_dwarf::coverage::{
-    self, Bytes, Coverage, FunctionCoverage, LineCoverage, PerFrame, Regression,
+    self, Bytes, Coverage, FunctionCoverage, LineCoverage, LineTableCoverage, PerFrame, Regression,
 };
 use serde::Serialize;
 
@@ -23,6 +23,8 @@ pub struct Report<'a> {
     /// The other part.
     #[serde(skip)]
     pub kept: Bytes,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line_table: Option<LineTableCoverage>,
     pub files: Vec<Row<'a>>,
     pub functions: Vec<Row<'a>>,
     pub variables: Vec<Row<'a>>,
@@ -71,6 +73,7 @@ impl<'a> Report<'a> {
         Self {
             readable_per_frame: coverage.per_frame(),
             readable_per_frame_before: None,
+            line_table: None,
             all: totals.all(),
             parameters: totals.parameters,
             locals: totals.locals,

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use dbgkeep_dwarf::coverage::{LineCoverage, LineVariable, Regression};
+use dbgkeep_dwarf::coverage::{LineCoverage, LineTableCoverage, LineVariable, Regression};
 
 use super::report::{Listing, Report, Row};
 use crate::cli::output::{self, ERROR, HEADING, Printable, WARNING};
@@ -17,6 +17,9 @@ pub fn print(report: &Report, top: usize) -> io::Result<()> {
     let mut out = output::stdout();
     per_frame(&mut out, report)?;
     totals(&mut out, report)?;
+    if let Some(counts) = &report.line_table {
+        line_table(&mut out, counts)?;
+    }
     if let Some(regressions) = &report.regressions {
         worse(&mut out, regressions, top)?;
     } else if report.listings.is_empty() {
@@ -65,6 +68,30 @@ fn per_frame(out: &mut impl Write, report: &Report) -> io::Result<()> {
         }
     }
     writeln!(out)
+}
+
+fn line_table(out: &mut impl Write, counts: &LineTableCoverage) -> io::Result<()> {
+    let rows = [
+        (
+            counts.lines_without_breakpoint,
+            counts.lines,
+            "lines with code take no breakpoint",
+        ),
+        (
+            counts.instructions_on_line_0,
+            counts.instructions,
+            "instructions are on line 0",
+        ),
+        (counts.calls_on_line_0, counts.calls, "calls are on line 0"),
+        (
+            counts.calls_with_borrowed_line,
+            counts.calls,
+            "calls get another's line in gdb",
+        ),
+    ];
+    writeln!(out, "\n{HEADING}Line table{HEADING:#}")?;
+    rows.iter()
+        .try_for_each(|(part, all, words)| writeln!(out, "{part:7} of {all:7} {words}"))
 }
 
 fn totals(out: &mut impl Write, report: &Report) -> io::Result<()> {

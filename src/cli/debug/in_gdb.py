@@ -21,7 +21,9 @@ class Why(gdb.Command):
             frame = gdb.selected_frame()
         except gdb.error:
             raise gdb.GdbError("There is no frame to ask about: run the program, or open a core.") from None
-        table = frame.find_sal().symtab
+        # A merged call has no line.
+        function = frame.function()
+        table = frame.find_sal().symtab or (function.symtab if function else None)
         if table is None:
             raise gdb.GdbError("This frame has no debug info: select another.")
         words = gdb.string_to_argv(argument)

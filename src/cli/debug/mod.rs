@@ -1,5 +1,7 @@
 //! `dbgkeep debug`.
 
+mod merged;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
@@ -25,7 +27,7 @@ const LOAD_SCRIPT: &str = "import os, subprocess; \
 In the debugger, `why net` says why `net` cannot be shown, and `why` alone does so for every variable.")]
 pub struct Args {
     /// The program to debug
-    #[arg(required_unless_present = "script")]
+    #[arg(required_unless_present_any = ["script", "frame_lines"])]
     binary: Option<PathBuf>,
     /// Use lldb instead of gdb
     #[arg(long)]
@@ -36,6 +38,9 @@ pub struct Args {
     /// Print the Python that adds the command, for .gdbinit, .lldbinit or an IDE
     #[arg(long, conflicts_with_all = ["binary", "project"])]
     script: bool,
+    /// For the script: read a backtrace, and print the lines of its merged calls
+    #[arg(long, hide = true, conflicts_with_all = ["binary", "script"])]
+    frame_lines: bool,
     /// More arguments for the debugger
     #[arg(last = true, value_name = "DEBUGGER_ARGS")]
     arguments: Vec<OsString>,
@@ -43,6 +48,9 @@ pub struct Args {
 
 /// Becomes the debugger, which needs the terminal and its signals for itself.
 pub fn run(args: Args) -> anyhow::Result<Outcome> {
+    if args.frame_lines {
+        return merged::answer(args.project.as_deref());
+    }
     let Some(binary) = args.binary else {
         let own = if args.lldb {
             include_str!("in_lldb.py")
@@ -54,7 +62,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             "from question import ask, rust_support\n",
             include_str!("question.py"),
         );
-        io::stdout().write_all(script.as_bytes())?;
+        io::stdout().write_all((script + &merged::script(args.lldb)).as_bytes())?;
         return Ok(Outcome::Done);
     };
     ensure!(binary.is_file(), "there is no file {}", binary.display());

@@ -1,6 +1,7 @@
 //! `dbgkeep validate`.
 
 mod json;
+mod lines;
 mod text;
 pub(super) mod warnings;
 
@@ -37,6 +38,9 @@ pub struct Args {
     /// Whose view to take where the debuggers differ
     #[arg(long, value_enum, default_value_t)]
     debugger: DebuggerName,
+    /// In place of values, compare how often a breakpoint on each line stops in gdb
+    #[arg(long, conflicts_with = "debugger")]
+    lines: bool,
     /// Stop each thread at most this many times on each line
     #[arg(long, value_name = "N", default_value_t = Options::default().stops_per_line)]
     stops_per_line: NonZeroU32,
@@ -76,6 +80,12 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
     }
     if !io::stdin().is_terminal() {
         options.launch.input = Input::new(io::stdin());
+    }
+    if args.lines {
+        return lines::report(
+            &validate::validate_lines(&binary, &reference, &options)?,
+            args.format,
+        );
     }
     let result = validate::validate(&binary, &reference, &options, progress_bar())?;
     for warning in &result.warnings {

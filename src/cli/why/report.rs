@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dbgkeep_blame::why::{
-    Advice, Answer, Diagnosis, InlinedCall, LineFinding, Origin, Position, Question,
+    Advice, Answer, Diagnosis, InlinedCall, LineFinding, LineOrigin, Origin, Position, Question,
     VariableFinding,
 };
 use dbgkeep_blame::{Blame, Cause, Loss, Overwrite, Reason, Stage, Step, Symptom, Verdict};
@@ -59,6 +59,7 @@ pub struct LineReport<'a> {
     #[serde(flatten)]
     pub cause: CauseReport<'a>,
     pub text: Option<&'a str>,
+    pub origins: &'a [LineOrigin],
 }
 
 /// It is empty where nothing is wrong.
@@ -129,6 +130,7 @@ impl<'a> Report<'a> {
                 status,
                 cause,
                 text: place.text.as_deref(),
+                origins: &answer.line_origins,
             },
             notes: (answer.notes.iter())
                 .map(|it| sentences::note(it, place.line))

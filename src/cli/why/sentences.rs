@@ -1,7 +1,7 @@
 //! The words for each cause, reason, note and piece of advice.
 
 use crate::cli::validate::warnings;
-use dbgkeep_blame::why::{Activity, Advice, Note};
+use dbgkeep_blame::why::{Activity, Advice, Note, RepairCommand};
 use dbgkeep_blame::{
     Cause, Loss, Need, NoReproducer, Reason, RunRemark, Shown, Stage, Whereabouts,
 };
@@ -93,6 +93,7 @@ fn deed(loss: Loss, name: &str, pass: &str) -> String {
         Loss::GlobalGone => format!("`{name}` has no memory any more: {pass} removed it, once no code needed it."),
         Loss::WrongValue => format!("The debug info points to another value than that of `{name}`, since {pass}."),
         Loss::BadExpression => format!("`{name}` is described by a formula that mixes types, on which gdb fails. {pass} wrote it."),
+        Loss::FunctionFolded => format!("Several functions have the same code, and {pass} kept one for them all, so a backtrace names that one."),
         Loss::LineGone => format!("No instruction has this line any more: {pass} removed its code, merged it with other code, or moved it and dropped the line."),
         Loss::CallWithoutLine => format!("The call on this line is still made, but {pass} took away its line number, so a backtrace shows another."),
     }
@@ -110,6 +111,7 @@ pub fn reason(reason: &Reason) -> String {
         Reason::OnlyInBinary => "a fresh compile does not show the same symptom: a repair has withdrawn a location that could not be trusted, or the sources have changed".into(),
         Reason::NeedsLinkTime => "the source on its own does not show the same symptom, and replaying the link-time passes takes the clang, opt and lld of the compiler's LLVM release; install them".into(),
         Reason::OtherSymptom => "the replay of this function does not show the same symptom".into(),
+        Reason::FoldedByLinker => "the compiler keeps these functions apart, and the linker folds them; link with `--icf=none`".into(),
         Reason::LineKept => "the replay, of this function or with one codegen unit, keeps the line".into(),
         Reason::UnreadableMir(error) => format!("the compiler's MIR cannot be read: {error}"),
         Reason::Unjudged => "the snapshot after the last good one does not hold this stop, or cannot be judged".into(),
@@ -139,8 +141,10 @@ pub fn advice(advice: &Advice, path: &str) -> String {
         Advice::Print { expression, is_rust: false } => format!("The value is still there. To see it now: `print {expression}`"),
         Advice::Print { expression, is_rust: true } => format!("The value is still there. To see it now, in gdb: `with language c -- print {expression}`"),
         Advice::StopBeforeCall(line) => format!("Stop at line {line}, where it can be read before the call."),
-        Advice::Repair => "Build through `dbgkeep cc`, which brings it back without changing the code.".into(),
-        Advice::RepairDoesNotHelp => "`dbgkeep cc` does not bring it back.".into(),
+        Advice::Repair(RepairCommand::Repair) => "Run `dbgkeep repair` on the binary, which brings it back without a rebuild.".into(),
+        Advice::RepairDoesNotHelp(RepairCommand::Repair) => "`dbgkeep repair` does not bring it back.".into(),
+        Advice::Repair(RepairCommand::Cc) => "Build through `dbgkeep cc`, which brings it back without changing the code.".into(),
+        Advice::RepairDoesNotHelp(RepairCommand::Cc) => "`dbgkeep cc` does not bring it back.".into(),
         Advice::ExtendLiveness => "Compile with `-fextend-variable-liveness`, which keeps it at some cost in speed.".into(),
         Advice::Escape { is_rust: true } => format!("Put `std::hint::black_box(&{variable});` before the line, which keeps it in memory unless it has been moved."),
         Advice::Escape { is_rust: false } => format!("Put `asm volatile(\"\" :: \"r\"(&{variable}) : \"memory\");` before the line, which keeps it in memory."),
@@ -160,6 +164,7 @@ pub fn note(note: &Note, line: u32) -> String {
         Note::OtherCode => "The function was replayed apart from the rest of the file. That gave the same symptom, but not the same bytes of code.".into(),
         Note::WithoutLinkTime => "The build has several codegen units or link-time optimisation. The passes were replayed on the source alone, which gives the same symptom.".into(),
         Note::DependsOnCaller(name) => format!("`{name}` can be read if the caller describes its argument, and only some callers do. `--core` or `dbgkeep debug` tells for your backtrace."),
+        Note::NamedForMergedCall(lines) => format!("gdb also names line {line} in a backtrace through a merged call, which is really on line {}.", Vec::from_iter(lines.iter().map(u32::to_string)).join(" or ")),
         Note::DiffersDuringCall => "A backtrace through a call on this line does not show the same as a breakpoint on it.".into(),
         Note::SameFrontEnd => "The values were compared with an unoptimised build, so a fault that the front end puts into both is not seen. `dbgkeep check` finds some of those in the IR.".into(),
         Note::NothingToCompare => "The command does not optimise, so the run compared the program with itself and proves nothing. `dbgkeep check` finds some faults of the front end in the IR.".into(),

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use dbgkeep_blame::Stage;
-use dbgkeep_blame::why::{Position, Question};
+use dbgkeep_blame::why::{LineOrigin, Position, Question};
 
 use super::names::{readable_names, shortened};
 use super::report::{CauseReport, LineStatus, Report, Status, VariableReport};
@@ -34,6 +34,7 @@ pub fn print(report: &Report, question: &Question) -> io::Result<()> {
     )?;
     match line.status {
         LineStatus::Present => {}
+        LineStatus::Lost if line.origins.len() > 1 => print_origins(&mut out, line.origins)?,
         LineStatus::Lost => writeln!(out, "\nThe line is {WARNING}lost{WARNING:#}.")?,
         LineStatus::NoCode => writeln!(out, "\nThe line has {HEADING}no code{HEADING:#}.")?,
     }
@@ -82,6 +83,31 @@ pub fn print(report: &Report, question: &Question) -> io::Result<()> {
         )?;
     }
     out.flush()
+}
+
+fn print_origins(out: &mut impl Write, origins: &[LineOrigin]) -> io::Result<()> {
+    writeln!(
+        out,
+        "\nThe code is {WARNING}merged{WARNING:#}. It stands for:"
+    )?;
+    for origin in origins {
+        let mark = if origin.ran == Some(true) {
+            ", which is the one that ran"
+        } else {
+            ""
+        };
+        let (file, function) = (
+            Printable(short_path(&origin.file)),
+            shortened(&origin.function),
+        );
+        writeln!(
+            out,
+            "  {file}:{} in {}{mark}",
+            origin.line,
+            Printable(&function)
+        )?;
+    }
+    Ok(())
 }
 
 fn verdict<'v>(variable: &'v VariableReport) -> impl PartialEq + use<'v> {

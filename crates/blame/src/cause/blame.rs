@@ -107,6 +107,8 @@ pub enum Reason {
     OtherSymptom,
     /// The source on its own shows another symptom, and the link-time passes cannot be replayed.
     NeedsLinkTime,
+    /// The compiler leaves both functions, so it is the linker that folds them.
+    FoldedByLinker,
     /// The replay keeps the line.
     LineKept,
     UnreadableMir(String),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use dbgkeep_dwarf::{DebugInfo, Frame, Scope, Variable};
+use dbgkeep_dwarf::{DebugInfo, Frame, Scope, Symbol, Variable};
 
 use super::line_copy::{Extent, LineCopy};
 use crate::stock::without_unit_suffix;
@@ -197,6 +197,27 @@ impl<'a> Stop<'a> {
             }
         }
         found
+    }
+
+    /// The same frame in a file that has the same code.
+    pub fn at_same_offset_in<'o>(&self, file: &'o DebugInfo) -> Option<Stop<'o>> {
+        let own = (self.info.symbols().iter()).find(|it| it.addresses.contains(&self.address))?;
+        let size = |symbol: &Symbol| symbol.addresses.end - symbol.addresses.start;
+        let namesakes = file
+            .symbols()
+            .iter()
+            .filter(|it| it.name == own.name && size(it) == size(own));
+        let symbol = namesakes.min_by_key(|it| it.addresses != own.addresses)?;
+        let address = symbol.addresses.start + (self.address - own.addresses.start);
+        let frames = file.frames_at(address);
+        let index = frames.len().checked_sub(self.frames.len())?;
+        Some(Stop::in_frame(
+            file,
+            address,
+            &frames,
+            index,
+            self.copy.extent,
+        ))
     }
 
     /// The starts of the stop's line in another build, in every copy of the same function of the source.

@@ -43,6 +43,19 @@ impl ReplayScope {
         }
     }
 
+    /// `inlined` are the functions whose calls matter besides the machine function's own.
+    pub fn of_calls(symbol: &str, inlined: impl Iterator<Item = String>) -> Self {
+        let mut watched: Vec<_> = inlined.chain([symbol.to_owned()]).collect();
+        watched.sort();
+        watched.dedup();
+        Self {
+            symbols: vec![symbol.to_owned()],
+            watched,
+            described: Vec::new(),
+            has_global: false,
+        }
+    }
+
     /// The way from `holder` through its callers to the nearest function that has code of its own.
     pub fn of_function(build: &Build, holder: GlobalId) -> Self {
         let (module, functions_with_code) = (&build.module, build.functions_with_code());

@@ -3,6 +3,7 @@
 //! Every result is a file in the build's folder, made when it is first needed, so a second
 //! question finds it there.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::fs;
 use std::hash::Hash;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use dbgkeep_driver::cache::{BuildFolder, fingerprint};
 use dbgkeep_driver::compile::{
-    self, Compile, DebugLevel, Family, Product, Source, Stage, Variant, Version,
+    self, Compile, DebugLevel, Family, Product, Role, Source, Stage, Variant, Version,
 };
 use dbgkeep_driver::llvm_tools::LlvmTools;
 use dbgkeep_driver::scratch;
@@ -167,7 +168,19 @@ impl Build {
     /// The object that `dbgkeep cc` makes of the source. `None` if it does not repair it.
     pub fn repaired_object(&self, dbgkeep: &Path) -> Option<DebugInfo> {
         let path = self.folder.path().join("repaired.o");
-        if !path.exists() {
+        if !path.exists() && !self.needs_fixes() {
+            let mut module = Cow::Borrowed(&self.module);
+            if self.compile.family == Family::Rustc {
+                let read = |path: &Path| fs::read(self.compile.directory.join(path)).ok();
+                dbgkeep_repair::separate_merged_variables(module.to_mut(), read);
+            }
+            let repaired = dbgkeep_repair::repair(
+                &fs::read(&self.object_path).ok()?,
+                &module,
+                &Default::default(),
+            );
+            scratch::replace_file(&path, &repaired.map(|it| it.0).unwrap_or_default()).ok()?;
+        } else if !path.exists() {
             let scratch = scratch::folder_in(self.folder.path()).ok()?;
             let partial = scratch.path().join("output.o");
             let stock = self
@@ -181,6 +194,18 @@ impl Build {
             }
         }
         DebugInfo::open(&path).ok()
+    }
+
+    /// Whether `cc` would change the IR and compile it again, and not only repair the object.
+    fn needs_fixes(&self) -> bool {
+        let is_safe_stack = |word: &OsString| word.to_string_lossy().contains("safe-stack");
+        self.has_coroutines()
+            || self.compile.words(&[Role::Other]).any(is_safe_stack)
+            || (self.source.path.extension()).is_some_and(|it| it == "ll" || it == "bc")
+    }
+
+    pub fn has_coroutines(&self) -> bool {
+        self.module.find_global(b"llvm.coro.begin").is_some()
     }
 
     /// The functions that were neither inlined everywhere nor removed.

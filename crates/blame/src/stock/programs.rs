@@ -51,7 +51,7 @@ impl Programs {
         };
         let unoptimized = compile.unoptimized_flags();
         // Even without optimisation, clang describes a coroutine's parameters as they were passed.
-        let has_coroutines = build.module.find_global(b"llvm.coro.begin").is_some();
+        let has_coroutines = build.has_coroutines();
         let (optimized, reference) = rayon::join(
             || make("stock", &[], compile.is_repaired),
             || make("reference", &unoptimized, has_coroutines),

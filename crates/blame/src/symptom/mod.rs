@@ -4,14 +4,18 @@
 //! Only a run says which values are wrong (`running`).
 
 mod assigned;
+mod folded;
 mod line;
+mod merged;
 mod observation;
 mod reading;
 mod running;
 mod values;
 mod variables;
 
+pub(crate) use self::folded::Folded;
 pub(crate) use self::line::{LineSymptom, MissingCode};
+pub(crate) use self::merged::{Merged, lacks_line};
 pub(crate) use self::observation::{Observation, select};
 pub use self::observation::{Shown, Symptom};
 pub use self::running::RunRemark;

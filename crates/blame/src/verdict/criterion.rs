@@ -62,6 +62,8 @@ pub enum Loss {
     LineGone,
     /// The call is still made, without its line.
     CallWithoutLine,
+    /// The function was replaced by another with the same code.
+    FunctionFolded,
 }
 
 impl Verdict {

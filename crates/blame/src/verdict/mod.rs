@@ -3,6 +3,7 @@
 //! For what is missing, the snapshot's own records and locations tell (`variable`, `line`).
 //! For what is wrong, the snapshot has to be run (`probe`, `instrument`).
 
+mod calls;
 mod criterion;
 mod evidence;
 mod instrument;
@@ -10,6 +11,7 @@ mod line;
 mod probe;
 mod variable;
 
+pub(crate) use self::calls::CallsCriterion;
 pub(crate) use self::criterion::{Criterion, Detail, Judgement};
 pub use self::criterion::{Loss, Verdict};
 pub(crate) use self::evidence::show_item;

@@ -17,10 +17,10 @@ pub enum Advice {
         expression: String,
         is_rust: bool,
     },
-    /// `dbgkeep cc` brings it back.
-    Repair,
+    /// A repair brings it back.
+    Repair(RepairCommand),
     /// It was tried, and does not.
-    RepairDoesNotHelp,
+    RepairDoesNotHelp(RepairCommand),
     /// The variable can still be read on this earlier line.
     StopAtLine(u32),
     /// A breakpoint on the line finds it, before the call is made.
@@ -39,13 +39,21 @@ pub enum Advice {
     WriteReproducer,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RepairCommand {
+    /// For a question about a source.
+    Cc,
+    /// For one about a binary.
+    Repair,
+}
+
 impl Advice {
     /// What helps at once comes first, then what takes a build, then the rest.
     pub(super) fn rank(&self) -> u8 {
         match self {
             Self::DistrustDebugger => 0,
             Self::Print { .. } | Self::StopAtLine(_) | Self::StopBeforeCall(_) => 1,
-            Self::RepairDoesNotHelp | Self::WriteReproducer => 3,
+            Self::RepairDoesNotHelp(_) | Self::WriteReproducer => 3,
             _ => 2,
         }
     }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use dbgkeep_dwarf::demangle;
+use dbgkeep_repair::SourceFrame;
 use serde::Serialize;
 
 use super::advice::Advice;
@@ -14,6 +16,8 @@ use crate::symptom::{Observation, RunRemark, Symptom};
 pub struct Answer {
     pub variables: Vec<VariableFinding>,
     pub line: LineFinding,
+    /// The places of the source that the code stands for, if it was merged.
+    pub line_origins: Vec<LineOrigin>,
     pub place: SourcePlace,
     pub notes: Vec<Note>,
     /// `None` if no command is known for the code.
@@ -74,6 +78,15 @@ pub enum LineFinding {
     Lost(Box<Diagnosis>),
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct LineOrigin {
+    pub file: String,
+    pub line: u32,
+    pub function: String,
+    /// Whether it is the one that the program is in. `None` if that is not known.
+    pub ran: Option<bool>,
+}
+
 /// Who is to blame for a fault, and what can be done about it.
 #[derive(Debug)]
 pub struct Diagnosis {
@@ -100,6 +113,8 @@ pub enum Note {
     SameFrontEnd,
     /// The command itself does not optimise, so the run compared the program with itself.
     NothingToCompare,
+    /// gdb names the line in question for a merged call, which is on these lines.
+    NamedForMergedCall(Vec<u32>),
     NoReproducer(NoReproducer),
 }
 
@@ -120,6 +135,25 @@ impl Origin {
             command: command.map(|word| word.to_string_lossy().into()).collect(),
             compiler: build.version.description.clone(),
         }
+    }
+}
+
+impl LineOrigin {
+    /// One for each line, in order.
+    pub(super) fn list<'f>(
+        frames: impl Iterator<Item = &'f SourceFrame>,
+        ran: Option<&SourceFrame>,
+    ) -> Vec<Self> {
+        let origin = |frame: &SourceFrame| Self {
+            file: frame.file.clone(),
+            line: frame.line,
+            function: demangle(frame.function.as_bytes()).unwrap_or_else(|| frame.function.clone()),
+            ran: ran.map(|it| (&it.file, it.line) == (&frame.file, frame.line)),
+        };
+        let mut all: Vec<_> = frames.map(origin).chain(ran.map(origin)).collect();
+        all.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        all.dedup_by(|a, b| (&a.file, a.line) == (&b.file, b.line));
+        all
     }
 }
 

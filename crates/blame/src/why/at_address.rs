@@ -8,19 +8,21 @@ use dbgkeep_dwarf::{DebugInfo, MachineFrame};
 use super::advice;
 use super::answer::{Answer, Diagnosis, LineFinding, Note, Origin, SourcePlace, VariableFinding};
 use super::diagnose::{Diagnoser, without_replay};
+use super::merges::{self, Standing};
 use super::project::compiles;
 use super::question::{Activity, AtAddress, Progress, Question};
+use super::trials::RepairTrial;
 use crate::cause::Reason;
 use crate::error::Error;
 use crate::locate::{Extent, Stop};
 use crate::stock::{Builds, Debuggee, read_line};
-use crate::symptom::{self, Observation};
+use crate::symptom::{self, Observation, lacks_line};
 
 /// What knows more of the frame than its address.
 #[derive(Clone, Copy)]
 pub(super) enum Witness<'a> {
     /// The frame in a core.
-    State(&'a MachineFrame<'a>),
+    State(&'a MachineFrame<'a>, Standing<'a>),
     /// The names that the user's debugger can show there, and those that it cannot.
     Debugger(&'a [String], &'a [String]),
 }
@@ -99,7 +101,7 @@ pub(super) fn answer(
             let is_among =
                 |names: &[String]| names.contains(&it.path) || names.contains(&it.variable.name);
             match witness {
-                Witness::State(frame) => it.read_in(frame),
+                Witness::State(frame, _) => it.read_in(frame),
                 Witness::Debugger(_, unreadable) if is_among(unreadable) => it.mark_unreadable(),
                 Witness::Debugger(readable, _) if is_among(readable) => {}
                 Witness::Debugger(..) => notes.extend(
@@ -115,8 +117,11 @@ pub(super) fn answer(
         .machine_function()
         .compile_unit();
     // Nothing is built for a variable that the debugger shows.
-    let needs_build = question.variable.is_none()
-        || !observe(None).is_ok_and(|(all, _)| all.iter().all(|it| !it.symptom.is_fault()));
+    let has_fault =
+        !observe(None).is_ok_and(|(all, _)| all.iter().all(|it| !it.symptom.is_fault()));
+    let needs_build =
+        question.variable.is_none() || has_fault || lacks_line(stops[0].info, stops[0].address);
+    let shipped = question.shipped(binary);
     let compiles = match needs_build {
         true => compiles(
             question,
@@ -134,16 +139,27 @@ pub(super) fn answer(
     );
     progress(Activity::Compiling);
     let source = unit.as_ref().and_then(|unit| builds.source_of(unit));
+    let repair =
+        (source.filter(|_| has_fault)).map(|_| RepairTrial::start(shipped.clone(), &stops[0]));
     let build = source.map(|source| builds.of(source)).transpose()?;
     let debuggee = build.map(|build| Debuggee::new(&builds, build, None, &question.dbgkeep));
     let (mut observations, mut notes) = observe(debuggee.as_ref().map(|it| &it.build.module))?;
+    let mut merge = None;
     let (diagnoses, of_replays) = match &debuggee {
         Some(debuggee) => {
             let mut diagnoser = Diagnoser::new(question, debuggee, progress);
-            (
-                diagnoser.variables(&mut observations, None)?,
-                diagnoser.notes,
-            )
+            let diagnoses = diagnoser.variables(&mut observations, None, repair)?;
+            let standing = match witness {
+                Witness::State(_, standing) => Some(standing),
+                Witness::Debugger(..) => None,
+            };
+            merge = merges::at_stop(
+                &mut diagnoser,
+                &debuggee.build,
+                (&shipped, &stops[0]),
+                standing,
+            )?;
+            (diagnoses, diagnoser.notes)
         }
         None => {
             let reason = (unit.filter(|_| compiles.is_some()))
@@ -165,15 +181,24 @@ pub(super) fn answer(
         .first()
         .filter(|_| question.variable.is_some())
         .map_or(&stops[0], |it| it.stop);
-    let position = &stop.frames[0].position;
+    let (frame, (lost, line_origins)) = (&stop.frames[0], merge.unzip());
+    let line_origins = line_origins.unwrap_or_default();
+    let (file, line) = match line_origins.iter().find(|it| it.ran == Some(true)) {
+        Some(ran) => (&*ran.file, ran.line),
+        None if frame.position.file.is_empty() => {
+            (line_origins.first().map_or("", |it| &it.file), 0)
+        }
+        None => (frame.position.file, frame.position.line),
+    };
     Ok(Answer {
-        line: LineFinding::Present,
+        line: lost.map_or(LineFinding::Present, |it| LineFinding::Lost(Box::new(it))),
         place: SourcePlace {
-            file: position.file.into(),
-            line: position.line,
-            text: read_line(position.file.as_ref(), position.line).and_then(Result::ok),
+            file: file.into(),
+            line,
+            text: read_line(file.as_ref(), line).and_then(Result::ok),
             frame: None,
         },
+        line_origins,
         variables: (observations.into_iter().zip(diagnoses))
             .map(|(it, diagnosis)| VariableFinding::new(it, diagnosis))
             .collect(),

@@ -8,8 +8,10 @@ use dbgkeep_dwarf::DebugInfo;
 
 use super::answer::{Answer, LineFinding, Note, Origin, SourcePlace, VariableFinding};
 use super::diagnose::Diagnoser;
+use super::merges;
 use super::project::compiles;
 use super::question::{Activity, AtLine, Progress, Question};
+use super::trials::RepairTrial;
 use crate::error::Error;
 use crate::locate::{Stop, stops_in};
 use crate::stock::{self, Build, Builds, Debuggee, Host, Programs, SourceLine};
@@ -148,7 +150,13 @@ fn answer(
     if question.variable.is_some() {
         observations.append(&mut in_calls);
     }
-    let diagnoses = diagnoser.variables(&mut observations, Some(line))?;
+    let binary = debuggee.builds.binary;
+    let faulty = observations.iter().find(|it| it.symptom.is_fault());
+    let repair = faulty.map(|it| match binary {
+        Some(binary) => RepairTrial::start(question.shipped(binary), it.stop),
+        None => RepairTrial::OfObject(question.dbgkeep.clone()),
+    });
+    let diagnoses = diagnoser.variables(&mut observations, Some(line), repair)?;
     let finding = |(observation, diagnosis)| VariableFinding::new(observation, diagnosis);
     let mut variables: Vec<_> = observations
         .into_iter()
@@ -175,9 +183,18 @@ fn answer(
             Note::NothingToCompare
         });
     }
+    let merged = merges::on_line(question, &mut diagnoser, (build, binary), line);
+    let finding = match (diagnoser.line(line, !stops.is_empty())?, &merged) {
+        (LineFinding::Lost(lost), _) if lost.blame.cause.pass().is_some() => {
+            LineFinding::Lost(lost)
+        }
+        (_, Some(merged)) => LineFinding::Lost(Box::new(diagnoser.merged(merged)?)),
+        (finding, None) => finding,
+    };
     Ok(Answer {
         variables,
-        line: diagnoser.line(line, !stops.is_empty())?,
+        line: finding,
+        line_origins: merged.map(|it| merges::list(&it, None)).unwrap_or_default(),
         place: SourcePlace {
             file: build.compile.directory.join(&line.path),
             line: line.number,

@@ -4,19 +4,20 @@ use std::panic::resume_unwind;
 
 use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{GlobalId, Module};
+use dbgkeep_mir::passes::FOLDS_FUNCTIONS;
 
 use super::advice::{self, Advice};
 use super::answer::{Diagnosis, LineFinding, Note};
 use super::question::{Activity, Progress, Question};
-use super::trials;
+use super::trials::{self, RepairTrial};
 use crate::cause::{self, Blame, Cause, Pass, Reason, Stage};
 use crate::error::Error;
 use crate::locate::{LineCopy, Stop, one_for_each_copy};
 use crate::reproducer;
 use crate::snapshots::{CheckedReplay, Replay, ReplayScope};
 use crate::stock::{Build, Debuggee, Programs, SourceLine};
-use crate::symptom::{LineSymptom, MissingCode, Observation, Shown, Symptom};
-use crate::verdict::{Criterion, LineCriterion, Loss};
+use crate::symptom::{Folded, LineSymptom, Merged, MissingCode, Observation, Shown, Symptom};
+use crate::verdict::{CallsCriterion, Criterion, LineCriterion, Loss};
 
 /// The work on the faults of one question.
 pub(super) struct Diagnoser<'a> {
@@ -47,12 +48,13 @@ impl<'a> Diagnoser<'a> {
         &mut self,
         observations: &mut [Observation],
         line: Option<&SourceLine>,
+        repair: Option<RepairTrial>,
     ) -> Result<Vec<Option<Diagnosis>>, Error> {
-        let (build, dbgkeep) = (&*self.debuggee.build, &self.question.dbgkeep);
+        let build = &*self.debuggee.build;
         // The trials need no cause, so they run beside the search.
         let symptoms = observations.to_vec();
         let (diagnoses, tried) = std::thread::scope(|threads| {
-            let tried = threads.spawn(|| trials::remedies(build, dbgkeep, &symptoms));
+            let tried = threads.spawn(|| trials::remedies(build, repair, &symptoms));
             let diagnoses = self.causes(observations, line);
             (self.progress)(Activity::TryingAdvice);
             (
@@ -307,6 +309,52 @@ impl<'a> Diagnoser<'a> {
             diagnosis.advice = advice.into_iter().chain(next_line).collect();
             LineFinding::Lost(Box::new(diagnosis))
         }))
+    }
+
+    /// The pass after which some origin of a merged call has no call of its own.
+    pub fn merged(&mut self, merged: &Merged) -> Result<Diagnosis, Error> {
+        (self.progress)(Activity::ReplayingLine);
+        let (build, criterion) = (&self.debuggee.build, CallsCriterion(merged));
+        let frames = merged.origins.iter().flat_map(|it| &it.frames);
+        let scope = ReplayScope::of_calls(&merged.symbol, frames.map(|it| it.function.clone()));
+        let is_lost = |module: &Module| cause::is_any_lost(&[&criterion], module);
+        let mut diagnosis =
+            match CheckedReplay::find(build, &scope, |it| criterion.is_lost_in(it), &is_lost)? {
+                Some(mut checked) if criterion.is_lost_in(&checked.object) => {
+                    let blame =
+                        cause::of_missing(&mut checked, &merged.symbol, &[&criterion])?.remove(0);
+                    self.note_replay(build, checked.has_stock_code);
+                    match blame.cause.is_front_end() {
+                        // The calls are the front end's own, so only link-time passes can have brought them together.
+                        true => unknown(Reason::NeedsLinkTime),
+                        false => self.reproduce(&checked.replay, &criterion, blame)?,
+                    }
+                }
+                Some(_) => unknown(self.other_symptom(build)),
+                None => unknown(Reason::TooLargeToReplay),
+            };
+        diagnosis
+            .advice
+            .extend(advice::for_line(build, &diagnosis.blame.cause));
+        Ok(diagnosis)
+    }
+
+    /// Says who folded the functions, from whether the optimiser leaves each its own body.
+    pub fn folded(&self, folded: &Folded) -> Result<Diagnosis, Error> {
+        let module = self.debuggee.build.optimized_module()?;
+        let is_own = |symbol: &str| {
+            module
+                .find_global(symbol.as_bytes())
+                .is_some_and(|it| module.subprogram_of(it).is_some())
+        };
+        Ok(match folded.places.iter().all(|it| is_own(&it.function)) {
+            true => unknown(Reason::FoldedByLinker),
+            false => Blame::from(Cause::Pass(
+                Pass::new(FOLDS_FUNCTIONS, Stage::Optimizer),
+                Loss::FunctionFolded,
+            ))
+            .into(),
+        })
     }
 
     /// `None` for a call that is gone from a line that is still there: it was inlined or found needless.

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use dbgkeep_dwarf::{AccessPath, DebugInfo, MachineFrame, is_standard_library};
+use dbgkeep_dwarf::{AccessPath, DebugInfo, Machine, MachineFrame, is_standard_library};
+use dbgkeep_repair::{Activation, Stack};
 use dbgkeep_trace::tracer::{Core, Module, Program};
 use hashbrown::HashMap;
 
@@ -20,6 +21,8 @@ struct BacktraceLine<'a> {
     module: Module<'a>,
     /// A function that ended in a tail call has no state left.
     state: Option<MachineFrame<'a>>,
+    /// That of its machine frame.
+    index: usize,
     address: u64,
     is_return_address: bool,
     inlined_depth: usize,
@@ -59,6 +62,7 @@ pub(super) fn ask(
             lines.extend((outermost..count).rev().map(|inlined_depth| BacktraceLine {
                 module,
                 state: state.cloned(),
+                index,
                 address,
                 is_return_address,
                 inlined_depth,
@@ -102,13 +106,33 @@ pub(super) fn ask(
         last: lines.len() - 1,
     })?;
     let stops = line.stops()?;
+    let activation = |state: &MachineFrame| {
+        (thread.module_of(state).id == line.module.id).then(|| Activation {
+            address: state.address(),
+            is_calling: state.is_calling(),
+            registers: std::array::from_fn(|it| state.own_register(it as u16)),
+        })
+    };
+    let read = |address, bytes: u8| {
+        let mut word = [0; 8];
+        thread
+            .read_memory(address, word.get_mut(..bytes.into())?)
+            .then(|| u64::from_le_bytes(word))
+    };
+    let stack = Stack {
+        activations: states.iter().map(activation).collect(),
+        load_bias: states[line.index].load_bias(),
+        read: &read,
+    };
     let mut answer = answer(
         question,
         line.module.path,
         &stops,
         line.state
             .as_ref()
-            .map_or(Witness::Debugger(&[], &[]), Witness::State),
+            .map_or(Witness::Debugger(&[], &[]), |it| {
+                Witness::State(it, (&stack, line.index))
+            }),
         progress,
     )?;
     answer.place.frame = Some(number);

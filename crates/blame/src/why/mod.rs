@@ -7,16 +7,20 @@ mod advice;
 mod answer;
 mod at_address;
 mod at_line;
+mod backtrace;
 mod diagnose;
 mod in_core;
+mod merges;
 mod project;
 mod question;
 mod trials;
 
-pub use self::advice::Advice;
+pub use self::advice::{Advice, RepairCommand};
 pub use self::answer::{
-    Answer, Diagnosis, InlinedCall, LineFinding, Note, Origin, SourcePlace, VariableFinding,
+    Answer, Diagnosis, InlinedCall, LineFinding, LineOrigin, Note, Origin, SourcePlace,
+    VariableFinding,
 };
+pub use self::backtrace::{Backtrace, FrameLines, frame_lines};
 pub use self::question::{Activity, AtAddress, AtLine, Position, Progress, Question};
 use crate::error::Error;
 

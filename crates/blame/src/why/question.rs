@@ -1,11 +1,13 @@
 //! What the user asks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::llvm_tools::LlvmTools;
 use dbgkeep_driver::project::Project;
 use dbgkeep_trace::tracer::Launch;
+
+use crate::stock::ShippedBinary;
 
 pub struct Question {
     pub position: Position,
@@ -19,6 +21,16 @@ pub struct Question {
     pub tools: LlvmTools,
     /// This program, with which a repair is tried.
     pub dbgkeep: PathBuf,
+}
+
+impl Question {
+    pub(super) fn shipped(&self, binary: &Path) -> ShippedBinary {
+        ShippedBinary {
+            path: binary.to_owned(),
+            project: self.project.clone(),
+            cache: self.cache.clone(),
+        }
+    }
 }
 
 /// Where the user stands.

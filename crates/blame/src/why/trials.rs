@@ -3,44 +3,101 @@
 //! A repair is tried on the whole source, as the user would run it. The remedies that change the
 //! code are tried on the function's slice, and only for the variables that no repair brings back.
 
-use std::path::Path;
+use std::fs;
+use std::panic::resume_unwind;
+use std::path::PathBuf;
+use std::thread::JoinHandle;
 
+use dbgkeep_driver::cache::fingerprint;
 use dbgkeep_driver::compile::Family;
+use dbgkeep_driver::scratch;
+use dbgkeep_driver::stamps::stamp;
 use dbgkeep_dwarf::{DebugInfo, is_standard_library};
 use dbgkeep_ir::debug::availability::is_declare;
 use dbgkeep_ir::edit::Position;
 use dbgkeep_ir::{Module, text};
 
-use super::advice::Advice;
+use super::advice::{Advice, RepairCommand};
 use crate::locate::{Extent, ModuleView, Stop};
 use crate::snapshots::{BUDGETS, Replay, ReplayScope};
-use crate::stock::{Build, read_line};
+use crate::stock::{Build, ShippedBinary, read_line};
 use crate::symptom::{Observation, Shown, Symptom};
 
 /// The first clang with `-fextend-variable-liveness`.
 const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
+/// The folder of the cache. The number is the version of what a repair writes.
+const KEPT_REPAIR: &str = "tried-repair-1";
 /// Stands for `black_box`, and for an `asm` statement that takes an address.
 const OPAQUE: &str = "dbgkeep_opaque";
 
-/// For each variable, what has been seen to help. `dbgkeep` is this program.
+/// The repair of the source in question, as the user would get it.
+pub(super) enum RepairTrial {
+    /// With this program as the launcher.
+    OfObject(PathBuf),
+    /// It is made while the question is worked on.
+    OfBinary(JoinHandle<Option<DebugInfo>>),
+}
+
+impl RepairTrial {
+    /// For the source that has the code of a stop. The result is kept for the next question about that source.
+    pub fn start(binary: ShippedBinary, stop: &Stop) -> Self {
+        let (address, unit) = (
+            stop.address,
+            stop.frames[0].function.machine_function().compile_unit(),
+        );
+        let key = fingerprint(&(
+            stamp([binary.path.clone()]),
+            unit.map(|it| it.source_path()),
+        ));
+        Self::OfBinary(std::thread::spawn(move || {
+            let folder = binary
+                .cache
+                .private_folder(KEPT_REPAIR)
+                .and_then(Result::ok);
+            let kept = folder.as_ref().map(|it| it.join(key));
+            kept.as_ref()
+                .and_then(|it| DebugInfo::open(it).ok())
+                .or_else(|| {
+                    let bytes = binary.repaired_at(address)?;
+                    // It is as large as the binary, so only the latest stays.
+                    for old in folder.iter().flat_map(fs::read_dir).flatten().flatten() {
+                        fs::remove_file(old.path()).ok();
+                    }
+                    kept.and_then(|it| scratch::replace_file(&it, &bytes).ok());
+                    DebugInfo::from_bytes(bytes).ok()
+                })
+        }))
+    }
+
+    fn finish(self, build: &Build) -> Option<(RepairCommand, DebugInfo)> {
+        match self {
+            Self::OfBinary(work) => Some(RepairCommand::Repair)
+                .zip(work.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            Self::OfObject(_) if build.has_link_time_passes() || build.compile.is_repaired => None,
+            Self::OfObject(dbgkeep) => Some(RepairCommand::Cc).zip(build.repaired_object(&dbgkeep)),
+        }
+    }
+}
+
+/// For each variable, what has been seen to help.
 pub(super) fn remedies(
     build: &Build,
-    dbgkeep: &Path,
+    trial: Option<RepairTrial>,
     observations: &[Observation],
 ) -> Vec<Vec<Advice>> {
     let mut advice = vec![Vec::new(); observations.len()];
     let mut faults: Vec<_> = (observations.iter().zip(&mut advice))
         .filter(|it| it.0.symptom.is_fault())
         .collect();
-    let can_repair = !faults.is_empty() && !build.has_link_time_passes();
-    if let Some(repaired) = can_repair.then(|| build.repaired_object(dbgkeep)).flatten() {
+    if let Some((command, repaired)) = trial
+        .filter(|_| !faults.is_empty())
+        .and_then(|it| it.finish(build))
+    {
         for (observation, advice) in &mut faults {
-            **advice = repair(observation, &repaired);
-            // A binary that has been through `cc` has nothing more to gain from it.
-            advice.retain(|it| *it != Advice::RepairDoesNotHelp || !build.compile.is_repaired);
+            **advice = repair(observation, command, &repaired);
         }
     }
-    faults.retain(|it| !it.1.contains(&Advice::Repair));
+    faults.retain(|it| !it.1.iter().any(|it| matches!(it, Advice::Repair(_))));
     let kept = keep_alive(build, &Vec::from_iter(faults.iter().map(|it| it.0)));
     for ((_, advice), kept) in faults.into_iter().zip(kept) {
         advice.extend(kept);
@@ -48,9 +105,11 @@ pub(super) fn remedies(
     advice
 }
 
-/// `repaired` is what `dbgkeep cc` makes of the variable's source.
-fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Advice> {
-    let stops = observation.stop.counterparts_in(repaired);
+fn repair(observation: &Observation, command: RepairCommand, repaired: &DebugInfo) -> Vec<Advice> {
+    // A repair may have changed the stop's position, but not its code.
+    let same_place = observation.stop.at_same_offset_in(repaired);
+    let stops =
+        same_place.map_or_else(|| observation.stop.counterparts_in(repaired), |it| vec![it]);
     let found: Vec<_> = stops.iter().map(|stop| observation.at(stop)).collect();
     // A wrong value that keeps its location stays wrong.
     let is_mended = |other: &Observation| {
@@ -61,7 +120,7 @@ fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Advice> {
     };
     match &found[..] {
         [] => Vec::new(),
-        all if !all.iter().all(is_mended) => vec![Advice::RepairDoesNotHelp],
+        all if !all.iter().all(is_mended) => vec![Advice::RepairDoesNotHelp(command)],
         all => {
             let has_same_code = |only: &&Observation| {
                 only.stop.offset() == observation.stop.offset()
@@ -75,7 +134,7 @@ fn repair(observation: &Observation, repaired: &DebugInfo) -> Vec<Advice> {
                 expression,
                 is_rust,
             });
-            print.into_iter().chain([Advice::Repair]).collect()
+            print.into_iter().chain([Advice::Repair(command)]).collect()
         }
     }
 }

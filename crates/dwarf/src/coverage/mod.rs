@@ -4,6 +4,7 @@
 
 mod baseline;
 mod calls;
+mod line_table;
 mod lines;
 mod measure;
 
@@ -12,6 +13,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 pub use baseline::{BASELINE_VERSION, Baseline, Regression, undescribed_functions};
+pub use line_table::{LineTableCoverage, line_table};
 pub use lines::{LineCoverage, LineVariable, function_lines};
 pub use measure::measure;
 

@@ -1,6 +1,7 @@
 //! What to change in a file's DWARF.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,36 @@ pub struct Edits {
     pub variant_orders: BTreeMap<EntryId, Vec<EntryId>>,
     /// Functions that now have an entry for each of their calls.
     pub fully_described: Vec<EntryId>,
+    pub lines: LineEdits,
+}
+
+/// Which line and which scope instructions belong to.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct LineEdits {
+    pub rows: Vec<RowEdit>,
+    /// Scopes with all the code that they have left.
+    pub scopes: Vec<(EntryId, Vec<Range<Address>>)>,
+    /// New blocks, each with its parent. gdb stops only once on a line in each block.
+    pub blocks: Vec<(EntryId, Range<Address>)>,
+}
+
+/// Takes the place of the row that covers one instruction.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RowEdit {
+    pub code: Range<Address>,
+    /// The last covers the instruction. The others only take breakpoints.
+    pub rows: Vec<NewRow>,
+    /// For a call on line 0: gdb is to name no line for its frame, and not that of the code before it.
+    pub hides_line: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct NewRow {
+    /// An index into [`Unit::files`](super::Unit::files), unless the file stays.
+    pub file: Option<u32>,
+    pub line: u32,
+    pub column: u32,
+    pub is_statement: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -62,10 +93,20 @@ pub struct Argument {
 impl Edits {
     pub fn is_empty(&self) -> bool {
         self.locations.is_empty()
+            && self.lines.rows.is_empty()
+            && self.lines.blocks.is_empty()
             && self.call_sites.is_empty()
             && self.variant_orders.is_empty()
             && self.arguments.is_empty()
             && self.return_addresses.is_empty()
             && self.withdrawn_parameters.is_empty()
+    }
+}
+
+impl LineEdits {
+    pub fn extend(&mut self, other: Self) {
+        self.rows.extend(other.rows);
+        self.scopes.extend(other.scopes);
+        self.blocks.extend(other.blocks);
     }
 }

@@ -19,7 +19,7 @@ mod unit;
 mod write;
 
 pub use address::{Address, SectionId};
-pub use edits::{Argument, Callee, Edits, NewCallSite, NewLocation};
+pub use edits::{Argument, Callee, Edits, LineEdits, NewCallSite, NewLocation, NewRow, RowEdit};
 pub use elf::{Elf, Relocation, Section, Symbol, SymbolId};
 pub use expression::{BaseType, Expression, LocationList};
 pub use file::{File, Form};

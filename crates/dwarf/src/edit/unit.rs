@@ -84,6 +84,8 @@ pub struct Function {
     pub linkage_name: Vec<u8>,
     pub declared_line: u32,
     pub code: Range<Address>,
+    /// Where its prologue ends.
+    pub body: Address,
     pub frame_base: Vec<u8>,
     /// Parents come before their children; the first is the function's own.
     #[serde(serialize_with = "super::portable::values")]
@@ -107,6 +109,8 @@ pub struct Scope {
 #[derive(Serialize)]
 pub struct Inlined {
     pub linkage_name: Vec<u8>,
+    /// An index into [`Unit::files`].
+    pub call_file: u32,
     pub call_line: u32,
     pub call_column: u32,
 }
@@ -295,6 +299,7 @@ impl Function {
         let mut function = Self {
             entry: root.edit_id(),
             linkage_name: linkage_name(own),
+            body: code.start + own.body_address().map_or(0, |it| it.wrapping_sub(start)),
             declared_line: own.declared_line(),
             frame_base: Vec::from(
                 frame_base
@@ -318,6 +323,7 @@ impl Function {
                 omitted_blocks: Vec::new(),
                 inlined: (scope.is_inlined() && !scope.is_block()).then(|| Inlined {
                     linkage_name: linkage_name(scope),
+                    call_file: scope.entry().number(gimli::DW_AT_call_file).unwrap_or(0) as u32,
                     call_line: call.line,
                     call_column: call.column,
                 }),

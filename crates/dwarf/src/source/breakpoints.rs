@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::paths::names_file;
 use super::{LineRow, Scope};
@@ -14,20 +14,34 @@ impl DebugInfo {
     /// `file` may be the end of a path. A line without a statement has no addresses,
     /// whereas gdb would move on to a later line.
     pub fn breakpoints(&self, file: &Path, line: u32) -> Vec<u64> {
-        let mut blocks = HashSet::new();
-        let mut addresses = Vec::new();
-        for row in self.rows_in_file(file) {
-            if row.position.line == line
-                && row.is_statement
-                && let Some(scope) = self.scope_at(row.address)
-                && blocks.insert(visible_block(scope).id())
-            {
-                addresses.push(scope.after_prologue(row.address));
-            }
-        }
+        let mut rows = self.rows_in_file(file);
+        rows.retain(|row| row.position.line == line);
+        let mut addresses: Vec<_> = self.breakpoints_among(&rows).map(|it| it.address).collect();
         addresses.sort_unstable();
         addresses.dedup();
         addresses
+    }
+
+    /// Those of some rows at which a breakpoint on their line stops, with the addresses of the stops.
+    pub fn breakpoints_among<'r>(&self, rows: &[LineRow<'r>]) -> impl Iterator<Item = LineRow<'r>> {
+        let (mut blocks, mut skippers) = (HashSet::new(), HashMap::new());
+        rows.iter()
+            .filter(|row| row.is_statement && row.position.line != 0)
+            .filter_map(move |&row| {
+                let scope = self.scope_at(row.address)?;
+                let key = (
+                    visible_block(scope).id(),
+                    row.position.file,
+                    row.position.line,
+                );
+                let skipper = skippers
+                    .entry(scope.machine_function().id())
+                    .or_insert_with(|| scope.prologue_skipper());
+                blocks.insert(key).then(|| LineRow {
+                    address: skipper(row.address),
+                    ..row
+                })
+            })
     }
 
     /// Every row of a source file. `file` may be the end of its path.
@@ -56,6 +70,10 @@ impl Scope<'_> {
 /// gdb merges a block that declares nothing into its parent.
 fn visible_block(scope: Scope) -> Scope {
     std::iter::successors(Some(scope), |scope| scope.parent())
-        .find(|scope| !scope.is_block() || !scope.variables().is_empty())
+        .find(|scope| {
+            !scope.is_block()
+                || !scope.variables().is_empty()
+                || scope.tree.scopes[scope.index].declares_type
+        })
         .unwrap_or(scope)
 }

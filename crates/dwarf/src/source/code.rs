@@ -40,6 +40,36 @@ impl DebugInfo {
             .find(|it| it.addresses.start == target)
     }
 
+    /// The address after the instruction that starts at this one, on x86-64.
+    pub fn instruction_end(&self, address: u64) -> Option<u64> {
+        let range = self
+            .function_at(address)?
+            .ranges()
+            .iter()
+            .find(|it| it.contains(&address))?;
+        let code = self
+            .code(&(address..range.end))
+            .filter(|_| self.architecture() == Architecture::X86_64)?;
+        Some(
+            Decoder::with_ip(64, code, address, DecoderOptions::NONE)
+                .decode()
+                .next_ip(),
+        )
+    }
+
+    /// Where each instruction starts.
+    pub(crate) fn instruction_addresses(&self, addresses: &Range<u64>) -> Vec<u64> {
+        let code = self.code(addresses).unwrap_or_default();
+        match self.architecture() {
+            Architecture::X86_64 => {
+                let decoded = Decoder::with_ip(64, code, addresses.start, DecoderOptions::NONE);
+                decoded.into_iter().map(|it| it.ip()).collect()
+            }
+            Architecture::AArch64 => addresses.clone().take(code.len()).step_by(4).collect(),
+            Architecture::Other => Vec::new(),
+        }
+    }
+
     /// The address after each call. The debug info's call sites would not do, since rustc describes none.
     pub(crate) fn return_addresses(&self, addresses: &Range<u64>) -> Vec<u64> {
         let code = self.code(addresses).unwrap_or_default();

@@ -51,6 +51,7 @@ pub(crate) struct ScopeNode {
     pub function: ScopeIndex,
     /// The index after the last descendant.
     pub end: ScopeIndex,
+    pub declares_type: bool,
     ranges: Range<u32>,
 }
 
@@ -182,6 +183,7 @@ impl Tree {
                 let function = self.scopes[scope].function;
                 self.calls.push(CallNode { offset, function });
             }
+            gimli::DW_TAG_typedef => self.scopes[scope].declares_type = true,
             gimli::DW_TAG_subprogram | gimli::DW_TAG_subroutine_type => return Ok(Parent::Nothing),
             _ => {}
         }
@@ -206,6 +208,7 @@ impl Tree {
             frame: block_of.map_or(index, |outer| outer.frame),
             function: outer.map_or(index, |outer| outer.function),
             end: index.next(),
+            declares_type: false,
             ranges,
         });
         if kind == ScopeKind::Function {

@@ -90,6 +90,11 @@ impl<'a> MachineFrame<'a> {
         self.is_calling
     }
 
+    /// A register by DWARF's number, if it has this frame's value.
+    pub fn own_register(&self, number: u16) -> Option<u64> {
+        Some(self.clone().strict().register(Register(number))? as u64)
+    }
+
     /// The source-level frames, innermost first.
     pub fn frames(&self) -> Vec<Frame<'a>> {
         self.info.frames_at(self.address)

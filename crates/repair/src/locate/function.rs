@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dbgkeep_dwarf::edit::{EntryId, Expression, Function, LocationList, NewLocation};
+use dbgkeep_dwarf::edit::{EntryId, Expression, Function, LineEdits, LocationList, NewLocation};
 use serde::{Deserialize, Serialize};
 
 use super::calls::{CallRepair, describe_calls};
@@ -33,6 +33,7 @@ pub struct FunctionRepair {
     /// Parameters of the compiler's call sites.
     pub withdrawn_parameters: BTreeSet<EntryId>,
     pub saved_registers: Vec<(u8, Saved)>,
+    pub lines: LineEdits,
     pub report: Report,
     /// It rests on where something is that the function's code does not name, so another link may undo it.
     pub rests_on_layout: bool,
@@ -106,6 +107,7 @@ pub fn repair<'a>(
         withdrawn_parameters,
         now_describes_calls: (!function.describes_calls).then_some(function.entry),
         saved_registers: analysis.machine.saved_registers(terms, analysis.code),
+        lines: LineEdits::default(),
         report,
         rests_on_layout: analysis.program.has_looked_elsewhere(),
     }

@@ -64,6 +64,10 @@ impl Instruction {
         self.displacement.into_iter().chain(self.immediate)
     }
 
+    pub fn names_memory(&self) -> bool {
+        self.decoded.op_kinds().any(|it| it == OpKind::Memory)
+    }
+
     pub fn is_padding(&self) -> bool {
         matches!(
             self.decoded.mnemonic(),
@@ -210,6 +214,16 @@ impl Code {
         let is_conditional =
             self.instructions[id].decoded.flow_control() == FlowControl::ConditionalBranch;
         self.is_call_or_tail_call(id) && !is_conditional
+    }
+
+    /// The block that each entry of a jump table leads to.
+    pub fn table_at(&self, address: Address) -> Option<impl Iterator<Item = Option<BlockId>>> {
+        Some(
+            self.tables
+                .get(&address)?
+                .iter()
+                .map(|&it| self.block_at(it)),
+        )
     }
 
     /// Whether the instruction chooses among blocks of this function.

@@ -19,6 +19,7 @@ mod outline;
 mod run;
 mod step;
 mod transfers;
+mod uses;
 
 pub use abi::{
     ARCHITECTURE, PROGRAM_COUNTER, STACK_POINTER, Slot, argument_registers, argument_slots,
@@ -34,3 +35,4 @@ pub use outline::Outline;
 pub use run::{Machine, Saved, decode};
 pub use step::{Hints, Sharing, Step, is_in_frame, register_of, register_value};
 pub use transfers::calls_and_jumps;
+pub use uses::{Purpose, Uses};

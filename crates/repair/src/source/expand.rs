@@ -74,8 +74,8 @@ pub struct Expansion<'a> {
 #[derive(Clone, Copy)]
 pub struct Traces<'a> {
     pub positions: &'a Positions<'a>,
-    /// Whether it calls a function without saying where, as it does for calls that were merged.
-    pub has_unplaced_call: &'a dyn Fn(GlobalId) -> bool,
+    /// Whether it calls a function anywhere. Calls that were merged keep one position at most.
+    pub has_call_to: &'a dyn Fn(GlobalId) -> bool,
 }
 
 enum Treatment {
@@ -359,7 +359,7 @@ impl<'a> Expansion<'a> {
             };
         }
         let is_small = body.inst_capacity() <= SMALL_CALLEE && self.size < BUDGET_FOR_SMALL_CALLEES;
-        let is_gone = || is_small && !is_called && !(traces.has_unplaced_call)(callee);
+        let is_gone = || is_small && !is_called && !(traces.has_call_to)(callee);
         // The linker may choose another body for a weak function.
         let is_replaceable = matches!(
             self.module.global(callee).linkage,

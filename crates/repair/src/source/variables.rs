@@ -24,7 +24,7 @@ pub struct Declarations(HashMap<(Line, Vec<u8>), Vec<Declared>>);
 
 /// The variables of a function and of the calls that are expanded in it.
 pub struct Variables<'a> {
-    expansion: Expansion<'a>,
+    pub(super) expansion: Expansion<'a>,
     declarations: Declarations,
 }
 

@@ -9,6 +9,7 @@
 //! A program with threads, or one that takes another course each time, can still differ by chance.
 //! Its tested build runs again, and only what is wrong in the same way each time is reported.
 
+mod breakpoints;
 mod commands;
 mod judge;
 mod options;
@@ -22,6 +23,7 @@ use std::path::PathBuf;
 
 use hashbrown::HashSet;
 
+pub use self::breakpoints::{LineHits, LineValidation, validate_lines};
 use self::judge::{Runs, Stability};
 pub use self::options::Options;
 use self::plan::{Names, Plan};

@@ -11,13 +11,14 @@ use rayon::prelude::*;
 use super::moves::{Move, Moves};
 use super::output::{Label, Old, Output, Pending};
 use super::tree::{OldBytes, Written};
-use super::{indexes, lists, references};
+use super::{indexes, lists, ranges, references};
 use crate::debug_info::Unit;
 use crate::edit::{Address, Elf, Relocation, SectionId, SymbolId, UnitId};
 use crate::{DebugInfo, Error};
 
 const INFO: &str = ".debug_info";
 const TYPES: &str = ".debug_types";
+const LINES: &str = ".debug_line";
 const STRINGS: &str = ".debug_str";
 
 pub(super) struct Layout<'a> {
@@ -49,13 +50,20 @@ fn section_of(unit: Unit) -> &'static str {
 
 impl<'a> Layout<'a> {
     /// Adds the sections and symbols that `rewritten` may need. That can renumber the other symbols.
-    pub fn prepare(elf: &mut Elf, info: &'a DebugInfo, rewritten: &[Unit]) -> Result<Self, Error> {
+    pub fn prepare(
+        elf: &mut Elf,
+        info: &'a DebugInfo,
+        rewritten: &[Unit],
+        has_new_ranges: impl Fn(Unit) -> bool,
+    ) -> Result<Self, Error> {
         let own = elf.find(INFO).ok_or(Error::NoDebugInfo)?;
         let (mut sections, mut names) = (HashMap::new(), vec![INFO, ".debug_abbrev"]);
         for &unit in rewritten {
             names.extend([lists::section_name(unit), section_of(unit)]);
+            names.push(LINES);
+            names.extend(has_new_ranges(unit).then(|| ranges::section_name(unit)));
             if unit.is_split() {
-                names.extend([STRINGS, ".debug_line"]);
+                names.push(STRINGS);
                 names.extend((unit.gimli().header.version() >= 5).then_some(".debug_rnglists"));
             }
         }
@@ -94,7 +102,44 @@ impl<'a> Layout<'a> {
         let place = self.position(unit.index).map(|it| self.units[it].1.start);
         OldBytes {
             unit: place.map_or(Old::default(), |start| old(INFO, start)),
+            lines: (self
+                .line_table(unit)
+                .filter(|it| it.start < elf.sections[self.sections[LINES]].data.len()))
+            .map_or(Old::default(), |table| old(LINES, table.start)),
             lists: (self.replaces_lists).then(|| old(lists::section_name(unit), 0)),
+        }
+    }
+
+    fn line_table(&self, unit: Unit) -> Option<Range<usize>> {
+        let header = unit.with_lines().unit.line_program.as_ref()?.header();
+        let start = header.offset().0;
+        (!unit.is_type_unit() && self.sections.contains_key(LINES))
+            .then(|| start..start + 4 + header.unit_length())
+    }
+
+    /// Takes out the line tables that are written anew. Other units may take their file names from
+    /// one, so its header stays where it is, unless the new table can take that very place.
+    fn retire_line_tables(&self, section: &mut Output, written: &BTreeMap<UnitId, Written>) {
+        let replaced: Vec<_> = written.values().filter(|it| it.lines.is_some()).collect();
+        for new in &replaced {
+            let (Some(table), Some(program)) = (
+                self.line_table(new.source),
+                &new.source.with_lines().unit.line_program,
+            ) else {
+                continue;
+            };
+            let start = if replaced.len() == 1
+                && table.end == section.bytes.len()
+                && !new.source.is_split()
+            {
+                section.bytes.truncate(table.start);
+                table.start
+            } else {
+                let start = table.end - program.header().raw_program_buf().len();
+                section.bytes[start..table.end].fill(gimli::DW_LNS_set_basic_block.0);
+                start
+            };
+            (section.relocations).retain(|it| !(start..table.end).contains(&(it.offset as usize)));
         }
     }
 
@@ -121,6 +166,9 @@ impl<'a> Layout<'a> {
             if !is_replaced {
                 output.bytes = std::mem::take(&mut section.data);
                 output.relocations = std::mem::take(&mut section.relocations);
+            }
+            if name == LINES {
+                self.retire_line_tables(&mut output, &written);
             }
             linker.outputs.insert(id, output);
         }
@@ -213,15 +261,27 @@ impl<'a> Layout<'a> {
         let blocks =
             blocks.map(|(name, bytes)| linker.block(self.sections[name], bytes, name == STRINGS));
         let blocks: Vec<_> = blocks.collect();
-        let outputs = [
+        let mut outputs = vec![
             (own, std::mem::take(&mut new.unit)),
             (lists, std::mem::take(&mut new.lists)),
         ];
+        let mut append = |name, output: Option<Output>| {
+            let id = self.sections.get(name).copied().unwrap_or(own);
+            outputs.extend(Some(id).zip(output));
+            id.start() + linker.output(id).bytes.len() as u64
+        };
+        let lines_start = append(LINES, new.lines.take());
+        let ranges_start = append(
+            ranges::section_name(new.source),
+            Some(std::mem::take(&mut new.ranges)),
+        );
         for (section, mut output) in outputs {
             for (at, pending) in std::mem::take(&mut output.pending) {
                 let (kind, target) = match pending {
                     Pending::Address(address) => (Relocation::ABSOLUTE_64, address),
                     Pending::List(offset) => (Relocation::ABSOLUTE_32, lists_start + offset),
+                    Pending::Ranges(offset) => (Relocation::ABSOLUTE_32, ranges_start + offset),
+                    Pending::Lines => (Relocation::ABSOLUTE_32, lines_start),
                     Pending::InBlock(number, offset) => {
                         (Relocation::ABSOLUTE_32, blocks[number] + offset)
                     }

@@ -13,7 +13,9 @@ mod lists;
 mod moves;
 mod object;
 mod output;
+mod ranges;
 mod references;
+mod rows;
 mod tree;
 mod unsplit;
 
@@ -52,7 +54,11 @@ pub(super) fn rewrite(
         .filter(|unit| signatures.insert(described_type(&unit.gimli().header).map(|it| it.0)));
     let units = info.units().filter(|it| it.is_split() || is_edited(it));
     let units: Vec<_> = units.chain(types).collect();
-    let layout = Layout::prepare(&mut elf, info, &units)?;
+    let layout = Layout::prepare(&mut elf, info, &units, |unit| {
+        edits
+            .get(&unit.index)
+            .is_some_and(|it| !it.lines.scopes.is_empty())
+    })?;
     let no_edits = Edits::default();
     let written = units.par_iter().map(|&unit| {
         let edits = edits.get(&unit.index).unwrap_or(&no_edits);

@@ -34,6 +34,10 @@ pub enum Pending {
     Address(Address),
     /// An offset into the unit's new location lists.
     List(u64),
+    /// An offset into the unit's new range lists.
+    Ranges(u64),
+    /// The offset of the unit's new line table.
+    Lines,
     /// An offset into one of the blocks that the unit needs in other sections, by its number.
     InBlock(usize, u64),
     InUnit(Label),

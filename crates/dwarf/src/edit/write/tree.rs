@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use gimli::{AttributeValue, DwAt, DwForm, DwTag, Section};
 use hashbrown::HashMap;
@@ -14,7 +15,7 @@ use super::entries::{Attribute, Entries, Entry};
 use super::lists::{ListReference, Lists};
 use super::moves::new_offset;
 use super::output::{Label, Old, Output, Pending, padded_leb};
-use super::{REPAIRED, unsplit};
+use super::{REPAIRED, ranges, rows, unsplit};
 use crate::Error;
 use crate::debug_info::{Unit, described_type};
 use crate::edit::expression::{Reference, unsigned};
@@ -42,12 +43,17 @@ pub struct OldBytes<'a> {
     pub unit: Old<'a>,
     /// The section of location lists, if it is to be replaced.
     pub lists: Option<Old<'a>>,
+    /// From the unit's line table on.
+    pub lines: Old<'a>,
 }
 
 pub struct Written<'a> {
     pub source: Unit<'a>,
     pub unit: Output,
     pub lists: Output,
+    pub ranges: Output,
+    /// Its line table, if that changes.
+    pub lines: Option<Output>,
     /// What the unit needs in other sections. Units share equal blocks.
     pub blocks: Vec<Block<'a>>,
     /// The old and the new offset of each entry, sorted.
@@ -66,6 +72,8 @@ struct Writer<'a, 'file> {
     /// By the entry that gets them as children.
     new_variables: HashMap<EntryId, Vec<(EntryId, &'a NewLocation)>>,
     new_calls: HashMap<EntryId, Vec<&'a NewCallSite>>,
+    new_blocks: HashMap<EntryId, Vec<&'a Range<Address>>>,
+    new_ranges: HashMap<EntryId, &'a [Range<Address>]>,
     fully_described: BTreeSet<EntryId>,
     lists: Lists<'a>,
     written: Written<'file>,
@@ -90,12 +98,18 @@ pub fn write<'file>(
         relocated: HashMap::new(),
         new_variables: HashMap::new(),
         new_calls: HashMap::new(),
+        new_blocks: HashMap::new(),
+        new_ranges: HashMap::new(),
         fully_described: edits.fully_described.iter().copied().collect(),
         lists: Lists::new(&entries, old.lists),
         written: Written {
             source: unit,
             unit: Output::default(),
             lists: Output::default(),
+            ranges: Output::default(),
+            lines: (!edits.lines.rows.is_empty())
+                .then(|| rows::write(unit, &edits.lines.rows, old.lines))
+                .flatten(),
             // The abbreviations are the first, once they are known.
             blocks: vec![Block::default()],
             entries: Vec::with_capacity(entries.all.len()),
@@ -126,6 +140,15 @@ pub fn write<'file>(
             .entry(call.function)
             .or_default()
             .push(call);
+    }
+    // The scopes change only together with the rows.
+    if writer.written.lines.is_some() || edits.lines.rows.is_empty() {
+        writer
+            .new_ranges
+            .extend(edits.lines.scopes.iter().map(|it| (it.0, &it.1[..])));
+        for (parent, code) in &edits.lines.blocks {
+            writer.new_blocks.entry(*parent).or_default().push(code);
+        }
     }
     writer.unit()?;
     writer.abbreviations.push(0);
@@ -231,6 +254,7 @@ impl<'a, 'file> Writer<'a, 'file> {
     fn gains_children(&self, id: EntryId) -> bool {
         self.new_variables.contains_key(&id)
             || self.new_calls.contains_key(&id)
+            || self.new_blocks.contains_key(&id)
             || self.edits.arguments.contains_key(&id)
     }
 
@@ -246,11 +270,26 @@ impl<'a, 'file> Writer<'a, 'file> {
         if location.is_some() {
             replaced.extend([gimli::DW_AT_location, gimli::DW_AT_const_value]);
         }
+        if let Some(&code) = self.new_ranges.get(&entry.id) {
+            replaced.extend([
+                gimli::DW_AT_low_pc,
+                gimli::DW_AT_high_pc,
+                gimli::DW_AT_ranges,
+            ]);
+            self.code(code);
+        }
         if entry.depth == 0 && !unit.is_type_unit() {
+            if self.written.lines.is_some() {
+                replaced.push(gimli::DW_AT_stmt_list);
+                (self.attribute(gimli::DW_AT_stmt_list, gimli::DW_FORM_sec_offset))
+                    .word(Pending::Lines);
+            }
             self.flag(REPAIRED);
             if unit.is_split() {
                 for attribute in Entries::skeleton(unit).map_err(|cause| unit.damaged(cause))? {
-                    if !ONLY_WHEN_SPLIT.contains(&attribute.name) {
+                    if !ONLY_WHEN_SPLIT.contains(&attribute.name)
+                        && !replaced.contains(&attribute.name)
+                    {
                         self.copy_bytes(&attribute, self.old.unit)?;
                         replaced.push(attribute.name);
                     }
@@ -410,6 +449,9 @@ impl<'a, 'file> Writer<'a, 'file> {
                 .bytes
                 .extend((!block.variables.is_empty()).then_some(0));
         }
+        for code in self.new_blocks.remove(&id).unwrap_or_default() {
+            self.block(code);
+        }
         for call in self.new_calls.remove(&id).unwrap_or_default() {
             self.call_site(call);
         }
@@ -418,6 +460,32 @@ impl<'a, 'file> Writer<'a, 'file> {
             self.declarations();
             self.base_types();
         }
+        self.written.unit.bytes.push(0);
+    }
+
+    fn code(&mut self, code: &[Range<Address>]) {
+        if let [only] = code {
+            (self.attribute(gimli::DW_AT_low_pc, gimli::DW_FORM_addr)).address(only.start);
+            let values = self.attribute(gimli::DW_AT_high_pc, gimli::DW_FORM_udata);
+            return unsigned(&mut values.bytes, only.end - only.start);
+        }
+        let list = ranges::add(&mut self.written.ranges, self.entries.is_dwarf_5(), code);
+        (self.attribute(gimli::DW_AT_ranges, gimli::DW_FORM_sec_offset))
+            .word(Pending::Ranges(list));
+    }
+
+    /// gdb ignores a block that declares nothing, and lists no types among the locals.
+    fn block(&mut self, code: &Range<Address>) {
+        self.begin(None, gimli::DW_TAG_lexical_block, true);
+        self.code(std::slice::from_ref(code));
+        self.end();
+        self.begin(None, gimli::DW_TAG_typedef, false);
+        (self
+            .attribute(gimli::DW_AT_name, gimli::DW_FORM_string)
+            .bytes)
+            .extend(b"__copy\0");
+        self.flag(gimli::DW_AT_artificial);
+        self.end();
         self.written.unit.bytes.push(0);
     }
 

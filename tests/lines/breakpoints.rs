@@ -1,0 +1,170 @@
+//! Where gdb stops for a line, and how often.
+
+use dbgkeep_testkit::Scratch;
+
+use crate::{json, run, scratch_with};
+
+/// How often a breakpoint is hit. `None` if gdb puts it on another line.
+fn hits(scratch: &Scratch, program: &str, file: &str, line: u32) -> Option<u32> {
+    let place = format!("{file}:{line}");
+    let printed = scratch.gdb(
+        program,
+        &[
+            &format!("break {place}"),
+            "ignore 1 999",
+            "run",
+            "info breakpoints",
+        ],
+    );
+    let (_, table) = printed
+        .split_once("Enb Address")
+        .unwrap_or_else(|| panic!("{printed}"));
+    let count = table
+        .split_once("already hit ")
+        .map(|it| it.1.split(' ').next().unwrap().parse().unwrap());
+    table
+        .contains(&format!("{place}\n"))
+        .then(|| count.unwrap_or(0))
+}
+
+#[test]
+fn a_line_that_is_only_an_inlined_call_stops_before_it() {
+    let scratch = scratch_with(&["lines/inputs/inlined_call.c"]);
+    run(
+        &scratch,
+        "dbgkeep cc --strict clang-22 -g -O2 inlined_call.c",
+    );
+    let printed = scratch.gdb(
+        "a.out",
+        &["break inlined_call.c:11", "run", "bt", "print port"],
+    );
+    for expected in [
+        "put (byte=7) at inlined_call.c:6",
+        "at inlined_call.c:11",
+        "$1 = 66",
+    ] {
+        assert!(printed.contains(expected), "{printed}");
+    }
+    assert_eq!(hits(&scratch, "a.out", "inlined_call.c", 6), Some(2));
+}
+
+#[test]
+fn each_copy_of_a_line_stops_once_after_cc_and_after_repair() {
+    let scratch = scratch_with(&["lines/inputs/copies.c", "lines/inputs/header.h"]);
+    for flags in [
+        "-gdwarf-5",
+        "-gdwarf-4 -ffunction-sections -Wl,--gc-sections",
+        "-g -gsplit-dwarf -flto -fuse-ld=lld",
+    ] {
+        let compile = format!("clang-22 {flags} -O2 copies.c -o");
+        run(&scratch, &format!("{compile} stock"));
+        run(&scratch, &format!("dbgkeep cc --strict {compile} launched"));
+        run(
+            &scratch,
+            &format!("dbgkeep repair stock -o repaired -- {compile} stock"),
+        );
+        let counts = |program| [11, 15, 18].map(|line| hits(&scratch, program, "copies.c", line));
+        assert_eq!(counts("stock"), [Some(1), None, None], "{flags}");
+        for program in ["launched", "repaired"] {
+            assert_eq!(
+                counts(program),
+                [Some(4), Some(5), Some(1)],
+                "{flags} {program}"
+            );
+            assert_eq!(
+                hits(&scratch, program, "header.h", 2),
+                Some(5),
+                "{flags} {program}"
+            );
+            let verified = run(
+                &scratch,
+                &format!("llvm-dwarfdump-22 --verify --debug-info --debug-line {program}"),
+            );
+            assert!(verified.contains("No errors"), "{verified}");
+        }
+    }
+    let printed = scratch.gdb(
+        "repaired",
+        &[
+            "break copies.c:15",
+            "run",
+            "continue",
+            "info locals",
+            "frame",
+        ],
+    );
+    assert!(
+        printed.contains("round = 1")
+            && printed.contains("main () at copies.c:15")
+            && !printed.contains("__copy"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn hoisted_code_does_not_stop_on_a_line_that_does_not_run() {
+    let scratch = scratch_with(&["lines/inputs/hoisted.c"]);
+    run(&scratch, "clang-22 -g hoisted.c -o reference");
+    run(&scratch, "clang-22 -g -O2 hoisted.c -o stock");
+    run(
+        &scratch,
+        "dbgkeep cc --strict clang-22 -g -O2 hoisted.c -o repaired",
+    );
+    assert_eq!(
+        ["stock", "repaired"].map(|it| hits(&scratch, it, "hoisted.c", 8)),
+        [Some(1), Some(0)]
+    );
+    let strays = |program| {
+        json(
+            &scratch,
+            &format!("validate --lines {program} --against reference"),
+        )["never_run"]
+            .clone()
+    };
+    assert_eq!(strays("stock")[0]["line"], 8);
+    assert_eq!(strays("repaired"), serde_json::json!([]));
+}
+
+#[test]
+fn validate_and_coverage_count_what_gdb_does() {
+    let scratch = scratch_with(&["lines/inputs/copies.c", "lines/inputs/header.h"]);
+    run(&scratch, "clang-22 -g copies.c -o reference");
+    run(&scratch, "clang-22 -g -O2 copies.c -o stock");
+    run(
+        &scratch,
+        "dbgkeep cc --strict clang-22 -g -O2 copies.c -o repaired",
+    );
+    let listed = |program, key: &str, line: u32| {
+        let result = json(
+            &scratch,
+            &format!("validate --lines {program} --against reference"),
+        );
+        result[key]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["line"] == line)
+            .map(|it| {
+                (
+                    it["hits"].as_u64().unwrap(),
+                    it["expected"].as_u64().unwrap(),
+                )
+            })
+    };
+    assert_eq!(listed("stock", "other_hits", 11), Some((1, 4)));
+    assert_eq!(listed("stock", "without_breakpoint", 15), Some((0, 5)));
+    assert_eq!(
+        (
+            listed("repaired", "other_hits", 11),
+            listed("repaired", "without_breakpoint", 15)
+        ),
+        (None, None)
+    );
+    let [stock, repaired] = ["stock", "repaired"]
+        .map(|it| json(&scratch, &format!("coverage --lines {it}"))["line_table"].clone());
+    assert_eq!(stock["instructions"], repaired["instructions"]);
+    assert!(
+        stock["lines_without_breakpoint"].as_u64() > repaired["lines_without_breakpoint"].as_u64(),
+        "{stock} {repaired}"
+    );
+}
