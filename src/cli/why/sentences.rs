@@ -18,7 +18,7 @@ pub fn explanation(cause: &Cause, name: &str, file: &str) -> Option<String> {
     Some(match cause {
         Cause::Unknown(_) => return None,
         // The program may well still compute the value.
-        Cause::Pass(pass, Loss::Records(Unavailable::Killed)) if pass.stage == Stage::Machine => format!("{} found no register or constant to describe `{name}` by, and marked the variable unavailable.", pass.name),
+        Cause::Pass(pass, Loss::Records(Unavailable::Killed)) if pass.stage == Stage::Machine => format!("{} had no way to describe the value of `{name}` in machine code, and marked the variable unavailable.", pass.name),
         Cause::Pass(pass, loss) if pass.stage != Stage::FrontEnd => deed(*loss, name, &pass.name),
         Cause::Pass(_, Loss::LineGone | Loss::CallWithoutLine) => {
             "The line has code without optimisation, but the front end hands none to LLVM: it removed the code, \

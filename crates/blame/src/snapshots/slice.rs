@@ -56,7 +56,7 @@ fn cut(whole: &Module, kept: &HashSet<GlobalId>, needed: &HashSet<GlobalId>) -> 
     for (id, global) in whole.globals() {
         if !needed.contains(&id) {
             module.remove_global(id);
-        } else if !kept.contains(&id) && global.as_variable().is_none() {
+        } else if !kept.contains(&through_alias(whole, id)) && global.as_variable().is_none() {
             declare(&mut module, id);
         }
     }
@@ -74,9 +74,20 @@ fn cut(whole: &Module, kept: &HashSet<GlobalId>, needed: &HashSet<GlobalId>) -> 
 
 /// The functions with a body that `function` calls or takes the address of.
 pub(crate) fn callees(module: &Module, function: GlobalId) -> Vec<GlobalId> {
-    let mut found = references(module, function);
-    found.retain(|&id| module.body(id).is_some());
-    found
+    let named = references(module, function).into_iter();
+    let found = named.map(|id| through_alias(module, id));
+    found.filter(|&id| module.body(id).is_some()).collect()
+}
+
+/// clang calls a constructor by an alias, which the optimiser resolves before it inlines.
+fn through_alias(module: &Module, id: GlobalId) -> GlobalId {
+    match module.global(id).kind {
+        GlobalKind::Alias { aliasee } => match module.constant(aliasee).kind {
+            ConstantKind::Global(target) => target,
+            _ => id,
+        },
+        _ => id,
+    }
 }
 
 /// `functions`, and the callees that must have been inlined since they have no code of their own.

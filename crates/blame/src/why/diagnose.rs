@@ -268,6 +268,10 @@ impl<'a> Diagnoser<'a> {
                         blame.cause = Cause::Unknown(Reason::NoSnapshot)
                     }
                     Cause::NoPlace(whereabouts) => {
+                        // The user's code may have neither these instructions nor these registers.
+                        if !checked.has_stock_code {
+                            (whereabouts.overwrite, whereabouts.spill_slot) = (None, None);
+                        }
                         whereabouts.is_entry_value = observation.depends_on_caller();
                         whereabouts
                             .need
