@@ -85,6 +85,22 @@ fn type_units_come_in_from_split_files_and_packages() {
 }
 
 #[test]
+fn link_time_optimisation_may_leave_a_constructor_only_its_alias() {
+    let scratch = Scratch::new();
+    let class = "struct Sum { long total; Sum(long, long); };\nvoid note(long);\nextern volatile long in;\n";
+    scratch.write("a.cc", format!("{class}__attribute__((noinline)) Sum::Sum(long a, long b) {{\n  long net = a + 15 + b;\n  note(1);\n  total = net + in + 4;\n}}\n"));
+    scratch.write("b.cc", format!("{class}volatile long in = 2;\n__attribute__((noinline)) void note(long v) {{ in = v; }}\nint main() {{ return !Sum(in, in).total; }}\n"));
+    let build = format!("clang++-22 -g -O2 -flto {LLD} a.cc b.cc -o app");
+    succeeds(&scratch, &build);
+    assert_eq!(
+        repair(&scratch, &format!("app --in-place -- {build}"))["skipped_functions"],
+        0
+    );
+    let said = scratch.gdb("app", &IN_INVOICE);
+    assert!(said.contains("net = 19"), "{said}");
+}
+
+#[test]
 fn a_shared_library_keeps_the_units_of_other_compilers() {
     let scratch = project();
     // gcc describes `p` by the offset of the entry of `x`, and its unit moves.

@@ -9,7 +9,7 @@ use dbgkeep_driver::compile::{self, Compile, CompileError, Family, Product, Role
 use dbgkeep_driver::project::records;
 use dbgkeep_driver::{llvm_tools, scratch, stamps};
 use dbgkeep_dwarf::CompileUnit;
-use dbgkeep_ir::{Field, Linkage, Module};
+use dbgkeep_ir::{Field, GlobalKind, Linkage, Module};
 use serde::{Deserialize, Serialize};
 
 use super::Absence;
@@ -31,6 +31,8 @@ pub struct FrontEnd {
     /// rustc's name for the crate, with its hash.
     pub crate_id: Option<String>,
     pub definitions: Vec<Definition>,
+    /// Each public alias with the function that it names, as C++ has for constructors.
+    pub aliases: Vec<(String, String)>,
     #[serde(skip)]
     path: PathBuf,
 }
@@ -108,6 +110,7 @@ impl Job<'_> {
                 .map(str::to_owned),
             producer: origin.producer,
             definitions: definitions(&module),
+            aliases: aliases(&module),
             path,
         };
         let json = serde_json::to_vec(&front_end).map_err(Absence::failed)?;
@@ -244,5 +247,20 @@ fn definitions(module: &Module) -> Vec<Definition> {
         is_local: global.has_local_linkage(),
         is_strong: matches!(global.linkage, None | Some(Linkage::External)),
     })
+    .collect()
+}
+
+fn aliases(module: &Module) -> Vec<(String, String)> {
+    let name = |id| String::from_utf8_lossy(module.global_name(id)).into_owned();
+    let strong = module
+        .globals()
+        .filter(|it| matches!(it.1.linkage, None | Some(Linkage::External)));
+    let named = strong.filter_map(|(id, global)| match global.kind {
+        GlobalKind::Alias { aliasee } => Some((id, module.as_global(aliasee)?)),
+        _ => None,
+    });
+    (named
+        .filter(|it| module.body(it.1).is_some())
+        .map(|it| (name(it.0), name(it.1))))
     .collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use dbgkeep_dwarf::edit::Unit;
-use dbgkeep_ir::{GlobalId, Import, Linkage, Module};
+use dbgkeep_ir::{Global, GlobalId, GlobalKind, Import, Linkage, Module};
 use dbgkeep_repair::is_rust_symbol;
 use hashbrown::{HashMap, HashSet};
 
@@ -21,6 +21,8 @@ const MAX_NAMESAKES: usize = 4;
 pub struct Index<'a> {
     library: &'a Library,
     definitions: HashMap<&'a [u8], Vec<(JobId, &'a Definition)>>,
+    /// For each alias, the function that it names.
+    aliasees: HashMap<&'a [u8], &'a [u8]>,
     /// Of all the modules.
     pub digests: HashSet<u64>,
 }
@@ -38,8 +40,13 @@ impl<'a> Index<'a> {
     /// The front ends of `jobs` have run.
     pub fn new(library: &'a Library, jobs: impl IntoIterator<Item = JobId>) -> Self {
         let mut definitions = HashMap::<_, Vec<_>>::new();
-        let mut digests = HashSet::new();
+        let (mut digests, mut aliasees) = (HashSet::new(), HashMap::new());
         for id in jobs {
+            let aliases = library
+                .front_end(id, "")
+                .into_iter()
+                .flat_map(|it| &it.aliases);
+            aliasees.extend(aliases.map(|it| (it.0.as_bytes(), it.1.as_bytes())));
             digests.extend(library.digest(id));
             for definition in library
                 .front_end(id, "")
@@ -55,6 +62,7 @@ impl<'a> Index<'a> {
         Self {
             library,
             definitions,
+            aliasees,
             digests,
         }
     }
@@ -99,6 +107,11 @@ impl<'a> Index<'a> {
             .filter_map(|it| Some(&it.inlined.as_ref()?.linkage_name[..]))
             .collect();
         importer.finish(&inlined)?;
+        for &job in importer.imports.keys() {
+            for (alias, aliasee) in &self.library.front_end(job, "")?.aliases {
+                define_alias(&mut importer.module, alias.as_bytes(), aliasee.as_bytes());
+            }
+        }
         Ok((importer.module, importer.imports.into_keys().collect()))
     }
 
@@ -151,6 +164,12 @@ impl Importer<'_> {
             }
             for callee in body.insts().filter_map(|it| body.call(&from, it)?.function) {
                 let name = from.global_name(callee);
+                let aliasee = self
+                    .index
+                    .aliasees
+                    .get(name)
+                    .filter(|_| !from.global(callee).has_local_linkage());
+                let name = aliasee.copied().unwrap_or(name);
                 let is_final = from.body(callee).is_some()
                     && !matches!(
                         from.global(callee).linkage,
@@ -170,4 +189,28 @@ impl Importer<'_> {
         }
         Ok(())
     }
+}
+
+/// Makes an alias a copy of its function. Calls name the alias, and the optimiser may leave only that symbol.
+fn define_alias(module: &mut Module, alias: &[u8], aliasee: &[u8]) -> Option<()> {
+    let function = module
+        .find_global(aliasee)
+        .filter(|&it| module.body(it).is_some())?;
+    let Global {
+        kind,
+        value_type,
+        attachments,
+        ..
+    } = module.global(function).clone();
+    let id = module.find_global(alias).unwrap_or_else(|| {
+        let name = module.add_symbol(alias);
+        module.add_global(Global::new(
+            name,
+            value_type,
+            GlobalKind::Function(Default::default()),
+        ))
+    });
+    let global = module.global_mut(id);
+    (global.kind, global.value_type, global.attachments) = (kind, value_type, attachments);
+    Some(())
 }
