@@ -20,6 +20,7 @@ const CSMITH: &str = "--no-argc --max-funcs 3 --max-expr-complexity 4 --max-arra
 struct Counts {
     programs: usize,
     samples: usize,
+    stock_right: usize,
     gained: usize,
     corrected: usize,
     withdrawn: usize,
@@ -29,6 +30,8 @@ struct Counts {
     excused_in_stock: usize,
     stock_wrong: usize,
     our_wrong: usize,
+    /// Of the wrong values, those in calling frames: the stock build's, then ours.
+    wrong_in_calling_frames: [usize; 2],
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -114,6 +117,7 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
             continue;
         };
         counts.samples += 1;
+        counts.stock_right += usize::from(was > Verdict::Missing);
         match (was, sample.verdict) {
             (was, now) if was == now => {}
             (Verdict::Wrong, Verdict::Missing) => counts.withdrawn += 1,
@@ -139,14 +143,15 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
             }
         }
     }
-    let wrong = |run: &Validation| {
-        run.samples
-            .iter()
-            .filter(|it| it.verdict == Verdict::Wrong)
-            .count()
+    let wrong = |run: &Validation, is_counted: fn(&Sample) -> bool| {
+        let all = run.samples.iter().filter(|it| it.verdict == Verdict::Wrong);
+        all.filter(|it| is_counted(it)).count()
     };
-    counts.stock_wrong += wrong(stock);
-    counts.our_wrong += wrong(ours);
+    for (count, run) in counts.wrong_in_calling_frames.iter_mut().zip([stock, ours]) {
+        *count += wrong(run, |it| it.is_calling_frame);
+    }
+    counts.stock_wrong += wrong(stock, |_| true);
+    counts.our_wrong += wrong(ours, |_| true);
 }
 
 const C: Language = Language {
@@ -229,7 +234,7 @@ fn admit(language: &Language, seeds: Range<u64>) {
             &judge(&ours, &reference),
             &mut counts,
         );
-        println!("up to seed {seed}: {counts:?}");
+        println!("{} up to seed {seed}: {counts:?}", language.extension);
     }
     assert!(counts.gained > 0 && counts.newly_wrong == 0, "{counts:?}");
     assert!(counts.our_wrong <= counts.stock_wrong, "{counts:?}");
