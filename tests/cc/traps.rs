@@ -88,6 +88,12 @@ fn a_value_is_not_read_from_a_place_that_may_have_changed() {
 }
 
 #[test]
+fn a_push_in_the_prologue_is_not_taken_for_a_store_to_a_variable() {
+    let trap = Trap::new("pushed_for_room.c").repaired(&format!("{CLANG} -o program"));
+    assert_right_or_missing(trap.print(&["break *fill", "run", "up"], "cell"), "3");
+}
+
+#[test]
 fn a_constant_is_read_where_the_linker_has_moved_it() {
     let trap = Trap::new("merged_constants.c").stock("clang-22 -O2 -DOTHER -c -o other.o");
     let trap = trap.repaired(&format!("{CLANG} -o program other.o"));

@@ -200,15 +200,21 @@ fn the_target_of_an_implicit_pointer_has_an_entry_even_without_a_location() {
     admit(&CPP, 9107..9108);
 }
 
+const RUST: Language = Language {
+    extension: "rs",
+    compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
+    levels: ["-Copt-level=0", "-Copt-level=2"],
+    program: |_, seed| generate::rust::program(seed),
+};
+
 #[test]
 fn generated_rust_does_so_too() {
-    let language = Language {
-        extension: "rs",
-        compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
-        levels: ["-Copt-level=0", "-Copt-level=2"],
-        program: |_, seed| generate::rust::program(seed),
-    };
-    admit(&language, seeds(2));
+    admit(&RUST, seeds(2));
+}
+
+#[test]
+fn a_pointer_to_a_local_that_no_callee_sees_needs_its_stores() {
+    admit(&RUST, 30016..30017);
 }
 
 fn seeds(usual_count: u64) -> Range<u64> {

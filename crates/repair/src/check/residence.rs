@@ -170,7 +170,10 @@ impl<'r, 'a> Residences<'r, 'a> {
             let previous = code.before(id).next().filter(|&it| !code.makes_call(it));
             let run = previous.map_or(id, |it| all.runs[it]);
             all.runs.push(run);
-            if let Some((address, bytes)) = written_by(terms, relation.analysis, id) {
+            // A prologue may make room for a variable by pushing any register.
+            if let Some((address, bytes)) = written_by(terms, relation.analysis, id)
+                && (relation.analysis.machine.has_frame[id] || !is_in_frame(terms, address))
+            {
                 (all.stores.entry(run).or_default()).push((id, Place::of(terms, address), bytes));
             }
             for point in relation
@@ -275,6 +278,12 @@ impl<'r, 'a> Residences<'r, 'a> {
                 && source.memory.written.contains_key(&target)
                 && !memory.is_read(terms, id, target);
         };
+        if !object.has_escaped {
+            // No callee looks at it, so the code may have left out any store.
+            let (points, bytes) = (self.relation.points(id), bytes.unwrap_or(1));
+            let mut cells = points.flat_map(|it| it.state.overlapping(target, bytes));
+            return cells.any(|it| !memory.is_held(terms, id, it.place, it.value, it.bytes));
+        }
         let extent = Extent {
             start: Place {
                 offset: 0,
@@ -282,10 +291,9 @@ impl<'r, 'a> Residences<'r, 'a> {
             },
             bytes: object.size_bytes,
         };
-        let is_followed = object.has_escaped && extent.bytes > 0;
         let Some(address) = memory
             .translate(terms, id, target.base)
-            .filter(|_| is_followed)
+            .filter(|_| extent.bytes > 0)
         else {
             return false;
         };

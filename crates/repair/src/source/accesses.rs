@@ -54,8 +54,8 @@ impl Runner<'_> {
         let Some(Leaf::Global(id)) = terms.as_leaf(place.base) else {
             return None;
         };
-        let global =
-            Some(self.module.global(id)).filter(|it| it.has_local_linkage() && bits % 8 == 0)?;
+        let global = Some(self.module.global(id))
+            .filter(|it| it.has_local_linkage() && bits.is_multiple_of(8))?;
         let initializer = global
             .as_variable()
             .filter(|it| it.is_constant)?

@@ -160,7 +160,7 @@ impl<'a> Expansion<'a> {
     pub fn is_landing_pad(&self, node: NodeId) -> bool {
         let Node { frame, items, .. } = &self.nodes[node];
         let mut insts = items.iter().filter_map(|it| it.as_inst());
-        insts.any(|it| matches!(self.frames[*frame].body[it].op, Op::LandingPad { .. }))
+        insts.any(|it| matches!(self.frames[*frame].body[it].op, Op::LandingPad))
     }
 
     pub fn entry_of(&self, frame: FrameId) -> Option<NodeId> {
