@@ -41,6 +41,10 @@ class Clang:
     def compiler(self) -> str:
         return "clang-22" if self.main.suffix == ".c" else "clang++-22"
 
+    def files(self, source: Path) -> list[Path]:
+        library = (file for pattern in self.patterns for file in sorted((source / "library").glob(pattern)))
+        return [source / self.main.name, *library]
+
     def fetch(self, source: Path) -> None:
         for file in self.inputs():
             shutil.copy(file, source)

@@ -1,5 +1,6 @@
 //! The command line: arguments, dispatch and exit codes.
 
+mod builds;
 mod cc;
 mod check;
 mod compile_args;
@@ -24,6 +25,7 @@ mod rules;
 mod source;
 mod stored;
 mod validate;
+mod watch;
 mod why;
 
 use std::io;
@@ -62,6 +64,7 @@ struct Cli {
 enum Command {
     Why(why::Args),
     Debug(debug::Args),
+    Watch(watch::Args),
     Losses(losses::Args),
     Repair(repair::Args),
     Cc(cc::Args),
@@ -81,6 +84,15 @@ enum Command {
 pub fn main() -> ExitCode {
     if let Some(status) = dbgkeep_driver::project::record_if_wrapper() {
         return status;
+    }
+    if let Some(served) = debug::serve_if_asked() {
+        return served.map_or_else(
+            |error| {
+                output::report_error(&error);
+                ExitCode::FAILURE
+            },
+            |()| ExitCode::SUCCESS,
+        );
     }
     let words = cc::with_subcommand(std::env::args_os().collect(), &Cli::command());
     let outcome = run(Cli::parse_from(words)).unwrap_or_else(|error| {
@@ -113,6 +125,7 @@ fn run(cli: Cli) -> anyhow::Result<Outcome> {
         .build_global()?;
     match cli.command {
         Command::Why(args) => why::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Losses(args) => losses::run(args),
         Command::Cc(_) | Command::Debug(_) => unreachable!("these have returned above"),
         Command::Repair(args) => repair::run(args),

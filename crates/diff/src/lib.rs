@@ -16,6 +16,7 @@ mod wrong;
 use dbgkeep_ir::{GlobalId, Module};
 use rayon::prelude::*;
 
+pub use interpret::compute;
 use pair::{Pair, counterpart};
 pub use report::{Change, Deletion, Diff, Evidence, Fault};
 

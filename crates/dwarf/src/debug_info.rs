@@ -10,11 +10,12 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::allowance::Allowance;
-use crate::entry::{Entry, EntryId};
+use crate::entry::Entry;
 use crate::error::UnitError;
 use crate::file::{Architecture, Bytes, ElfFile, Files, Symbol};
 use crate::source::{CallGraph, LineTable, Tree};
 use crate::state::Unwinder;
+use crate::types::Definitions;
 use crate::{Error, Reader};
 
 dbgkeep_ir::ids! {
@@ -33,7 +34,7 @@ pub struct DebugInfo {
     pub(crate) unwinder: Unwinder,
     pub(crate) call_graph: CallGraph,
     /// For each type that is only declared, where another unit defines it.
-    pub(crate) definitions: OnceLock<HashMap<EntryId, (UnitId, gimli::UnitOffset)>>,
+    pub(crate) definitions: OnceLock<Definitions>,
 }
 
 self_cell::self_cell!(

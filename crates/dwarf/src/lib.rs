@@ -27,15 +27,18 @@ mod types;
 pub use debug_info::DebugInfo;
 pub use entry::demangle;
 pub use error::Error;
-pub use file::{Architecture, Export, Segments, Symbol, ThreadLocalSegment, path_by_build_id};
+pub use file::{
+    Architecture, Definition, DefinitionKind, Export, Segments, SlotTarget, Symbol,
+    ThreadLocalSegment, path_by_build_id,
+};
 pub use source::{
     Availability, CompileUnit, Frame, Global, LineRow, Location, Scope, SourcePosition, Variable,
-    is_standard_library, normalize,
+    is_standard_library, names_file, normalize,
 };
 pub use state::{Contents, Debugger, Machine, MachineFrame, ReadError, Reading};
 pub use types::{
-    AccessPath, Enum, Layout, Part, PartKind, PathError, PointerKind, Selection, Shape, Type,
-    Variant,
+    AccessPath, Enum, Layout, Part, PartKind, PathError, PathStep, PointerKind, Selection, Shape,
+    Type, Variant,
 };
 
 type Reader<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;

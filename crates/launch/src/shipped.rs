@@ -106,6 +106,11 @@ impl Shipped {
         }
     }
 
+    /// The module with a callee that [`Self::module_at`] left out, since it left no trace in the code.
+    pub fn module_defining(&self, name: &str) -> Option<Arc<Module>> {
+        self.library.module(self.library.definer(name)?).ok()
+    }
+
     /// The unoptimised IR of the function at an address, and of the calls that were inlined into it.
     /// A local that came from another module has [`dbgkeep_ir::Import::SUFFIX`] in its name.
     pub fn module_at(

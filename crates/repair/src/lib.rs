@@ -51,14 +51,16 @@ pub use binary::Binary;
 pub use gather::UnitRepair;
 pub use lines::{Activation, MergedCall, Origin, SourceFrame, Stack};
 pub use machine::Witness;
+pub use machine::{Slot, argument_slots};
 pub use memo::{Keys, Memo, Recalled};
 pub use object::{dump, repair};
 pub use report::{
     Evidence, EvidenceSet, Explanation, Gap, Obstacle, Options, ProofStep, ProvedPart, Report,
     Restatement, Skipped, Span, Stats, Verdict,
 };
+pub use signature::{Passing, signature};
 pub use sources::Sources;
 pub use statics::Statics;
-pub use symbol_name::is_rust as is_rust_symbol;
+pub use symbol_name::{is_rust as is_rust_symbol, original as original_symbol};
 pub use unmerge::separate_merged_variables;
 pub use vet::Objection;

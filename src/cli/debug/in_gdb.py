@@ -1,7 +1,11 @@
-"""Adds `why` to gdb, and the printers for Rust's types."""
+"""Adds `why` and `keep` to gdb, and the printers for Rust's types."""
 
+import os
 import re
+import socket
+import subprocess
 import sys
+import tempfile
 
 import gdb
 from question import ask, rust_support
@@ -74,6 +78,47 @@ class Why(gdb.Command):
         return found
 
 
+class Keep(gdb.Command):
+    """Keep the values of all frames of this backtrace, from the next run on.
+
+    Usage: keep"""
+
+    def __init__(self) -> None:
+        super().__init__("keep", gdb.COMMAND_DATA, gdb.COMPLETE_NONE)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        if gdb.selected_thread() is None:
+            raise gdb.GdbError("There is no backtrace to keep: run the program to its crash first.")
+        # Reading a register has gdb name the selected thread to the target.
+        gdb.execute("maintenance flush register-cache", to_string=True)
+        gdb.newest_frame().read_register("rax").fetch_lazy()
+        gdb.execute("monitor keep")
+
+
+def dbgkeep_connect() -> None:
+    """Has dbgkeep run the program, as a remote target on a socket in a private folder."""
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        path = os.path.join(folder, "socket")
+        listener.bind(path)
+        listener.listen(1)
+        server = [os.environ["DBGKEEP"], "gdbserver", f"--listening-fd={listener.fileno()}"]
+        dbgkeep_servers.append(subprocess.Popen(server, pass_fds=[listener.fileno()]))
+        gdb.set_parameter("sysroot", "/")
+        # A first breakpoint waits for a compile.
+        gdb.execute("set remotetimeout 3600")
+        gdb.execute(f"target extended-remote {path}", to_string=True)
+    Keep()
+    # Nothing in a core answers for kept values, so it needs the program's own debug info.
+    gdb.execute("define hook-core-file\npython dbgkeep_use_original()\nend")
+
+
+def dbgkeep_use_original() -> None:
+    quoted = re.sub(r"([\s'\"\\])", r"\\\1", os.environ["DBGKEEP_BINARY"])
+    gdb.execute(f"with confirm off -- file {quoted}", to_string=True)
+
+
+dbgkeep_servers: list[subprocess.Popen[bytes]] = []
 Why()
 # A Rust program names the script that loads its printers, and gdb finds that once it may.
 if rust_folder := rust_support():

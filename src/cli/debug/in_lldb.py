@@ -1,4 +1,4 @@
-"""Adds `why` to lldb, and the printers for Rust's types."""
+"""Adds `why` and `keep` to lldb, and the printers for Rust's types."""
 
 import json
 import os.path
@@ -35,6 +35,15 @@ def dbgkeep_why(
 
 
 lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep_why why")
+if "DBGKEEP_COPY" in os.environ:
+    # A first breakpoint waits for a compile.
+    lldb.debugger.HandleCommand("settings set plugin.process.gdb-remote.packet-timeout 3600")
+    # Around an object that only the source has, there may be bytes that cannot be read.
+    lldb.debugger.HandleCommand("settings set target.process.disable-memory-cache true")
+    lldb.debugger.HandleCommand(
+        "command alias -h 'Keep the values of all frames of this backtrace, from the next run on.' -- "
+        "keep process plugin packet monitor keep"
+    )
 if rust_folder := rust_support():
     for verb, name in (("command script import", "lldb_lookup.py"), ("command source -s true", "lldb_commands")):
         if os.path.exists(path := os.path.join(rust_folder, name)):

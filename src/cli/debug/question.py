@@ -6,6 +6,8 @@ import subprocess
 
 def ask(words: list[str], binary: str, address: int, is_return_address: bool, depth: int, options: list[str]) -> str:
     """Runs `dbgkeep why` for one frame. `words` are what the user typed after `why`."""
+    if os.path.realpath(binary) == os.path.realpath(os.environ.get("DBGKEEP_COPY", "")):
+        binary = os.environ["DBGKEEP_BINARY"]
     command = [os.environ.get("DBGKEEP", "dbgkeep"), "why", hex(address), "--binary", binary, "--inlined", str(depth)]
     command += ["--return-address"] * is_return_address + options
     if "DBGKEEP_BUILD" in os.environ and not {"-p", "--"} & set(words):

@@ -10,7 +10,7 @@ use super::{Halt, Step};
 /// Longer vectors and arrays are unknown as values.
 pub(super) const MOST_MEMBERS: u64 = 1 << 16;
 
-pub(super) type Typed = (TypeId, Val);
+pub type Typed = (TypeId, Val);
 
 pub(super) fn evaluate(
     module: &Module,
@@ -85,7 +85,7 @@ fn lanes(module: &Module, ty: TypeId) -> Option<usize> {
     }
 }
 
-pub(super) fn member_count(module: &Module, ty: TypeId) -> Option<usize> {
+pub fn member_count(module: &Module, ty: TypeId) -> Option<usize> {
     match *module.ty(ty) {
         Type::Array { length, .. } => (length <= MOST_MEMBERS).then_some(length as usize),
         _ => lanes(module, ty).or_else(|| Some(module.struct_body(ty)?.fields.len())),
@@ -93,7 +93,7 @@ pub(super) fn member_count(module: &Module, ty: TypeId) -> Option<usize> {
 }
 
 /// The bits of a scalar that is modelled.
-pub(super) fn width(module: &Module, ty: TypeId) -> Option<u32> {
+pub fn width(module: &Module, ty: TypeId) -> Option<u32> {
     match *module.ty(ty) {
         Type::Integer { bits } => Some(bits).filter(|&bits| bits <= 128),
         Type::Pointer { address_space, .. } => {

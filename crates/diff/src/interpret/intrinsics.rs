@@ -55,17 +55,22 @@ impl Machine<'_> {
             {
                 return Err(Halt::GaveUp);
             }
-            ([operation, b"with", b"overflow", ..], _) => {
-                return Ok(overflowing(module, operation, arguments).unwrap_or(Val::Unknown));
-            }
-            _ => {
-                return by_lanes(module, ty, arguments, |ty, arguments| {
-                    Ok(integer(module, &words, ty, arguments).into())
-                });
-            }
+            _ => return Ok(pure_intrinsic(module, &words, ty, arguments)),
         }
         Ok(Val::Unknown)
     }
+}
+
+/// An intrinsic that only computes with integers. `words` are the parts of its name after `llvm.`.
+pub fn pure_intrinsic(module: &Module, words: &[&[u8]], ty: TypeId, arguments: &[Typed]) -> Val {
+    let result = match words {
+        [operation, b"with", b"overflow", ..] => overflowing(module, operation, arguments),
+        _ => by_lanes(module, ty, arguments, |ty, arguments| {
+            Ok(integer(module, words, ty, arguments).into())
+        })
+        .ok(),
+    };
+    result.unwrap_or(Val::Unknown)
 }
 
 /// `operation` is `uadd`, `smul` or the like.
@@ -96,6 +101,8 @@ fn integer(module: &Module, words: &[&[u8]], ty: TypeId, arguments: &[Typed]) ->
         .map(|argument| argument.1.known())
         .collect::<Option<_>>()?;
     let as_signed = |&bits: &u128| signed(bits, width);
+    let largest = (mask(width) >> 1) as i128;
+    let clamp = |number: i128| number.clamp(-largest - 1, largest) as u128;
     let result = match (words, &values[..]) {
         ([b"umin", ..], &[a, b]) => a.min(b),
         ([b"umax", ..], &[a, b]) => a.max(b),
@@ -103,6 +110,13 @@ fn integer(module: &Module, words: &[&[u8]], ty: TypeId, arguments: &[Typed]) ->
         ([b"smax", ..], &[a, b]) => std::cmp::max_by_key(a, b, as_signed),
         ([b"uadd", b"sat", ..], &[a, b]) => a.saturating_add(b).min(mask(width)),
         ([b"usub", b"sat", ..], &[a, b]) => a.saturating_sub(b),
+        ([b"sadd", b"sat", ..], &[a, b]) => clamp(as_signed(&a).saturating_add(as_signed(&b))),
+        ([b"ssub", b"sat", ..], &[a, b]) => clamp(as_signed(&a).saturating_sub(as_signed(&b))),
+        ([b"ucmp", ..], &[a, b]) => a.cmp(&b) as i128 as u128,
+        ([b"scmp", ..], &[a, b]) => {
+            let from = self::width(module, arguments[0].0)?;
+            signed(a, from).cmp(&signed(b, from)) as i128 as u128
+        }
         ([b"abs", ..], &[a, is_poison]) if is_poison == 0 || a != 1 << (width - 1) => {
             signed(a, width).unsigned_abs()
         }

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod calls;
+pub mod compute;
 mod constants;
 mod halt;
 mod intrinsics;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Val {
+pub enum Val {
     /// Poison, or something that is not modelled.
     Unknown,
     /// An integer, a pointer or a float. Bit-fields and padding leave some bits `undefined`.
@@ -51,7 +51,7 @@ pub(super) fn mask(width: u32) -> u128 {
     u128::MAX >> (128 - width)
 }
 
-pub(super) fn signed(bits: u128, width: u32) -> i128 {
+pub fn signed(bits: u128, width: u32) -> i128 {
     (bits << (128 - width)) as i128 >> (128 - width)
 }
 

@@ -274,6 +274,14 @@ impl Global {
 }
 
 impl Function {
+    /// One function by itself. `None` if its code is in several ranges, or its entries are damaged.
+    pub fn of(function: source::Scope) -> Option<Self> {
+        let [code] = &ranges(function)[..] else {
+            return None;
+        };
+        Self::read(function, code.clone()).ok()
+    }
+
     fn read(own: source::Scope, code: Range<Address>) -> Result<Self, Error> {
         let root = own.entry();
         let frame_base = root.location(gimli::DW_AT_frame_base, 0);

@@ -2,6 +2,7 @@
 
 mod companions;
 mod elf;
+mod linked;
 mod proportions;
 mod relocate;
 mod segments;
@@ -10,4 +11,5 @@ pub(crate) use companions::Files;
 pub use companions::path_by_build_id;
 pub use elf::{Architecture, Symbol};
 pub(crate) use elf::{Bytes, ElfFile};
+pub use linked::{Definition, DefinitionKind, SlotTarget};
 pub use segments::{Export, Segments, ThreadLocalSegment};

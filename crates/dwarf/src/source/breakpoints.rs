@@ -44,6 +44,27 @@ impl DebugInfo {
             })
     }
 
+    /// The functions and the inlined calls whose source is in a file.
+    pub fn frames_declared_in(&self, file: &Path) -> Vec<Scope<'_>> {
+        let mut frames = Vec::new();
+        for unit in self.units() {
+            let paths: HashSet<&str> = (unit.files().iter().map(String::as_str))
+                .filter(|path| names_file(file, path))
+                .collect();
+            // With link-time inlining, a unit lists the files of the code that it took in.
+            if !paths.is_empty() {
+                let functions = unit.functions().into_iter().flatten();
+                let live =
+                    functions.filter(|it| it.entry_address().is_some_and(|at| self.is_code(at)));
+                let scopes = live.flat_map(Scope::descendants);
+                frames.extend(
+                    scopes.filter(|it| !it.is_block() && paths.contains(it.declared_file())),
+                );
+            }
+        }
+        frames
+    }
+
     /// Every row of a source file. `file` may be the end of its path.
     pub fn rows_in_file(&self, file: &Path) -> Vec<LineRow<'_>> {
         self.rows_of(|path| names_file(file, path))

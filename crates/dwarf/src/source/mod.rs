@@ -24,7 +24,7 @@ pub use lines::{LineRow, SourcePosition};
 pub use location::Location;
 pub(crate) use location::{Form, Locations};
 pub(crate) use paths::file_paths;
-pub use paths::{is_standard_library, normalize};
+pub use paths::{is_standard_library, names_file, normalize};
 pub(crate) use registers::RegisterSet;
 pub use scope::{Frame, Scope};
 pub(crate) use tree::ScopeIndex;

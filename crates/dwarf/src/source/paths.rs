@@ -46,7 +46,7 @@ pub(crate) fn file_paths(unit: UnitRef<Reader>, allowance: &Allowance) -> Vec<St
 }
 
 /// Whether `wanted`, as a user would type it, names the recorded `path`.
-pub(super) fn names_file(wanted: &Path, path: &str) -> bool {
+pub fn names_file(wanted: &Path, path: &str) -> bool {
     let (wanted, path) = (normalize(wanted), Path::new(path));
     let is_named = |path: &Path| path.file_name().is_some();
     is_named(&wanted) && is_named(path) && (path.ends_with(&wanted) || wanted.ends_with(path))

@@ -107,6 +107,21 @@ impl<'a> Scope<'a> {
         self.frame().entry().declared_line()
     }
 
+    pub fn declared_file(self) -> &'a str {
+        self.frame().entry().declared_file()
+    }
+
+    /// Whether the optimiser is known to have removed none of the function's results.
+    ///
+    /// LLVM marks a function from which it did with `DW_CC_nocall`, but not if it is a method.
+    pub fn keeps_results(self) -> bool {
+        let changed = gimli::AttributeValue::CallingConvention(gimli::DW_CC_nocall);
+        self.frame().entry().origins().all(|entry| {
+            !entry.has(gimli::DW_AT_specification)
+                && entry.attribute(gimli::DW_AT_calling_convention) != Some(changed)
+        })
+    }
+
     pub fn is_inlined(self) -> bool {
         self.frame().node().kind == ScopeKind::Inlined
     }

@@ -2,15 +2,17 @@
 
 mod definitions;
 mod layout;
+mod metadata;
 mod part;
 mod path;
 mod shape;
 
 use gimli::{AttributeValue, DwAte, Operation};
 
+pub(crate) use definitions::Definitions;
 pub use layout::Layout;
 pub use part::{Part, PartKind};
-pub use path::{AccessPath, PathError, Selection};
+pub use path::{AccessPath, PathError, PathStep, Selection};
 pub use shape::{Enum, Shape, Variant};
 
 use crate::entry::{Entry, EntryId, Value, number};

@@ -52,6 +52,17 @@ pub struct Variants {
 pub struct Names(pub(super) Vec<(Option<u128>, String)>);
 
 impl Part {
+    /// A value that is one scalar.
+    pub fn whole(kind: PartKind, size_bits: u32) -> Self {
+        Self {
+            path: String::new(),
+            offset_bits: 0,
+            size_bits,
+            kind,
+            variant: None,
+        }
+    }
+
     pub fn bits(&self) -> Range<u64> {
         self.offset_bits..self.offset_bits + u64::from(self.size_bits)
     }

@@ -8,11 +8,11 @@ use super::{Layout, MAX_DEPTH, Member, Type};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AccessPath {
     pub variable: String,
-    steps: Vec<Step>,
+    pub steps: Vec<PathStep>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Step {
+pub enum PathStep {
     Field(String),
     Index(u64),
     Dereference,
@@ -56,7 +56,7 @@ fn parse(text: &str) -> Option<AccessPath> {
     let mut steps = Vec::new();
     let (variable, mut rest) = match unstarred.strip_prefix("(*") {
         Some(inner) => {
-            steps.push(Step::Dereference);
+            steps.push(PathStep::Dereference);
             let (variable, rest) = identifier(inner)?;
             (variable, rest.strip_prefix(')')?)
         }
@@ -65,15 +65,15 @@ fn parse(text: &str) -> Option<AccessPath> {
     while !rest.is_empty() {
         let step;
         (step, rest) = match rest.strip_prefix('.') {
-            Some(field) => identifier(field).map(|(name, rest)| (Step::Field(name), rest))?,
+            Some(field) => identifier(field).map(|(name, rest)| (PathStep::Field(name), rest))?,
             None => {
                 let (index, rest) = rest.strip_prefix('[')?.split_once(']')?;
-                (Step::Index(index.trim().parse().ok()?), rest)
+                (PathStep::Index(index.trim().parse().ok()?), rest)
             }
         };
         steps.push(step);
     }
-    steps.extend(vec![Step::Dereference; text.len() - unstarred.len()]);
+    steps.extend(vec![PathStep::Dereference; text.len() - unstarred.len()]);
     Some(AccessPath { variable, steps })
 }
 
@@ -93,9 +93,9 @@ impl AccessPath {
                 selection.index(0)?;
             }
             match step {
-                Step::Field(name) => selection.field(name)?,
-                Step::Index(index) => selection.index(*index)?,
-                Step::Dereference => selection.index(0)?,
+                PathStep::Field(name) => selection.field(name)?,
+                PathStep::Index(index) => selection.index(*index)?,
+                PathStep::Dereference => selection.index(0)?,
             }
         }
         Ok(selection)

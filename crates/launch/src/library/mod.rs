@@ -154,6 +154,19 @@ impl Library {
         self.front_end(id, "").map_or(0, FrontEnd::size_bytes)
     }
 
+    /// Among the front ends that have run, one that defines a function for other modules too.
+    pub fn definer(&self, name: &str) -> Option<JobId> {
+        let is_shared = dbgkeep_repair::is_rust_symbol(name.as_bytes());
+        let defines = |it: &FrontEnd| {
+            (it.definitions.iter()).any(|it| it.name == name && (is_shared || !it.is_local))
+        };
+        (self.jobs.ids()).find(|&it| {
+            self.front_ends[it]
+                .get()
+                .is_some_and(|it| it.as_ref().is_ok_and(defines))
+        })
+    }
+
     pub fn run_first_front_end(&self) {
         self.jobs
             .ids()

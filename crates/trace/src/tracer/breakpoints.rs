@@ -7,11 +7,10 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::displace::{INSTRUCTION_BYTES, SLOT_BYTES, displace};
-use super::memory::{Memory, ProcessMemory};
+use super::memory::{Memory, PAGE_BYTES, ProcessMemory};
 use super::program::{CodeAddress, ModuleId};
 
 const INT3: u8 = 0xcc;
-const PAGE_BYTES: u64 = 4096;
 /// How much room for copies is taken from the program's address space at a time.
 pub const AREA_BYTES: u64 = 256 << 10;
 /// A copy must reach the original's data with 32 bits.
@@ -27,6 +26,8 @@ pub struct Breakpoints {
 #[derive(Default)]
 struct State {
     reasons: HashMap<CodeAddress, u32>,
+    /// The same for those that were inserted by their loaded address.
+    loaded_reasons: HashMap<u64, u32>,
     load_biases: HashMap<ModuleId, u64>,
     /// By loaded address. Entries stay, since another thread may have hit one just before it went.
     sites: BTreeMap<u64, Site>,
@@ -37,7 +38,7 @@ struct State {
 }
 
 struct Site {
-    /// `None` for the tracer's own breakpoint in the loader.
+    /// `None` for one that was inserted by its loaded address.
     code: Option<CodeAddress>,
     original: u8,
     is_armed: bool,
@@ -84,8 +85,87 @@ impl Breakpoints {
         }
     }
 
-    pub(super) fn insert_own(&self, address: u64) {
-        self.state.borrow_mut().arm(address, None, &self.memory);
+    /// By an address of the running program. False if it has no memory there.
+    pub fn insert_loaded(&self, address: u64) -> bool {
+        let mut state = self.state.borrow_mut();
+        state.arm(address, None, &self.memory);
+        let is_armed = state.sites.get(&address).is_some_and(|it| it.is_armed);
+        if is_armed {
+            *state.loaded_reasons.entry(address).or_default() += 1;
+        }
+        is_armed
+    }
+
+    pub fn remove_loaded(&self, address: u64) {
+        let mut state = self.state.borrow_mut();
+        match state.loaded_reasons.get_mut(&address) {
+            Some(reasons @ 2..) => *reasons -= 1,
+            Some(_) => {
+                state.loaded_reasons.remove(&address);
+                state.disarm(address, &self.memory);
+            }
+            None => {}
+        }
+    }
+
+    pub fn load_bias(&self, module: ModuleId) -> Option<u64> {
+        self.state.borrow().load_biases.get(&module).copied()
+    }
+
+    /// Leaves the program's code as it was.
+    pub(super) fn remove_all(&self) {
+        let mut state = self.state.borrow_mut();
+        (state.reasons, state.loaded_reasons) = Default::default();
+        let armed: Vec<_> = state
+            .sites
+            .iter()
+            .filter(|it| it.1.is_armed)
+            .map(|it| *it.0)
+            .collect();
+        armed
+            .into_iter()
+            .for_each(|it| state.disarm(it, &self.memory));
+    }
+
+    /// Reads the program's memory as it would be without breakpoints.
+    pub(super) fn read_original(&self, address: u64, into: &mut [u8]) -> bool {
+        let is_read = self.memory.read(address, into);
+        let state = self.state.borrow();
+        let covered = state
+            .sites
+            .range(address..address.saturating_add(into.len() as u64));
+        for (at, site) in covered.filter(|it| is_read && it.1.is_armed) {
+            into[(at - address) as usize] = site.original;
+        }
+        is_read
+    }
+
+    /// Writes to the program's memory, under its breakpoints.
+    pub(super) fn write_original(&self, address: u64, bytes: &[u8]) -> bool {
+        let (mut state, mut bytes) = (self.state.borrow_mut(), bytes.to_vec());
+        for (at, site) in state
+            .sites
+            .range_mut(address..address.saturating_add(bytes.len() as u64))
+        {
+            let byte = &mut bytes[(at - address) as usize];
+            (site.original, site.copy) = (*byte, None);
+            *byte = if site.is_armed { INT3 } else { *byte };
+        }
+        self.memory.write(address, &bytes)
+    }
+
+    pub(super) fn is_armed(&self, address: u64) -> bool {
+        self.state
+            .borrow()
+            .sites
+            .get(&address)
+            .is_some_and(|it| it.is_armed)
+    }
+
+    /// For an address anywhere in the copy of an instruction, that of its original.
+    pub(super) fn original_around(&self, address: u64) -> Option<u64> {
+        let state = self.state.borrow();
+        (0..SLOT_BYTES).find_map(|back| state.originals.get(&address.wrapping_sub(back)).copied())
     }
 
     pub(super) fn load(&self, module: ModuleId, load_bias: u64) {
@@ -108,12 +188,6 @@ impl Breakpoints {
     pub(super) fn is_site(&self, address: u64) -> bool {
         (self.state.borrow().sites.get(&address))
             .is_some_and(|it| it.is_armed || it.original != INT3)
-    }
-
-    /// The observer's breakpoint at a loaded address, if it still wants it.
-    pub(super) fn armed_at(&self, address: u64) -> Option<CodeAddress> {
-        let state = self.state.borrow();
-        state.sites.get(&address).filter(|site| site.is_armed)?.code
     }
 
     /// For the address of a copy, that of its original.
@@ -180,7 +254,10 @@ impl Breakpoints {
         for page in sites.chunk_by(|a, b| a.0 / PAGE_BYTES == b.0 / PAGE_BYTES) {
             let (start, mut bytes) = (page[0].0 / PAGE_BYTES * PAGE_BYTES, [0; PAGE_BYTES as _]);
             if child.read(start, &mut bytes) {
-                (page.iter()).for_each(|&(at, site)| bytes[(at - start) as usize] = site.original);
+                for &(at, site) in page {
+                    let byte = &mut bytes[(at - start) as usize];
+                    *byte = if *byte == INT3 { site.original } else { *byte };
+                }
                 child.write(start, &bytes);
             }
         }
@@ -198,7 +275,9 @@ impl State {
     /// Damaged debug info can name an address that the program does not have. Nothing stops there.
     fn arm(&mut self, address: u64, code: Option<CodeAddress>, memory: &ProcessMemory) {
         let mut original = [0];
-        if !self.sites.contains_key(&address) && !memory.read(address, &mut original) {
+        if self.sites.get(&address).is_some_and(|it| it.is_armed)
+            || !memory.read(address, &mut original)
+        {
             return;
         }
         let site = self.sites.entry(address).or_insert(Site {
@@ -207,7 +286,11 @@ impl State {
             is_armed: false,
             copy: None,
         });
-        site.is_armed = site.is_armed || memory.write(address, &[INT3]);
+        // A debugger puts breakpoints on the stack too, and another library may have been loaded here.
+        if std::mem::replace(&mut site.original, original[0]) != original[0] {
+            site.copy = None;
+        }
+        site.is_armed = memory.write(address, &[INT3]);
     }
 
     fn disarm(&mut self, address: u64, memory: &ProcessMemory) {

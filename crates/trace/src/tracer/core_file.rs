@@ -12,7 +12,7 @@ use object::{LittleEndian, ReadCache, elf};
 
 use super::address_space::AddressSpace;
 use super::error::{CoreError, Error};
-use super::memory::{Bases, Mapping, Memory};
+use super::memory::{Bases, Mapping, Memory, PAGE_BYTES};
 use super::program::{Module, Program};
 use super::registers::{Registers, VectorArea};
 use super::stop::{ThreadState, Vectors};
@@ -21,8 +21,6 @@ use super::tasks::ThreadId;
 /// Where `elf_prstatus` has the signal and the registers.
 const SIGNAL_OFFSET: usize = 12;
 const REGISTERS_OFFSET: usize = 112;
-/// Kernels and gdb keep the first page of each ELF file, which holds its build ID.
-const HEADER_PAGE_BYTES: u64 = 4096;
 
 pub struct Core<'p> {
     memory: DumpedMemory,
@@ -104,19 +102,19 @@ impl<'p> Core<'p> {
         self.space.modules().map(|loaded| loaded.module)
     }
 
+    /// Kernels and gdb keep the first page of each ELF file, which holds its build ID.
     /// Compares what follows the ELF header, which itself changes with the debug sections.
     fn check_executable(&self) -> Result<(), CoreError> {
         let executable = self.space.executable();
         let (info, mut dumped) = (executable.module.info, [0]);
         let start = info.segments().extent.start;
-        let page =
-            start + size_of::<elf::FileHeader64<LittleEndian>>() as u64..start + HEADER_PAGE_BYTES;
+        let page = start + size_of::<elf::FileHeader64<LittleEndian>>() as u64..start + PAGE_BYTES;
         let differs = |address: u64| {
             let loaded = address.wrapping_add(executable.load_bias);
             self.memory.read_dumped(loaded, &mut dumped) == Some(1)
                 && (info.loaded_bytes(&(address..address + 1))).is_some_and(|it| it != dumped)
         };
-        match executable.load_bias.is_multiple_of(HEADER_PAGE_BYTES) && !{ page }.any(differs) {
+        match executable.load_bias.is_multiple_of(PAGE_BYTES) && !{ page }.any(differs) {
             true => Ok(()),
             false => Err(CoreError::OtherProgram),
         }

@@ -25,6 +25,10 @@ pub enum Error {
     Forbidden(io::Error),
     #[error("cannot run {}: {cause}", path.display())]
     Run { path: PathBuf, cause: io::Error },
+    #[error("cannot attach to process {process}: {cause}")]
+    Attach { process: u32, cause: io::Error },
+    #[error("process {process} runs another file than {}, or an earlier build of it", path.display())]
+    OtherProcess { process: u32, path: PathBuf },
     #[error("{}: {cause}", path.display())]
     Core { path: PathBuf, cause: CoreError },
 }

@@ -1,11 +1,15 @@
 //! How a run starts, and how it ends.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use super::input::Input;
 
-/// How to start a program. Its output is discarded.
+/// How to start a program.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Launch {
@@ -20,6 +24,40 @@ pub struct Launch {
     pub schedule: Schedule,
     /// False loads everything where gdb would have it, if the system allows that.
     pub randomizes_addresses: bool,
+    pub company: Company,
+    /// Once this is set, the run ends as if the observer had seen enough.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+/// What a program has to do with the user and with other processes.
+#[derive(Clone, Default)]
+pub enum Company {
+    /// Its output is discarded, and its children are ended with it.
+    #[default]
+    None,
+    /// It runs as it would without us: with the terminal, with job control, and with children that are its own affair.
+    Own(Box<Surroundings>),
+}
+
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    /// Standard input, output and error.
+    pub streams: [Stream; 3],
+    pub folder: Option<PathBuf>,
+    /// Taken out of our own environment.
+    pub unset: Vec<OsString>,
+}
+
+#[derive(Clone, Default)]
+pub enum Stream {
+    /// Our own.
+    #[default]
+    Inherited,
+    OurError,
+    /// [`Launch::input`].
+    Replayed,
+    Null,
+    File(Arc<File>),
 }
 
 /// Which thread runs when. Under the last two, threads run one at a time and each until it blocks,
@@ -76,6 +114,8 @@ impl Default for Launch {
             timeout: Duration::from_secs(10),
             schedule: Schedule::Free,
             randomizes_addresses: true,
+            company: Company::None,
+            interrupt: Arc::default(),
         }
     }
 }

@@ -8,6 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+pub const PAGE_BYTES: u64 = 4096;
+
 pub trait Memory {
     /// Fills all of `into`, or returns false.
     fn read(&self, address: u64, into: &mut [u8]) -> bool;

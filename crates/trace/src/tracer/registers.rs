@@ -1,7 +1,7 @@
 //! The registers of x86-64, as the kernel hands them to a tracer and writes them to a core file.
 
 /// The kernel's `user_regs_struct`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Registers([u64; 27]);
 
@@ -18,6 +18,7 @@ pub enum Register {
     /// The number of the system call that the thread is in, or -1.
     SystemCall = 15,
     Rip = 16,
+    Flags = 18,
     Rsp = 19,
     /// The thread pointer.
     FsBase = 21,
@@ -34,7 +35,15 @@ impl Registers {
 
     pub fn by_dwarf_number(&self, number: u16) -> Option<u64> {
         const PLACES: [usize; 17] = [10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16];
-        Some(self.0[*PLACES.get(usize::from(number))?])
+        match number {
+            49 => Some(self[Register::Flags]),
+            _ => Some(self.0[*PLACES.get(usize::from(number))?]),
+        }
+    }
+
+    /// In the kernel's order.
+    pub fn words(&mut self) -> &mut [u64; 27] {
+        &mut self.0
     }
 }
 

@@ -39,6 +39,8 @@ pub(super) enum Vectors<'a> {
 pub struct Stop<'a, 'p> {
     pub(super) state: ThreadState<'a, 'p>,
     pub breakpoints: &'a Breakpoints,
+    /// The program has no other thread.
+    pub is_alone: bool,
 }
 
 impl<'a, 'p> ThreadState<'a, 'p> {
@@ -66,6 +68,11 @@ impl<'a, 'p> ThreadState<'a, 'p> {
 
     pub fn code(&self) -> CodeAddress {
         self.current.module.at(self.address())
+    }
+
+    /// Of the next instruction, in the running program.
+    pub fn loaded_address(&self) -> u64 {
+        self.registers[Register::Rip]
     }
 
     pub fn stack_pointer(&self) -> u64 {

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use hashbrown::HashMap;
 use libc::{c_int, pid_t};
 
-use super::launch::{Ending, Launch};
+use super::launch::{Company, Ending, Launch, Stream};
 use super::ptrace;
 
 /// Numbers the threads of one run in the order of their start, from 0.
@@ -36,11 +36,17 @@ pub enum Event {
     /// It has started a thread or a child.
     Spawned,
     Executed,
+    /// A seized task has stopped because we asked, because it is new, or by job control with this signal.
+    Halted(c_int),
+    /// Nothing has happened to the task: the wait was ended from outside.
+    Woken,
 }
 
-/// Dropping it ends them all.
+/// Dropping it ends all that have not been let go.
 pub struct Tasks {
     pub leader: pid_t,
+    /// We did not start it.
+    pub is_seized: bool,
     roles: HashMap<pid_t, Role>,
     /// The parent of each thread but the first.
     pub parents: Vec<Option<ThreadId>>,
@@ -72,20 +78,87 @@ impl Tasks {
         let mut command = Command::new(&path);
         (command.arg0(launch.name.as_deref().unwrap_or(path.as_os_str())))
             .args(&launch.arguments)
-            .envs(launch.environment.iter().cloned())
-            .stdin(launch.input.replay()?)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0);
+            .envs(launch.environment.iter().cloned());
+        match &launch.company {
+            Company::None => (command.stdin(launch.input.replay()?))
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .process_group(0),
+            Company::Own(surroundings) => {
+                let [input, output, error] = surroundings.streams.each_ref().map(|stream| {
+                    io::Result::Ok(match stream {
+                        Stream::Inherited => Stdio::inherit(),
+                        Stream::OurError => io::stderr().into(),
+                        Stream::Replayed => launch.input.replay()?,
+                        Stream::Null => Stdio::null(),
+                        Stream::File(file) => file.try_clone()?.into(),
+                    })
+                });
+                surroundings
+                    .unset
+                    .iter()
+                    .for_each(|it| _ = command.env_remove(it));
+                surroundings
+                    .folder
+                    .iter()
+                    .for_each(|it| _ = command.current_dir(it));
+                command.stdin(input?).stdout(output?).stderr(error?)
+            }
+        };
         let leader = ptrace::spawn(&mut command, launch.randomizes_addresses)?;
         let tasks = Self {
             leader,
+            is_seized: false,
             roles: [(leader, Role::Thread(ThreadId::MAIN))].into(),
             parents: vec![None],
         };
         tasks.await_stop(leader)?;
         ptrace::follow(leader)?;
         Ok(tasks)
+    }
+
+    /// Takes hold of every thread of a running process. They run on.
+    pub fn seize(leader: pid_t) -> io::Result<Self> {
+        ptrace::seize(leader)?;
+        let mut tasks = Self {
+            leader,
+            is_seized: true,
+            roles: [(leader, Role::Thread(ThreadId::MAIN))].into(),
+            parents: vec![None],
+        };
+        // A thread that we do not hold yet can start another.
+        loop {
+            let listed = std::fs::read_dir(format!("/proc/{leader}/task"))?.flatten();
+            let ids = listed.filter_map(|it| it.file_name().to_str()?.parse().ok());
+            // One that is refused has ended, or was started by one that we hold, which will say so.
+            let new: Vec<pid_t> = ids
+                .filter(|&it| tasks.role(it).is_none() && ptrace::seize(it).is_ok())
+                .collect();
+            if new.is_empty() {
+                return Ok(tasks);
+            }
+            new.into_iter()
+                .for_each(|it| _ = tasks.add_thread(it, ThreadId::MAIN));
+        }
+    }
+
+    /// In the order of their start.
+    pub fn threads(&self) -> Vec<(ThreadId, pid_t)> {
+        let each = self.roles.iter().filter_map(|(&task, role)| match role {
+            Role::Thread(thread) => Some((*thread, task)),
+            _ => None,
+        });
+        let mut threads: Vec<_> = each.collect();
+        threads.sort_unstable();
+        threads
+    }
+
+    pub fn all(&self) -> Vec<pid_t> {
+        self.roles.keys().copied().collect()
+    }
+
+    pub fn count(&self) -> usize {
+        self.roles.len()
     }
 
     pub fn role(&self, task: pid_t) -> Option<Role> {
@@ -108,25 +181,33 @@ impl Tasks {
     }
 
     pub fn next_event(&self) -> io::Result<(pid_t, Event)> {
-        let event = claim(|task| self.roles.contains_key(&task), true)?;
-        Ok(event.expect("a blocking wait has a result"))
+        let event = claim(|task| self.roles.contains_key(&task), true, true)?;
+        Ok(event.unwrap_or((self.leader, Event::Woken)))
     }
 
     pub fn pending_event(&self) -> io::Result<Option<(pid_t, Event)>> {
-        claim(|task| self.roles.contains_key(&task), false)
+        claim(|task| self.roles.contains_key(&task), false, false)
     }
 
     /// The signal with which one task stops next. Any other event is kept for [`Self::next_event`].
     pub fn await_stop(&self, task: pid_t) -> io::Result<c_int> {
         // The kernel holds back the death of a first thread until the others are reaped, so it
         // would not do to wait for this task alone.
-        match claim(|other| other == task, true)? {
+        match claim(|other| other == task, true, false)? {
             Some((_, Event::Signal(signal))) => Ok(signal),
+            Some((_, Event::Halted(_))) => Ok(libc::SIGSTOP),
             other => {
                 UNCLAIMED.with_borrow_mut(|events| events.extend(other));
                 Err(io::Error::from_raw_os_error(libc::ESRCH))
             }
         }
+    }
+
+    /// Waits for one task's next event, and keeps it for [`Self::next_event`]. False if the task has ended.
+    pub fn peek(&self, task: pid_t) -> io::Result<bool> {
+        let event = claim(|other| other == task, true, false)?;
+        UNCLAIMED.with_borrow_mut(|events| events.extend(event));
+        Ok(!matches!(event, Some((_, Event::Ended(_)))))
     }
 
     /// Has [`Self::next_event`] report a stop that [`Self::await_stop`] took.
@@ -137,6 +218,9 @@ impl Tasks {
 
 impl Drop for Tasks {
     fn drop(&mut self) {
+        if self.is_seized {
+            return;
+        }
         // An id is ours until it is reaped, which an unclaimed death has been.
         while let Ok(Some((task, event))) = self.pending_event() {
             self.note_at_end(task, event);
@@ -161,12 +245,16 @@ impl Tasks {
     }
 }
 
-fn claim(is_wanted: impl Fn(pid_t) -> bool, blocks: bool) -> io::Result<Option<(pid_t, Event)>> {
+fn claim(
+    is_wanted: impl Fn(pid_t) -> bool,
+    blocks: bool,
+    may_wake: bool,
+) -> io::Result<Option<(pid_t, Event)>> {
     UNCLAIMED.with_borrow_mut(|events| {
         if let Some(index) = events.iter().position(|&(task, _)| is_wanted(task)) {
             return Ok(Some(events.remove(index)));
         }
-        while let Some((task, status)) = ptrace::wait(blocks)? {
+        while let Some((task, status)) = ptrace::wait(blocks, may_wake)? {
             match is_wanted(task) {
                 true => return Ok(Some((task, Event::of(status)))),
                 false => events.push((task, Event::of(status))),
@@ -179,6 +267,7 @@ fn claim(is_wanted: impl Fn(pid_t) -> bool, blocks: bool) -> io::Result<Option<(
 impl Event {
     fn of(status: c_int) -> Self {
         const PTRACE_EVENT_EXEC: c_int = 4;
+        const PTRACE_EVENT_STOP: c_int = 128;
         const SYSTEM_CALL_TRAP: c_int = libc::SIGTRAP | 0x80;
         if libc::WIFEXITED(status) {
             return Self::Ended(Ending::Exited(libc::WEXITSTATUS(status)));
@@ -190,6 +279,7 @@ impl Event {
             (0, SYSTEM_CALL_TRAP) => Self::SystemCall,
             (0, signal) => Self::Signal(signal),
             (PTRACE_EVENT_EXEC, _) => Self::Executed,
+            (PTRACE_EVENT_STOP, signal) => Self::Halted(signal),
             _ => Self::Spawned,
         }
     }

@@ -1,5 +1,5 @@
 //! Ends a program that has run too long without a stop, and interrupts a thread that keeps the
-//! others waiting.
+//! others waiting. It also wakes the tracer when the user interrupts it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
@@ -16,6 +16,7 @@ const TICK: Duration = Duration::from_millis(50);
 
 pub struct Watchdog {
     signs: Arc<Signs>,
+    interrupt: Arc<AtomicBool>,
     /// Dropping it ends the thread.
     alive: Sender<()>,
     thread: JoinHandle<bool>,
@@ -30,10 +31,11 @@ struct Signs {
 }
 
 impl Watchdog {
-    pub fn start(process: pid_t, timeout: Duration) -> Self {
+    pub fn start(process: pid_t, timeout: Duration, interrupt: Arc<AtomicBool>) -> Self {
+        let tracer = ptrace::own_thread();
         let signs = Arc::new(Signs::default());
         let (alive, dropped) = mpsc::channel();
-        let seen = Arc::clone(&signs);
+        let (seen, interrupted) = (Arc::clone(&signs), Arc::clone(&interrupt));
         let thread = thread::spawn(move || {
             let mut idle = Duration::ZERO;
             while dropped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
@@ -41,6 +43,9 @@ impl Watchdog {
                     true => Duration::ZERO,
                     false => idle + TICK,
                 };
+                if interrupted.load(Relaxed) {
+                    ptrace::wake(tracer);
+                }
                 if idle >= timeout {
                     ptrace::kill(process);
                     return true;
@@ -55,9 +60,14 @@ impl Watchdog {
         });
         Self {
             signs,
+            interrupt,
             alive,
             thread,
         }
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.load(Relaxed)
     }
 
     pub fn note_stop(&self) {

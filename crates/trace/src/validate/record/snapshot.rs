@@ -5,7 +5,7 @@ use std::rc::Rc;
 use dbgkeep_dwarf::{Machine, MachineFrame, Part, Reading};
 use hashbrown::HashMap;
 
-use crate::tracer::ThreadState;
+use crate::tracer::{PAGE_BYTES, ThreadState};
 use crate::validate::plan::{Access, Source, SourceId, View, Watched};
 
 /// What [`Scalar::of`] gives for every pointer that points somewhere, since builds differ in where.
@@ -13,7 +13,6 @@ pub const ANY_ADDRESS: u128 = 1 << 64;
 /// Linux puts position-independent programs, their heaps, libraries and stacks here. A number in
 /// this range is taken for an address even if its memory has been freed.
 const HIGH_ADDRESSES: std::ops::Range<u64> = 0x5000_0000_0000..1 << 47;
-const PAGE_BYTES: u64 = 4096;
 
 pub struct Snapshot<'a> {
     pub view: Rc<View<'a>>,

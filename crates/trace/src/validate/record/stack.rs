@@ -8,10 +8,9 @@ use hashbrown::HashMap;
 
 use super::budget::{Budgets, Purpose};
 use super::snapshot::Region;
-use crate::tracer::{CodeAddress, Stop, ThreadId};
+use crate::tracer::{CodeAddress, PAGE_BYTES, Stop, ThreadId};
 
 const MAX_FILLED_BYTES: u64 = 1 << 20;
-const PAGE_BYTES: u64 = 4096;
 /// A function that calls no other may use this much below the stack pointer.
 const RED_ZONE_BYTES: u64 = 128;
 /// How far a stack may reach beyond the stack pointers that were seen.

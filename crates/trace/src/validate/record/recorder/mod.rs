@@ -147,7 +147,7 @@ impl<'a> Observer<'a> for Recorder<'_, 'a> {
         }
     }
 
-    fn crashed(&mut self, stop: &Stop<'_, 'a>) {
+    fn crashed(&mut self, stop: &Stop<'_, 'a>, _signal: &'static str) {
         self.add_threads(stop.thread().index() + 1);
         self.record_crash(stop);
     }

@@ -1,16 +1,21 @@
 //! One run: waits for events, and answers each.
 
+mod attach;
+mod debuggee;
+
 use std::cell::OnceCell;
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 use libc::{c_int, pid_t};
 
+pub use self::debuggee::{Debuggee, Halt, Motion, Watchpoint};
 use super::address_space::{AddressSpace, Loaded};
 use super::breakpoints::{AREA_BYTES, Breakpoints, Passage};
 use super::error::Error;
-use super::launch::{CRASH_SIGNALS, Ending, Launch};
+use super::launch::{CRASH_SIGNALS, Company, Ending, Launch};
 use super::memory::{Memory, ProcessMemory};
 use super::program::{Module, ModuleId, Program};
 use super::ptrace;
@@ -25,11 +30,18 @@ pub trait Observer<'p> {
     /// Once for the executable and for each library, before any of its code runs.
     fn module_loaded(&mut self, module: Module<'p>, breakpoints: &Breakpoints);
 
-    /// A break ends the program.
+    /// For each thread of a program that was running before we came.
+    fn attached(&mut self, _stop: &Stop<'_, 'p>) {}
+
+    /// Under a debugger: a thread has come to a breakpoint or made a step, and may stay there for long.
+    /// [`Self::breakpoint_hit`] follows when it is about to run that instruction.
+    fn arrived(&mut self, _stop: &Stop<'_, 'p>) {}
+
+    /// A break ends the program, or lets it go if we did not start it.
     fn breakpoint_hit(&mut self, stop: &Stop<'_, 'p>) -> ControlFlow<()>;
 
     /// A fault or an abort, before the program's own handler gets it.
-    fn crashed(&mut self, _stop: &Stop<'_, 'p>) {}
+    fn crashed(&mut self, _stop: &Stop<'_, 'p>, _signal: &'static str) {}
 
     fn thread_exited(&mut self, _thread: ThreadId) {}
 
@@ -60,6 +72,8 @@ struct Session<'o, 'p> {
     forks: usize,
     /// The program has refused us an area for the copies of instructions.
     lacks_areas: bool,
+    /// Its children and its job control are left alone.
+    has_company: bool,
 }
 
 impl Program {
@@ -73,15 +87,21 @@ impl Program {
             return Err(Error::Unsupported(self.path.clone()));
         }
         let failed = |cause| Error::running(&self.path, cause);
-        let mut session = Session::start(self, launch, observer).map_err(failed)?;
-        let watchdog = Watchdog::start(session.tasks.leader, launch.timeout);
-        let ending = session.drive(&watchdog);
+        let tasks = Tasks::start(&self.path, launch).map_err(failed)?;
+        let mut session = Session::start(self, tasks, launch, observer).map_err(failed)?;
+        let watchdog = Watchdog::start(
+            session.tasks.leader,
+            launch.timeout,
+            Arc::clone(&launch.interrupt),
+        );
+        let ending =
+            (session.resume(session.tasks.leader, 0)).and_then(|()| session.drive(&watchdog));
         Ok(Run {
             ending: match watchdog.finish() {
                 true => Ending::TimedOut(launch.timeout),
                 false => ending.map_err(failed)?,
             },
-            modules: session.modules,
+            modules: std::mem::take(&mut session.modules),
             parents: std::mem::take(&mut session.tasks.parents),
             forks: session.forks,
         })
@@ -91,15 +111,16 @@ impl Program {
 impl<'o, 'p> Session<'o, 'p> {
     fn start(
         program: &'p Program,
+        tasks: Tasks,
         launch: &Launch,
         observer: &'o mut dyn Observer<'p>,
     ) -> io::Result<Self> {
-        let tasks = Tasks::start(&program.path, launch)?;
         let memory = ProcessMemory::open(tasks.leader)?;
         let space = AddressSpace::new(program, memory.bases()?);
         let mut session = Self {
             observer,
             scheduler: Scheduler::new(launch.schedule, tasks.leader),
+            has_company: tasks.is_seized || matches!(launch.company, Company::Own(_)),
             tasks,
             loader_hook: space.loader_hook(&memory),
             space,
@@ -110,16 +131,16 @@ impl<'o, 'p> Session<'o, 'p> {
             lacks_areas: false,
         };
         if let Some(hook) = session.loader_hook {
-            session.breakpoints.insert_own(hook);
+            session.breakpoints.insert_loaded(hook);
         }
         session.announce(&session.space.executable().clone());
         Ok(session)
     }
 
     fn drive(&mut self, watchdog: &Watchdog) -> io::Result<Ending> {
-        self.resume(self.tasks.leader, 0)?;
         loop {
             let answered = match self.scheduler.next(&self.tasks, watchdog)? {
+                Next::Event(_, Event::Woken) => Ok(None),
                 Next::Event(task, event) => self.answer(task, event, watchdog),
                 Next::Turn(thread) => {
                     self.observer.turn_changed(Some(thread), &self.breakpoints);
@@ -132,6 +153,7 @@ impl<'o, 'p> Session<'o, 'p> {
                 }
             };
             match answered {
+                Ok(None) if watchdog.is_interrupted() => return Ok(Ending::Abandoned),
                 Ok(Some(ending)) => return Ok(ending),
                 Ok(None) => {}
                 // Another thread's exit has killed the task. Its death is the next that we hear of it.
@@ -165,8 +187,16 @@ impl<'o, 'p> Session<'o, 'p> {
                 // A thread that calls exec takes over the id of its process.
                 self.tasks.remove(ptrace::event_task(task)?);
                 self.tasks.set_role(task, Role::Stranger);
-                if task == self.tasks.leader {
-                    return Ok(Some(Ending::Executed));
+                if task == self.tasks.leader && self.has_company && !self.tasks.is_seized {
+                    // It is waited for all the same.
+                    self.resume(task, 0)?;
+                    return Ok(None);
+                }
+                if self.has_company {
+                    self.let_go(task, 0);
+                }
+                if task == self.tasks.leader || self.has_company {
+                    return Ok((task == self.tasks.leader).then_some(Ending::Executed));
                 }
                 self.forks -= usize::from(role == Role::Fork);
                 self.resume(task, 0)?;
@@ -175,19 +205,22 @@ impl<'o, 'p> Session<'o, 'p> {
             (Event::SystemCall, Role::Thread(thread)) => {
                 (self.scheduler).pass_system_call(thread, task, &ptrace::registers(task)?)?;
             }
-            (Event::SystemCall, _) => self.resume(task, 0)?,
-            (Event::Signal(libc::SIGSTOP), Role::Thread(_)) => {
+            (Event::Woken, _) => {}
+            (Event::SystemCall | Event::Halted(libc::SIGTRAP), _) => self.resume(task, 0)?,
+            (Event::Halted(_), _) => ptrace::listen(task)?,
+            (Event::Signal(libc::SIGSTOP), Role::Thread(_)) if !self.has_company => {
                 self.scheduler.note_interruption(task);
                 self.resume(task, 0)?;
             }
             (Event::Signal(libc::SIGTRAP), Role::Thread(_) | Role::Guest) => {
-                let flow = self.answer_trap(task, role, watchdog)?;
+                watchdog.note_stop();
+                let flow = self.answer_trap(task, role)?;
                 return Ok(flow.is_break().then_some(Ending::Abandoned));
             }
             (Event::Signal(signal), Role::Thread(thread))
-                if Ending::Signalled(signal).crash_signal().is_some() =>
+                if let Some(name) = Ending::Signalled(signal).crash_signal() =>
             {
-                self.answer_crash(task, thread)?;
+                self.answer_crash(task, thread, name)?;
                 self.resume(task, signal)?;
             }
             (Event::Signal(signal), _) => self.resume(task, signal)?,
@@ -202,33 +235,54 @@ impl<'o, 'p> Session<'o, 'p> {
         }
     }
 
-    fn answer_trap(
-        &mut self,
-        task: pid_t,
-        role: Role,
-        watchdog: &Watchdog,
-    ) -> io::Result<ControlFlow<()>> {
+    /// For a task that has stopped with `SIGTRAP` at one of our breakpoints: its registers before that.
+    fn before_trap(&self, task: pid_t) -> io::Result<Option<Registers>> {
+        const SI_KERNEL: c_int = 0x80;
         let mut registers = ptrace::registers(task)?;
-        let address = registers[Register::Rip].wrapping_sub(1);
-        if !self.breakpoints.is_site(address) || !ptrace::is_fault(task)? {
+        registers[Register::Rip] = registers[Register::Rip].wrapping_sub(1);
+        let is_ours = self.breakpoints.is_site(registers[Register::Rip])
+            && ptrace::signal_info(task)?[2] == SI_KERNEL;
+        Ok(is_ours.then_some(registers))
+    }
+
+    fn let_go(&mut self, task: pid_t, signal: c_int) {
+        ptrace::detach(task, signal).ok();
+        self.tasks.remove(task);
+    }
+
+    fn answer_trap(&mut self, task: pid_t, role: Role) -> io::Result<ControlFlow<()>> {
+        let Some(registers) = self.before_trap(task)? else {
             return self.resume(task, libc::SIGTRAP).map(ControlFlow::Continue);
-        }
-        registers[Register::Rip] = address;
+        };
+        let address = registers[Register::Rip];
         if self.loader_hook == Some(address) {
             self.follow_loader();
         } else if let Role::Thread(thread) = role
-            && self.breakpoints.armed_at(address).is_some()
+            && self.breakpoints.is_armed(address)
         {
-            watchdog.note_stop();
-            let stop = stop_of(thread, task, registers, &self.space, &self.breakpoints);
+            let stop = stop_of(
+                (thread, task),
+                registers,
+                &self.tasks,
+                &self.space,
+                &self.breakpoints,
+            );
             if self.observer.breakpoint_hit(&stop).is_break() {
+                if self.tasks.is_seized {
+                    self.pass(task, registers)?;
+                }
                 return Ok(ControlFlow::Break(()));
             }
         }
         self.pass(task, registers).map(ControlFlow::Continue)
     }
 
-    fn answer_crash(&mut self, task: pid_t, thread: ThreadId) -> io::Result<()> {
+    fn answer_crash(
+        &mut self,
+        task: pid_t,
+        thread: ThreadId,
+        signal: &'static str,
+    ) -> io::Result<()> {
         let mut registers = ptrace::registers(task)?;
         // The program's handler must see the fault where the instruction really is.
         if let Some(original) = self.breakpoints.original_of(registers[Register::Rip])
@@ -237,8 +291,14 @@ impl<'o, 'p> Session<'o, 'p> {
             registers[Register::Rip] = original;
             ptrace::set_registers(task, registers)?;
         }
-        let stop = stop_of(thread, task, registers, &self.space, &self.breakpoints);
-        self.observer.crashed(&stop);
+        let stop = stop_of(
+            (thread, task),
+            registers,
+            &self.tasks,
+            &self.space,
+            &self.breakpoints,
+        );
+        self.observer.crashed(&stop, signal);
         Ok(())
     }
 
@@ -258,6 +318,14 @@ impl<'o, 'p> Session<'o, 'p> {
 
     /// Takes on the thread or child that a task has just started.
     fn adopt(&mut self, parent: pid_t, parent_role: Role) -> io::Result<()> {
+        if let Some(child) = self.prepare_child(parent, parent_role)? {
+            self.resume(child, 0).ok();
+        }
+        self.resume(parent, 0)
+    }
+
+    /// Gives the child, which is stopped, unless it has been let go or killed.
+    fn prepare_child(&mut self, parent: pid_t, parent_role: Role) -> io::Result<Option<pid_t>> {
         const CLONE_VM: u64 = 0x100;
         const CLONE_THREAD: u64 = 0x1_0000;
         let child = ptrace::event_task(parent)?;
@@ -280,9 +348,14 @@ impl<'o, 'p> Session<'o, 'p> {
                     self.forks += 1;
                 }
             }
-            self.resume(child, 0).ok();
+            if !self.has_company
+                || matches!(self.tasks.role(child), Some(Role::Thread(_) | Role::Guest))
+            {
+                return Ok(Some(child));
+            }
+            self.let_go(child, 0);
         }
-        self.resume(parent, 0)
+        Ok(None)
     }
 
     /// For a task that is stopped in the system call which starts another.
@@ -370,7 +443,7 @@ impl<'o, 'p> Session<'o, 'p> {
         let others = faults.fold(u64::MAX, |mask, signal| mask & !(1 << (signal - 1)));
         let mask = ptrace::block_signals(task, others)?;
         loop {
-            ptrace::step(task)?;
+            ptrace::step(task, 0)?;
             let signal = self.tasks.await_stop(task)?;
             if signal != libc::SIGSTOP {
                 return ptrace::set_signal_mask(task, mask).map(|()| signal);
@@ -380,9 +453,9 @@ impl<'o, 'p> Session<'o, 'p> {
 }
 
 fn stop_of<'a, 'p>(
-    thread: ThreadId,
-    task: pid_t,
+    (thread, task): (ThreadId, pid_t),
     registers: Registers,
+    tasks: &Tasks,
     space: &'a AddressSpace<'p>,
     breakpoints: &'a Breakpoints,
 ) -> Stop<'a, 'p> {
@@ -390,5 +463,6 @@ fn stop_of<'a, 'p>(
     Stop {
         state: ThreadState::new(thread, &breakpoints.memory, space, registers, vectors),
         breakpoints,
+        is_alone: tasks.count() == 1,
     }
 }

@@ -1,0 +1,1 @@
+../../../samples/bill/src/main.rs
