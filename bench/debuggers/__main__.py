@@ -59,6 +59,7 @@ def measure(builds: Builds, debugger: Debugger, dbgkeep: Path) -> Result:
 def main() -> int:
     arguments = parse_arguments()
     programs = chosen_programs(arguments.programs, arguments.held_out)
+    programs = [program.with_clang_flags(arguments.clang_flag) for program in programs]
     shape = arguments.shipped
     programs = [program for program in programs if not shape or has_shape(program, shape)]
     recent_gdb = [path] if (path := os.environ.get("BENCH_RECENT_GDB")) else []
@@ -70,7 +71,7 @@ def main() -> int:
 
     results = []
     for program in programs:
-        builds = Builds(program.with_clang_flags(arguments.clang_flag), cache, arguments.jobs)
+        builds = Builds(program, cache, arguments.jobs)
         if shape:
             builds = shipped = ShippedBuilds(program, cache, arguments.jobs, shape)
             print(f"{program.name}, {shape}: {shipped.summary(dbgkeep)}", flush=True)

@@ -217,6 +217,11 @@ fn a_pointer_to_a_local_that_no_callee_sees_needs_its_stores() {
     admit(&RUST, 30016..30017);
 }
 
+#[test]
+fn a_merged_call_is_not_held_against_one_that_another_caller_led_to() {
+    admit(&RUST, 30133..30134);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -74,6 +74,7 @@ impl Chains {
 impl Known {
     fn fit(&self, stack: &Chain) -> Option<Fit> {
         let (mut frames, mut misfits, mut next) = (Vec::new(), 0, 0);
+        let mut is_other_call = false;
         for &place in &self.chain.places {
             let rest = &stack.places[next..];
             let same_function = || {
@@ -83,10 +84,15 @@ impl Known {
             let skipped = (rest.iter().position(|&it| it == place)).or_else(same_function)?;
             let is_same_line = rest[skipped] == place;
             misfits += skipped + usize::from(!is_same_line);
+            // Another line that leads through other functions may have nothing to do with this one.
+            is_other_call |= skipped > 0 && !is_same_line;
             if frames.len() < self.frames_read {
                 frames.push(is_same_line.then_some(next + skipped));
             }
             next += skipped + 1;
+        }
+        if is_other_call {
+            frames.fill(None);
         }
         if self.chain.is_whole {
             misfits += stack.places.len() - next;
