@@ -269,10 +269,12 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
             code.is_branch(it) && code.graph.dominates(code.block_of(id), code.block_of(it))
         };
         let is_at_entry = class == BlockId::ENTRY && analysis.id.is_some();
+        let is_implied = |anchor| nodes().any(|it| self.source.implies(anchor, it));
+        let is_justified = self.anchors.at[id].is_some()
+            || anchors().any(|it| is_implied(it.1))
+            || is_at_entry && is_implied(NodeId::ENTRY);
         !points.is_empty()
-            && self.anchors.at[id].is_none()
-            && !anchors().any(|(_, anchor)| nodes().any(|it| self.source.implies(anchor, it)))
-            && !(is_at_entry && nodes().any(|it| self.source.implies(NodeId::ENTRY, it)))
+            && !is_justified
             && (anchors().any(|(it, anchor)| is_above(anchor) && (is_ahead(it) || !needs_branch))
                 || is_at_entry && !needs_branch)
     }
