@@ -85,8 +85,20 @@ impl Symbols {
         self.bytes.reserve(other.bytes.len());
         self.table
             .reserve(other.spans.len(), |&(_, hash)| spread(hash));
+        // The pieces of one file share a hasher, so what they have worked out still holds.
+        let probe = |table: &Symbols| table.hasher.hash_one(b"probe");
+        if probe(self) != probe(&other) {
+            return symbols
+                .map(|symbol| self.intern(other.text(symbol)))
+                .collect();
+        }
+        let mut hashes = IdMap::filled(other.spans.len(), 0);
+        other
+            .table
+            .iter()
+            .for_each(|&(symbol, hash)| hashes[symbol] = hash);
         symbols
-            .map(|symbol| self.intern(other.text(symbol)))
+            .map(|symbol| self.intern_hashed(other.text(symbol), hashes[symbol]))
             .collect()
     }
 

@@ -98,8 +98,8 @@ impl Reading {
             .without_tag_offset()
             .ops()
             .collect();
-        if let (Usage::Value, Kind::Address) = (usage, kind) {
-            ops.pop_if(|op| *op == Op::Deref);
+        if matches!((usage, kind), (Usage::Value, Kind::Address)) && expression.ends_in_deref() {
+            ops.pop();
         }
         let bit_field =
             |op: &Op| matches!(op, Op::ExtractBitsSext { .. } | Op::ExtractBitsZext { .. });

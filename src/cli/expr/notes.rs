@@ -17,9 +17,15 @@ pub fn notes(expression: &Expression, trace: &Trace) -> Vec<String> {
     let is_address = expression.meaning(Usage::Value) == Meaning::Address;
     let mixes_bits = expression.check_splittable().is_err();
     let has = |wanted: Op| expression.ops().any(|op| op == wanted);
+    let would_end_in_deref = expression.without_tag_offset().ends_in_deref();
     let traps = [
         (
-            is_address && !expression.ends_in_deref() && !has(Op::Xderef),
+            is_address && would_end_in_deref && !expression.ends_in_deref(),
+            "in a #dbg_value the tag offset after `DW_OP_deref` costs one load more than \
+             the same expression without it; to avoid that, put the tag offset first",
+        ),
+        (
+            is_address && !would_end_in_deref && !has(Op::Xderef),
             "in a #dbg_value the debugger will read memory at the result; \
              if the result is the value itself, end with `DW_OP_stack_value`",
         ),

@@ -174,6 +174,18 @@ impl Body {
         found.map(|attached| attached.node)
     }
 
+    /// The attachments of one kind on all instructions, in no particular order.
+    #[doc(hidden)]
+    pub fn attached_anywhere(&self, kind: Symbol) -> impl Iterator<Item = MdId> {
+        // Most bodies have none, which the pool tells sooner than the instructions do.
+        let has_some = self.attachments.iter().any(|it| it.kind == kind);
+        let insts = self.insts.ids().take(if has_some { usize::MAX } else { 0 });
+        insts.filter_map(move |inst| {
+            let node = self.attachment(inst, kind)?;
+            self.block_of(inst).map(|_| node)
+        })
+    }
+
     /// Sets or removes an attachment other than `!dbg`, which is [`Inst::location`].
     pub fn set_attachment(&mut self, inst: InstId, kind: Symbol, node: Option<MdId>) {
         let mut list = self.attachments(inst).to_vec();

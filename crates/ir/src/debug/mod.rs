@@ -2,6 +2,8 @@
 
 pub mod availability;
 pub mod expression;
+pub mod slot_tags;
+pub mod source;
 pub mod vocabulary;
 
 mod merge_location;

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::Editor;
+use crate::debug::tag_slots;
 use crate::{Body, Id, InstId, Item, Record, RecordId, Value};
 
 /// One operand of one instruction.
@@ -91,6 +92,13 @@ impl Editor<'_> {
         let result = update(&mut self.body[id]);
         self.note_uses_by(id.into());
         result
+    }
+
+    /// Gives every record that names one of these stack slots the slot's HWASan tag offset,
+    /// as [`tag_slots`] does.
+    pub fn tag_slots(&mut self, tag_offsets: &[(InstId, u64)]) {
+        // Only expressions change, so the use lists stay exact.
+        tag_slots(self.module, self.body, tag_offsets);
     }
 
     /// To be called when `item` has entered a block.

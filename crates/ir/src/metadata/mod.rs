@@ -10,6 +10,8 @@ mod operand;
 mod schema;
 mod unique;
 
+use std::mem::take;
+
 pub use node::Node;
 pub(crate) use numbers::Numbers;
 pub(crate) use operand::Entry;
@@ -140,34 +142,46 @@ impl Metadata {
 
 /// Joining the pieces of a file.
 impl Metadata {
-    pub(crate) fn reserve_for<'p>(&mut self, pieces: impl Iterator<Item = &'p Metadata> + Clone) {
-        let total = |length: fn(&Metadata) -> usize| pieces.clone().map(length).sum();
-        self.heads
-            .as_vec_mut()
-            .reserve_exact(total(|piece| piece.heads.len()));
-        self.entries
-            .reserve_exact(total(|piece| piece.entries.len()));
-        self.locations
-            .reserve_exact(total(|piece| piece.locations.len()));
-    }
-
-    /// Adds the nodes of `piece` under their `ids`. One whose id exists already is left out.
-    pub(crate) fn append(&mut self, mut piece: Metadata, ids: &IdMap<MdId, MdId>) {
-        for (local, &(mut head)) in piece.heads.iter() {
-            let base = match head.kind {
-                NodeKind::Location => self.locations.len(),
-                NodeKind::Expression => self.expressions.len(),
-                _ => self.entries.len(),
-            };
-            let content = head.content.range();
-            head.content = Span::new(base + content.start..base + content.end);
-            if ids[local].index() == self.heads.len() {
-                self.heads.push(head);
-            }
+    /// Moves in the nodes of each piece under their ids. One whose id exists already is left out.
+    pub(crate) fn append_all(&mut self, pieces: Vec<(&mut Metadata, &IdMap<MdId, MdId>)>) {
+        let (mut heads, mut entries, mut locations) = (Vec::new(), Vec::new(), Vec::new());
+        let mut bases = [
+            self.locations.len(),
+            self.expressions.len(),
+            self.entries.len(),
+        ];
+        for (piece, ids) in pieces {
+            heads.push((take(&mut piece.heads), ids, bases));
+            bases[0] += piece.locations.len();
+            bases[1] += piece.expressions.len();
+            bases[2] += piece.entries.len();
+            locations.push(take(&mut piece.locations));
+            self.expressions.append(&mut piece.expressions);
+            entries.push(take(&mut piece.entries));
         }
-        self.entries.append(&mut piece.entries);
-        self.locations.append(&mut piece.locations);
-        self.expressions.append(&mut piece.expressions);
+        let append_heads = || {
+            let count = heads.iter().map(|piece| piece.0.len()).sum();
+            self.heads.as_vec_mut().reserve_exact(count);
+            for (piece, ids, [locations, expressions, entries]) in heads {
+                for (local, &(mut head)) in piece.iter() {
+                    head.content.start += match head.kind {
+                        NodeKind::Location => locations,
+                        NodeKind::Expression => expressions,
+                        _ => entries,
+                    } as u32;
+                    if ids[local].index() == self.heads.len() {
+                        self.heads.push(head);
+                    }
+                }
+            }
+        };
+        // Most of the time goes into touching new memory, which threads can do side by side.
+        rayon::join(append_heads, || {
+            rayon::join(
+                || append_each(&mut self.locations, locations),
+                || append_each(&mut self.entries, entries),
+            )
+        });
     }
 }
 
@@ -205,4 +219,14 @@ fn append<T>(pool: &mut Vec<T>, values: impl IntoIterator<Item = T>) -> Span {
     let start = pool.len();
     pool.extend(values);
     Span::new(start..pool.len())
+}
+
+fn append_each<T>(table: &mut Vec<T>, mut pieces: Vec<Vec<T>>) {
+    if let [only] = &mut pieces[..]
+        && table.is_empty()
+    {
+        return std::mem::swap(table, only);
+    }
+    table.reserve_exact(pieces.iter().map(Vec::len).sum());
+    pieces.into_iter().for_each(|piece| table.extend(piece));
 }

@@ -102,7 +102,7 @@ impl<'m> Node<'m> {
     }
 
     /// A field's operand; `Null` if the field is absent.
-    #[inline]
+    #[inline(always)]
     pub fn field(self, field: Field) -> Operand {
         if self.kind() == NodeKind::Tuple {
             return Operand::Null;
@@ -141,6 +141,13 @@ impl<'m> Node<'m> {
             Operand::Constant(constant) => self.module.as_unsigned(constant)?.try_into().ok(),
             _ => None,
         }
+    }
+
+    /// Whether `flags:` has this `DIFlag*`.
+    #[inline]
+    pub fn has_flag(self, flag: u64) -> bool {
+        self.unsigned(Field::Flags)
+            .is_some_and(|flags| flags & flag == flag)
     }
 
     /// The `name:` field.

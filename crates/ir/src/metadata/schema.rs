@@ -27,8 +27,23 @@ pub(crate) enum Shape {
 pub(crate) struct FieldSpec {
     pub field: Field,
     pub name: &'static [u8],
+    /// The bytes of `name:` as one number, and a mask for them. A longer name matches nothing.
+    pub label: (u128, u128),
     pub shape: Shape,
     pub is_required: bool,
+}
+
+const fn label(name: &[u8]) -> (u128, u128) {
+    let (mut bytes, mut mask) = ([0; 16], [0; 16]);
+    let mut at = 0;
+    while at <= name.len() {
+        if at == bytes.len() {
+            return (1, 0);
+        }
+        (bytes[at], mask[at]) = (if at < name.len() { name[at] } else { b':' }, u8::MAX);
+        at += 1;
+    }
+    (u128::from_le_bytes(bytes), u128::from_le_bytes(mask))
 }
 
 macro_rules! fields {
@@ -102,6 +117,7 @@ macro_rules! schema {
                     $(NodeKind::$kind => const { &[$(FieldSpec {
                         field: Field::$field,
                         name: name_of(Field::$field),
+                        label: label(name_of(Field::$field)),
                         shape: $shape,
                         is_required: !stringify!($($required)?).is_empty(),
                     },)*] },)*

@@ -9,5 +9,5 @@ mod syntax;
 mod write;
 
 pub use lines::{LineIndex, lines, without_bom};
-pub use read::{MAX_INPUT_BYTES, MAX_NESTING, ReadError, read, read_metadata};
+pub use read::{MAX_INPUT_BYTES, MAX_NESTING, ReadError, read, read_metadata, read_releasing};
 pub use write::{show, write};

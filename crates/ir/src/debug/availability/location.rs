@@ -65,19 +65,41 @@ fn merge<'m>(
     }
     let merged = |index: usize| {
         let values = || by_path.iter().map(|&(from, all)| (all[index], from));
+        let origin = without_copies(body, first[index]);
         if values().all(|(value, _)| value == first[index]) {
             return Some(first[index]);
+        }
+        if values().all(|(value, _)| without_copies(body, value) == origin) {
+            return Some(origin);
         }
         // The back end merges registers, and a constant's record names none.
         if values().any(|(value, _)| value.as_constant().is_some()) {
             return None;
         }
         let mut phis = (body.insts_in(block)).take_while(|&inst| body[inst].op == Op::Phi);
-        phis.find(|&phi| values().all(|pair| body.incoming(phi).any(|other| other == pair)))
+        let brings = |phi, (value, from)| {
+            let is_it = |other| without_copies(body, other) == without_copies(body, value);
+            body.incoming(phi)
+                .any(|(other, edge)| edge == from && is_it(other))
+        };
+        phis.find(|&phi| values().all(|pair| brings(phi, pair)))
             .map(Value::from)
     };
     Some(Location::Computed {
         operands: (0..first.len()).map(merged).collect::<Option<_>>()?,
         expression: *expression,
     })
+}
+
+/// A phi of one value, as `lcssa` puts at a loop's exit, is that value to the back end.
+fn without_copies(body: &Body, value: Value) -> Value {
+    const MOST_LOOPS: usize = 16;
+    let copied = |value: &Value| {
+        let phi = value.as_inst().filter(|&inst| body[inst].op == Op::Phi)?;
+        let mut incoming = body.incoming(phi).map(|(value, _)| value);
+        let first = incoming.next()?;
+        incoming.all(|other| other == first).then_some(first)
+    };
+    let chain = std::iter::successors(Some(value), copied);
+    chain.take(MOST_LOOPS).last().unwrap_or(value)
 }

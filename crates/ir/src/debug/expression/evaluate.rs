@@ -78,8 +78,8 @@ impl Expression {
         self.validate().map_err(EvaluationError::Invalid)?;
         let meaning = self.meaning(usage);
         let mut ops: Vec<Op> = self.ops().filter(|op| !op.is_annotation()).collect();
-        if usage == Usage::Value && meaning == Meaning::Address {
-            ops.pop_if(|op| *op == Op::Deref);
+        if usage == Usage::Value && meaning == Meaning::Address && self.ends_in_deref() {
+            ops.pop();
         }
         let mut machine = Machine {
             environment,

@@ -46,8 +46,11 @@ impl Expression {
         }
     }
 
-    /// Whether the last operator, a fragment and a tag offset aside, is `DW_OP_deref`.
+    /// Whether the last operator, a fragment aside, is `DW_OP_deref`.
+    ///
+    /// The back end keeps a `DW_OP_deref` that a tag offset follows, so that one is not the last.
     pub fn ends_in_deref(&self) -> bool {
-        self.ops().filter(|op| !op.is_annotation()).last() == Some(Op::Deref)
+        let ops = self.ops().filter(|op| !matches!(op, Op::Fragment(_)));
+        ops.last() == Some(Op::Deref)
     }
 }

@@ -47,6 +47,7 @@ macro_rules! operators {
 
         impl Op {
             /// Reads the operator that starts with `code`. `None` if `rest` lacks its operands.
+            #[inline]
             fn decode(code: u64, rest: &[u64]) -> Option<Self> {
                 let operand = |index: usize| rest.get(index).copied();
                 Some(match code {
@@ -77,6 +78,7 @@ macro_rules! operators {
             }
 
             /// The operator's elements, padded, and how many there are.
+            #[inline]
             fn encode(self) -> ([u64; 3], usize) {
                 match self {
                     $(Self::$bare => ([dw::$bare_code, 0, 0], 1),)*
@@ -233,6 +235,7 @@ pub(super) struct Ops<'a> {
 }
 
 impl<'a> Ops<'a> {
+    #[inline]
     pub(super) fn new(elements: &'a [u64]) -> Self {
         Self {
             rest: elements,
@@ -244,6 +247,7 @@ impl<'a> Ops<'a> {
 impl Iterator for Ops<'_> {
     type Item = Op;
 
+    #[inline]
     fn next(&mut self) -> Option<Op> {
         let (&code, operands) = self.rest.split_first()?;
         let decoded = Op::decode(code, operands).filter(|_| !self.is_cut_off);

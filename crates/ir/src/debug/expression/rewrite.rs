@@ -140,6 +140,8 @@ impl Expression {
     }
 
     /// The expression without its tag offsets, for a variable that has left its tagged slot.
+    ///
+    /// A `DW_OP_deref` that only a tag offset followed becomes the last: see [`Self::ends_in_deref`].
     #[must_use]
     pub fn without_tag_offset(&self) -> Self {
         self.ops()

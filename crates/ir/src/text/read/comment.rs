@@ -25,12 +25,34 @@ impl<'t> Parser<'t> {
             .find_map(|(_, line)| after_words(line, words))
     }
 
+    /// What follows `; preds =` after a label. Most labels have that comment and no other.
+    #[inline]
+    pub(super) fn predecessor_comment(&mut self) -> Option<&'t [u8]> {
+        if self.comments.end != self.at {
+            return None;
+        }
+        let only = self.text[self.comments.clone()]
+            .trim_ascii()
+            .strip_prefix(b"; preds = ");
+        match only.filter(|list| memchr::memchr2(b'\n', b'\r', list).is_none()) {
+            Some(list) => {
+                self.comments = 0..0;
+                Some(list)
+            }
+            None => self.comment_after(&["preds", "="]),
+        }
+    }
+
     /// The comment lines just before the next token that are worth keeping, each with its newline.
     #[inline]
     pub(super) fn take_comment(&mut self) -> Option<Box<[u8]>> {
         if self.comments.end != self.at || self.comments.is_empty() {
             return None;
         }
+        self.take_comment_lines()
+    }
+
+    fn take_comment_lines(&mut self) -> Option<Box<[u8]>> {
         let mut kept = Vec::new();
         for (is_whole_line, line) in self.comment_lines() {
             if is_whole_line

@@ -53,8 +53,19 @@ impl<'t> Parser<'t> {
 
     fn skip_space(&mut self) {
         let (start, mut has_comment) = (self.at, false);
+        // LLVM indents an instruction by two spaces, a record by four and a node by none.
+        self.at += match self.rest() {
+            [b'\n', b' ', b' ', b' ', b' ', b'#', ..] => 5,
+            [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] => 3,
+            [b'\n', b'!', ..] => 1,
+            _ => 0,
+        };
+        if self.at != start {
+            return;
+        }
         loop {
             match self.rest() {
+                rest if rest.starts_with(b"        ") => self.at += 8,
                 [b' ' | b'\n' | b'\t' | b'\r' | 0, ..] => self.at += 1,
                 rest @ [b';', ..] => {
                     has_comment = true;
@@ -166,7 +177,9 @@ impl<'t> Parser<'t> {
         let mut flags = Flags::NONE;
         let recognise =
             |word: &[u8]| Flags::from_keyword(word).filter(|&flag| allowed.contains(flag));
-        while let Some(flag) = self.eat_keyword(recognise) {
+        while !allowed.is_empty()
+            && let Some(flag) = self.eat_keyword(recognise)
+        {
             flags |= flag;
         }
         flags
@@ -198,6 +211,11 @@ impl<'t> Parser<'t> {
             return Err(self.expected("a string in quotes"));
         }
         let inside = &self.rest()[ahead + 1..];
+        if let Some(length) = memchr::memchr2(b'"', b'\\', inside).filter(|&at| inside[at] == b'"')
+        {
+            self.advance(ahead + length + 2);
+            return Ok(Cow::Borrowed(&inside[..length]));
+        }
         let Some(length) = memchr::memchr(b'"', inside) else {
             return Err(self.fault("this string has no closing quote"));
         };

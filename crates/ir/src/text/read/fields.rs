@@ -16,18 +16,11 @@ impl<'t> Parser<'t> {
         let schema = kind.schema();
         let (mut seen, mut next) = (0_u64, 0);
         self.list(*b"()", |parser| {
-            let (start, name) = parser.field_name()?;
-            // LLVM 6 and older, and so Julia 1.1, have another name for it.
-            let name = if name == b"variables" {
-                b"retainedNodes"
-            } else {
-                name
+            let start = parser.at;
+            let place = match parser.printed_field(&schema[next..]) {
+                Some(skipped) => next + skipped,
+                None => parser.any_field(kind)?,
             };
-            // Fields mostly come in the schema's order.
-            let place = (next..schema.len())
-                .chain(0..next)
-                .find(|&place| schema[place].name == name);
-            let place = place.ok_or_else(|| parser.unknown_field(kind, start))?;
             parser.note_field(&mut seen, place, start)?;
             next = place + 1;
             parser.field(&schema[place], entries)
@@ -38,6 +31,17 @@ impl<'t> Parser<'t> {
             Some((_, spec)) => Err(missing_field(kind, spec.field.keyword(), node_offset)),
             None => Ok(()),
         }
+    }
+
+    /// Takes a field's name and its colon, and gives its place in the schema.
+    fn any_field(&mut self, kind: NodeKind) -> Parsed<usize> {
+        let (start, name) = match self.field_name()? {
+            // LLVM 6 and older, and so Julia 1.1, have another name for it.
+            (start, b"variables") => (start, &b"retainedNodes"[..]),
+            other => other,
+        };
+        let place = kind.schema().iter().position(|spec| spec.name == name);
+        place.ok_or_else(|| self.unknown_field(kind, start))
     }
 
     pub(super) fn location(&mut self, node_offset: usize) -> Parsed<Location> {
@@ -121,7 +125,10 @@ impl<'t> Parser<'t> {
             Shape::Boolean => self.boolean()?.into(),
             Shape::Unsigned(bits) => Operand::Unsigned(self.unsigned(bits.into())?),
             Shape::Integer => self.integer_operand()?,
-            Shape::IntegerOrNode if is_numeric => self.integer_operand()?,
+            Shape::IntegerOrNode if is_numeric => match self.printed_number(b"") {
+                Some(number) => Operand::Unsigned(number.into()),
+                None => self.integer_operand()?,
+            },
             Shape::Node | Shape::IntegerOrNode => self.metadata_operand()?,
             Shape::Named(_) if is_numeric => Operand::Unsigned(self.unsigned(32)?),
             Shape::Named(vocabulary) => self.named_value(vocabulary)?,

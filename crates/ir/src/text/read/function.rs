@@ -178,7 +178,7 @@ impl<'t> Parser<'t> {
 
     #[inline]
     fn result_name(&mut self) -> Parsed<RawName<'t>> {
-        let name = self.raw_name(1)?;
+        let name = self.local_name()?;
         self.expect(b'=')?;
         Ok(name)
     }

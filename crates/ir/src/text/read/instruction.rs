@@ -69,7 +69,7 @@ impl Parser<'_> {
     /// Returns the `!dbg`, and puts the others into the body's pool.
     #[inline]
     pub(super) fn attachments(&mut self) -> Parsed<Option<MdId>> {
-        let mut location = None;
+        let mut location = self.printed_node(b", !dbg !");
         while self.eat(b',') {
             match self.attachment()? {
                 attachment if attachment.kind == Symbol::DBG => location = Some(attachment.node),

@@ -44,9 +44,9 @@ pub(super) fn link(mut fragments: Vec<Fragment>) -> Result<Module, LinkFault> {
     if let Some(number) = undefined.into_iter().flatten().next() {
         return Err(LinkFault::UndefinedNode(number));
     }
-    module
-        .metadata
-        .reserve_for(fragments.iter().map(|fragment| &fragment.module.metadata));
+    let pieces = fragments.iter_mut().zip(&remaps);
+    let pieces = pieces.map(|(fragment, remap)| (&mut fragment.module.metadata, &remap.nodes));
+    module.metadata.append_all(pieces.collect());
     for (fragment, remap) in fragments.iter_mut().zip(&remaps) {
         remap.move_definitions(&mut module, &mut fragment.module)?;
     }

@@ -73,13 +73,22 @@ impl<'t> Parser<'t> {
     #[inline]
     pub(super) fn local(&mut self, ty: Option<TypeId>) -> Parsed<Value> {
         let offset = self.at;
-        let name = self.raw_name(1)?;
+        let name = self.local_name()?;
         if let Some(value) = self.find_local(&name) {
             self.check_use(value, ty, offset)?;
             return Ok(value);
         }
         self.locals.forward.push(ForwardUse { name, ty, offset });
         Ok(InstId::at(FIRST_PLACEHOLDER + self.locals.forward.len() - 1).into())
+    }
+
+    /// Takes `%` and the name after it.
+    #[inline(always)]
+    pub(super) fn local_name(&mut self) -> Parsed<RawName<'t>> {
+        match self.printed_number(b"%") {
+            Some(number) => Ok(RawName::Number(number)),
+            None => self.raw_name(1),
+        }
     }
 
     /// Gives `value` its name, or else the next number.
@@ -136,7 +145,7 @@ impl<'t> Parser<'t> {
 
     #[inline]
     pub(super) fn note_predecessor_comment(&mut self, block: BlockId) {
-        if let Some(comment) = self.comment_after(&["preds", "="]) {
+        if let Some(comment) = self.predecessor_comment() {
             self.locals.predecessor_comments.push((block, comment));
         }
     }

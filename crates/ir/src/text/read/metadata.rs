@@ -27,6 +27,18 @@ impl Parser<'_> {
     /// `!0 = ...` or `!name = !{...}`
     pub(super) fn metadata_definition(&mut self) -> Parsed<()> {
         let offset = self.at;
+        if let Some((number, uniquing, location)) = self.printed_location() {
+            let number = Some(number);
+            self.push_location(
+                NodeStart {
+                    offset,
+                    number,
+                    uniquing,
+                },
+                location,
+            );
+            return Ok(());
+        }
         if self.peek_at(1).is_ascii_digit() || self.peek_at(1).is_ascii_whitespace() {
             self.advance(1);
             let number = Some(self.number_after(0)?);
@@ -61,10 +73,8 @@ impl Parser<'_> {
         } else {
             self.metadata_name()?
         };
-        Ok(Attachment {
-            kind,
-            node: self.node()?,
-        })
+        let node = self.printed_node(b"!").map_or_else(|| self.node(), Ok)?;
+        Ok(Attachment { kind, node })
     }
 
     /// A node as MIR writes it, where one written in place may be distinct.
@@ -99,6 +109,9 @@ impl Parser<'_> {
 
     #[inline]
     pub(super) fn metadata_operand(&mut self) -> Parsed<Operand> {
+        if let Some(node) = self.printed_node(b"!") {
+            return Ok(Operand::Node(node));
+        }
         if self.peek() != b'!' {
             return if self.eat_word("null") {
                 Ok(Operand::Null)
@@ -231,6 +244,9 @@ impl Parser<'_> {
         let id = self.push_head(start, NodeKind::Expression, Span::new(end - 1..end));
         if start.number.is_none() {
             self.expressions.insert(&rest[..length], id);
+            if &rest[..length] == b"!DIExpression()" {
+                self.empty_expression = Some(id);
+            }
         }
         Ok(id)
     }

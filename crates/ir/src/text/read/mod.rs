@@ -23,6 +23,7 @@ mod locals;
 mod memory;
 mod metadata;
 mod number;
+mod printed;
 mod record;
 mod remap;
 mod split;
@@ -51,6 +52,15 @@ pub const MAX_NESTING: u32 = 256;
 
 /// Reads a module.
 pub fn read(text: &[u8]) -> Result<Module, ReadError> {
+    read_releasing(text, &|_| {})
+}
+
+/// As [`read`]. `release` is told of each part of a large text that has been read, and is
+/// needed again only to explain a fault.
+pub fn read_releasing(
+    text: &[u8],
+    release: &(dyn Fn(Range<usize>) + Sync),
+) -> Result<Module, ReadError> {
     if text.len() > MAX_INPUT_BYTES {
         return Err(Fault::new(0, "the file is larger than the limit of 4 GiB").locate(b""));
     }
@@ -60,7 +70,7 @@ pub fn read(text: &[u8]) -> Result<Module, ReadError> {
     // A cut in the wrong place makes a piece fail, and so does a real fault. Reading in one
     // piece settles which it was, and finds the first fault in the file.
     let in_pieces = (pieces.len() > 1)
-        .then(|| read_pieces(&head, pieces))
+        .then(|| read_pieces(&head, pieces, release))
         .flatten();
     in_pieces.map_or_else(|| read_whole(head).map_err(|fault| fault.locate(text)), Ok)
 }
@@ -75,7 +85,11 @@ pub fn read_metadata(module: &mut Module, text: &[u8]) -> Result<(MdId, usize), 
     Ok((node?, length))
 }
 
-fn read_pieces(head: &Parser<'_>, pieces: Vec<Range<usize>>) -> Option<Module> {
+fn read_pieces(
+    head: &Parser<'_>,
+    pieces: Vec<Range<usize>>,
+    release: &(dyn Fn(Range<usize>) + Sync),
+) -> Option<Module> {
     let parse = |(index, piece): (usize, Range<usize>)| {
         let mut parser = head.clone();
         parser.text = &head.text[..piece.end];
@@ -83,10 +97,14 @@ fn read_pieces(head: &Parser<'_>, pieces: Vec<Range<usize>>) -> Option<Module> {
             parser.forget_header();
             parser.start_at(piece.start);
         }
-        parser.finish().ok()
+        parser.finish().ok().inspect(|_| release(piece))
     };
-    let pieces = pieces.into_par_iter().enumerate().with_max_len(1);
-    link(pieces.map(parse).collect::<Option<_>>()?).ok()
+    // In the order of the file, so that the code is begun first and the quicker metadata fills the gaps.
+    let numbered = pieces.into_iter().enumerate().par_bridge();
+    let mut parsed: Vec<_> =
+        (numbered.map(|piece| Some((piece.0, parse(piece)?)))).collect::<Option<_>>()?;
+    parsed.sort_by_key(|piece| piece.0);
+    link(parsed.into_iter().map(|piece| piece.1).collect()).ok()
 }
 
 fn read_whole(mut head: Parser<'_>) -> Parsed<Module> {
@@ -120,6 +138,7 @@ struct Parser<'t> {
     expanded_alias_bytes: usize,
     /// The nodes made so far for each spelling of an expression.
     expressions: HashMap<&'t [u8], MdId>,
+    empty_expression: Option<MdId>,
     /// The function being read. Its buffers are reused for the next.
     body: Body,
     locals: Locals<'t>,
@@ -139,6 +158,7 @@ impl<'t> Parser<'t> {
             type_aliases: HashMap::new(),
             expanded_alias_bytes: 0,
             expressions: HashMap::new(),
+            empty_expression: None,
             body: Body::default(),
             locals: Locals::default(),
         };

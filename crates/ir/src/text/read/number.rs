@@ -33,6 +33,14 @@ impl<'t> Parser<'t> {
     #[inline]
     pub(super) fn unsigned(&mut self, bits: u32) -> Parsed<u64> {
         let (start, most) = (self.at, u64::MAX >> (64 - bits));
+        match self.printed_number(b"").map(u64::from) {
+            Some(number) if number <= most => Ok(number),
+            _ => self.any_unsigned(start, most),
+        }
+    }
+
+    fn any_unsigned(&mut self, start: usize, most: u64) -> Parsed<u64> {
+        self.at = start;
         match self.integer_literal() {
             Ok(IntegerLiteral {
                 wrapped,

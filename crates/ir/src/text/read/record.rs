@@ -17,20 +17,24 @@ impl Parser<'_> {
     pub(super) fn record(&mut self) -> Parsed<Option<Record>> {
         match self.peek() {
             b'#' => self.hash_record().map(Some),
-            b'c' | b't' => Ok(self.intrinsic_record()),
+            b'c' | b't' if self.may_call_intrinsic() => Ok(self.intrinsic_record()),
             _ => Ok(None),
         }
     }
 
     fn hash_record(&mut self) -> Parsed<Record> {
         self.unresolved.first_record.get_or_insert(self.at);
-        let word = self.word_at(1);
-        let kind = word
-            .strip_prefix(b"dbg_")
-            .and_then(RecordKind::from_keyword);
+        let kind = match self.rest().starts_with(b"#dbg_value(") {
+            true => Some(RecordKind::Value),
+            false => (self.word_at(1).strip_prefix(b"dbg_")).and_then(RecordKind::from_keyword),
+        };
         let kind = kind.ok_or_else(|| self.expected("a debug record such as `#dbg_value`"))?;
-        self.advance(1 + word.len());
+        self.advance("#dbg_".len() + kind.keyword().len());
         let mut record = self.record_operands(kind, Spelling::Record)?;
+        if let Some(location) = self.printed_node(b", !") {
+            record.location = Some(location);
+            return self.expect(b')').and(Ok(record));
+        }
         self.expect(b',')?;
         // `opt` prints this for an intrinsic call that had no `!dbg`.
         record.location = match self.peek() {
@@ -41,6 +45,21 @@ impl Parser<'_> {
         };
         self.expect(b')')?;
         Ok(record)
+    }
+
+    /// Rules out most calls by their first words, as LLVM prints them.
+    #[inline]
+    fn may_call_intrinsic(&self) -> bool {
+        let rest = self.rest();
+        match rest
+            .strip_prefix(b"tail ")
+            .unwrap_or(rest)
+            .strip_prefix(b"call ")
+        {
+            Some([b'v', b'o', b'i', b'd', b' ', b'@', name @ ..]) => name.starts_with(b"llvm.dbg."),
+            Some([first, ..]) => *first == b'v' || !first.is_ascii_alphabetic(),
+            _ => true,
+        }
     }
 
     /// A call with other operands than a record has, such as an offset, is left to be an instruction.
@@ -141,6 +160,12 @@ impl Parser<'_> {
 
     #[inline]
     fn next_record_node(&mut self, spelling: Spelling) -> Parsed<MdId> {
+        if spelling == Spelling::Record
+            && let Some(node) =
+                (self.printed_node(b", !")).or_else(|| self.printed_empty_expression())
+        {
+            return Ok(node);
+        }
         self.expect(b',')?;
         self.operand_prefix(spelling)?;
         self.metadata_id()

@@ -9,7 +9,7 @@ use std::ops::Range;
 const LEAST_PIECE_BYTES: usize = 256 << 10;
 
 /// Code is slower to read than metadata, so a few pieces for each thread even out the load.
-const PIECES_PER_THREAD: usize = 4;
+const PIECES_PER_THREAD: usize = 6;
 
 pub(super) fn pieces(text: &[u8], start: usize, threads: usize) -> Vec<Range<usize>> {
     let wanted = if threads > 1 {

@@ -93,9 +93,7 @@ impl Remap {
             module.use_list_orders.push(order);
         }
         module.named_metadata.append(&mut piece.named_metadata);
-        module
-            .metadata
-            .append(take(&mut piece.metadata), &self.nodes);
+
         piece
             .summary
             .iter_mut()
