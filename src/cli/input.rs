@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
@@ -12,6 +12,7 @@ use dbgkeep_ir::Module;
 use dbgkeep_ir::text::{self, LineIndex, MAX_INPUT_BYTES};
 use dbgkeep_mir::MirFile;
 use dbgkeep_passes::BrokenIr;
+use memmap2::{Mmap, UncheckedAdvice};
 
 use super::output::Printable;
 
@@ -62,7 +63,8 @@ impl Source {
         refuse_other_kinds(path, &text).context(name.clone())?;
         let was_bitcode = bitcode::is_bitcode(&text);
         if was_bitcode {
-            text = Box::new(bitcode::disassemble(&text, &args.llvm_tools()).context(name.clone())?);
+            text =
+                Text::Owned(bitcode::disassemble(&text, &args.llvm_tools()).context(name.clone())?);
         }
         Ok(Self {
             name,
@@ -92,7 +94,7 @@ impl Source {
     }
 
     pub fn read_module(&self) -> anyhow::Result<Module> {
-        text::read(self.bytes())
+        text::read_releasing(self.bytes(), &|part| self.text.release(part))
             .map_err(|error| self.error_at(Some(error.offset_bytes()), error.message()))
     }
 
@@ -160,7 +162,38 @@ fn refuse_other_kinds(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
     Ok(())
 }
 
-type Text = Box<dyn Deref<Target = [u8]> + Send + Sync>;
+enum Text {
+    Owned(Vec<u8>),
+    Mapped(Mmap),
+}
+
+impl Text {
+    /// Takes a part of a mapped file out of our memory. It comes back if it is read again.
+    #[expect(
+        unsafe_code,
+        reason = "the text is as large as the module that is read from it"
+    )]
+    fn release(&self, part: Range<usize>) {
+        if let Self::Mapped(map) = self {
+            // SAFETY: the mapping is of a file and is never written to, so its bytes stay the same.
+            unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, part.start, part.len())
+            }
+            .ok();
+        }
+    }
+}
+
+impl Deref for Text {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Owned(bytes) => bytes,
+            Self::Mapped(map) => map,
+        }
+    }
+}
 
 #[expect(
     unsafe_code,
@@ -174,7 +207,7 @@ fn read_file(path: &Path) -> io::Result<Text> {
     }
     // SAFETY: we never write to an input: outputs replace a file by renaming. As for compilers and
     // linkers, no other process may change the file while it is being read.
-    Ok(Box::new(unsafe { memmap2::Mmap::map(&file) }?))
+    Ok(Text::Mapped(unsafe { Mmap::map(&file) }?))
 }
 
 /// One byte past the limit is enough to refuse an endless stream.
@@ -183,5 +216,5 @@ fn read_stream(stream: impl Read) -> io::Result<Text> {
     stream
         .take(MAX_INPUT_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
-    Ok(Box::new(bytes))
+    Ok(Text::Owned(bytes))
 }

@@ -75,7 +75,7 @@ fn json_has_the_fixed_keys_whatever_the_line_endings() {
     );
     assert_eq!(
         result["locations"][0]["physicalLocation"],
-        json!({ "artifactLocation": { "uri": "a%20b.ll" }, "region": { "startLine": 10, "startColumn": 50, "endColumn": 61 } })
+        json!({ "artifactLocation": { "uri": "a%20b.ll" }, "region": { "startLine": 10, "endLine": 10, "startColumn": 50, "endColumn": 61 } })
     );
 }
 

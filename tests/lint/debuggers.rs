@@ -25,7 +25,7 @@ fn build(scratch: &Scratch, name: &str) -> Vec<u8> {
 }
 
 /// The answer to each `print`: a value, or the first words of a complaint.
-fn gdb_answers(scratch: &Scratch, program: &str, commands: &str) -> Vec<String> {
+pub fn gdb_answers(scratch: &Scratch, program: &str, commands: &str) -> Vec<String> {
     // The log has results and complaints in one order.
     let logging = ["set logging overwrite on", "set logging enabled on"];
     let commands: Vec<&str> = logging.into_iter().chain(commands.split("; ")).collect();
@@ -52,7 +52,7 @@ fn lldb_answers(scratch: &Scratch, program: &str, commands: &str) -> Vec<String>
 }
 
 /// Builds `before` and `after`, the second repaired by the safe fixes or by all.
-fn build_both(ir: &str, allowed: Safety) -> Scratch {
+pub fn build_both(ir: &str, allowed: Safety) -> Scratch {
     let (scratch, fixed) = (Scratch::new(), fix(ir, allowed));
     assert_eq!(complaint("opt-22", &fixed), "");
     scratch.write("before.ll", ir);

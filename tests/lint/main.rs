@@ -2,10 +2,12 @@
 
 mod commands;
 mod debuggers;
+mod mistakes;
 mod mutation;
 mod pages;
 mod rules;
 mod scale;
+mod typical;
 
 use dbgkeep_ir::text;
 use dbgkeep_lint::{Finding, Options, Safety, Severity};

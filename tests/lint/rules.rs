@@ -7,10 +7,11 @@ use crate::{check, check_with, complaint, dbgkeep, fix, input, summaries};
 
 #[test]
 fn real_output_has_exactly_its_known_faults() {
-    let slot = |function: &str| {
+    let slot = |function: &str, other: &str| {
         vec![
             format!("gc-argument-slot {function} s"),
             format!("gc-derived-store {function}"),
+            other.to_owned(),
         ]
     };
     let faults = |faults: &[&str]| faults.iter().map(|it| it.to_string()).collect::<Vec<_>>();
@@ -24,9 +25,13 @@ fn real_output_has_exactly_its_known_faults() {
         ),
         ("ramp.clang22", faults(&["stale-parameter _Z5tallyi start"])),
         ("frame-index", faults(&["bare-tag-offset f address"])),
-        ("before.opaque", slot("width")),
-        ("before.typed", slot("width")),
-        ("julia-1.1-width-raw", slot("julia_width_12249")),
+        ("before.opaque", slot("width", "located-prologue width")),
+        ("before.typed", slot("width", "located-prologue width")),
+        (
+            "julia-1.1-width-raw",
+            slot("julia_width_12249", "wrong-element"),
+        ),
+        ("julia-1.1-peek-raw", faults(&["wrong-element"])),
     ] {
         assert_eq!(
             summaries(&check(&input(&format!("reference/{name}.ll")))),
@@ -37,7 +42,6 @@ fn real_output_has_exactly_its_known_faults() {
     for name in [
         "after.opaque",
         "after.typed",
-        "julia-1.1-peek-raw",
         "julia-1.12-peek-raw",
         "julia-1.12-width-raw",
         "julia-1.12-width-opt",
@@ -129,6 +133,7 @@ fn rules_on(lines: &str) -> Vec<&'static str> {
     };
     let body: String = lines.split("; ").map(expand).collect();
     let shared = &EXAMPLE_PRELUDE[EXAMPLE_PRELUDE.find("declare void").unwrap()..];
+    let shared = shared.replace("spFlags", "scopeLine: 1, spFlags");
     let arguments = "ptr %p, i64 %w, i32 %a, i32 %b, i1 %flag, x86_fp80 %real";
     let ir = format!(
         "define void @f({arguments}) !dbg !5 {{\n{body}ret void, !dbg !6\n}}\n{shared}{TYPES}"
@@ -341,7 +346,7 @@ fn lines_from_a_line_directive_are_inside_their_file() {
 fn a_declare_in_the_wrong_function_is_not_widened() {
     let is_ours = |rule: &&dbgkeep_lint::Rule| rule.name() == "declare-in-narrow-scope";
     let example = dbgkeep_lint::rules().find(is_ours).unwrap().example();
-    let ir = (example.unwrap().bad).replace("!DILexicalBlock", "!DISubprogram");
+    let ir = (example.unwrap().bad).replace("!DILexicalBlock(", "!DISubprogram(name: \"g\", ");
     let faults = summaries(&check(&fix(&ir, Safety::Safe)));
     assert!(
         !faults.is_empty() && faults.iter().all(|it| it.contains("wrong-function")),

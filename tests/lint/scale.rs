@@ -36,7 +36,7 @@ fn deep_scopes_inlining_and_typedefs() {
          !2{N}000 = !DILocation(line: 1, scope: !{N}, inlinedAt: !2{M}000)\n\
          !3{N}000 = !DIDerivedType(tag: DW_TAG_typedef, baseType: !3{M}000)\n\
          !4{N}000 = !DILocalVariable(scope: !{N}, type: !3{N}000)",
-        "!100 = distinct !DILexicalBlock(scope: !5)\n!2100000 = !DILocation(line: 1, scope: !5)\n!3100000 = !DIBasicType(size: 64)",
+        "!100 = distinct !DILexicalBlock(scope: !5)\n!2100000 = !DILocation(line: 1, scope: !5)\n!3100000 = !DIBasicType(name: \"word\", size: 64, encoding: DW_ATE_address)",
     );
     assert_eq!(summaries(&check(&ir)), [""; 0]);
     let ring = ir.replace(
@@ -51,7 +51,7 @@ fn many_declares_in_many_blocks() {
     let ir = repeated(
         "#dbg_declare(ptr %p, !2{N}000, !DIExpression(), !3{N}000)\nbr label %gap{N}\n\
          gap{N}:\ncall void @use(), !dbg !6\nbr label %use{N}\nuse{N}:\ncall void @use(), !dbg !3{N}000",
-        "!{N} = distinct !DILexicalBlock(scope: !5)\n!2{N}000 = !DILocalVariable(scope: !{N}, type: !4)\n!3{N}000 = !DILocation(line: 1, scope: !{N})",
+        "!{N} = distinct !DILexicalBlock(scope: !5)\n!2{N}000 = !DILocalVariable(name: \"v\", scope: !{N}, type: !4)\n!3{N}000 = !DILocation(line: 1, scope: !{N})",
         "",
     );
     assert_eq!(check(&ir).len(), DEPTH);

@@ -5,7 +5,7 @@ use dbgkeep_ir::{Id, MdId, Module};
 use dbgkeep_mir::{MirFile, Position};
 use rayon::prelude::*;
 
-use crate::context::{Chains, Context, Function, Machine};
+use crate::context::{Chains, Context, Function, Machine, VariableMemo};
 use crate::finding::Report;
 use crate::rule::Check;
 use crate::{Finding, Options, Rule};
@@ -76,10 +76,13 @@ pub(crate) fn sort(findings: &mut [Finding]) {
 pub(crate) fn run(module: &Module, options: &Options, rules: &[&'static Rule]) -> Vec<Finding> {
     let cx = Context::new(module, options.read_source.as_deref());
     let rules = &with_checks(rules);
-    let (mut findings, (in_nodes, in_functions)) = rayon::join(
-        || check_module(&cx, rules),
-        || rayon::join(|| check_nodes(&cx, rules), || check_functions(&cx, rules)),
-    );
+    let in_metadata = || {
+        // Only these checks need it, so the functions are checked meanwhile.
+        cx.reach.force();
+        rayon::join(|| check_module(&cx, rules), || check_nodes(&cx, rules))
+    };
+    let ((mut findings, in_nodes), in_functions) =
+        rayon::join(in_metadata, || check_functions(&cx, rules));
     findings.extend(in_nodes.into_iter().chain(in_functions));
     findings
 }
@@ -90,13 +93,14 @@ fn with_checks(rules: &[&'static Rule]) -> Vec<(&'static Rule, Check)> {
 }
 
 fn check_module(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
-    let mut report = Report::default();
-    for &(rule, check) in rules {
+    let check_one = |&(rule, check): &(&'static Rule, Check)| {
+        let mut report = Report::default();
         if let Check::Module(check) = check {
             check(cx, report.of(rule));
         }
-    }
-    report.into_findings()
+        report.into_findings()
+    };
+    rules.par_iter().flat_map_iter(check_one).collect()
 }
 
 fn check_nodes(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
@@ -126,8 +130,8 @@ fn check_nodes(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Findin
 
 fn check_functions(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Finding> {
     let definitions: Vec<_> = cx.module.definitions().collect();
-    let check_one = |(id, body)| {
-        let function = Function::new(cx, id, body);
+    let check_one = |memo: &mut VariableMemo, (id, body)| {
+        let function = Function::new(cx, id, body, memo);
         let mut report = Report::default();
         for &(rule, check) in rules {
             if let Check::Function(check) = check {
@@ -137,5 +141,6 @@ fn check_functions(cx: &Context<'_>, rules: &[(&'static Rule, Check)]) -> Vec<Fi
         report.into_findings()
     };
     let definitions = definitions.into_par_iter();
-    definitions.flat_map_iter(check_one).collect()
+    let found = definitions.map_init(VariableMemo::new, check_one);
+    found.flatten_iter().collect()
 }

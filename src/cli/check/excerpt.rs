@@ -1,9 +1,11 @@
 //! Turns a finding's places into lines, columns and the text to quote.
 
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use dbgkeep_ir::text::LineIndex;
+use dbgkeep_ir::text::without_bom;
 use dbgkeep_lint::{Finding, Place};
+use memchr::{memchr_iter, memchr2, memrchr2};
 
 use crate::cli::output::Printable;
 
@@ -28,10 +30,13 @@ pub struct Excerpt {
 }
 
 pub fn locate(text: &[u8], findings: Vec<Finding>) -> Vec<Located> {
-    if findings.is_empty() {
-        return Vec::new();
-    }
-    let lines = LineIndex::new(text);
+    let places = findings
+        .iter()
+        .flat_map(|finding| (finding.related.iter().map(|it| &it.place)).chain([&finding.place]));
+    let lines = lines_at(
+        text,
+        places.filter_map(|place| place.offset_bytes).collect(),
+    );
     let excerpt = |place: &Place| Excerpt::new(text, &lines, place);
     let locate = |finding: Finding| {
         let related = finding
@@ -47,15 +52,32 @@ pub fn locate(text: &[u8], findings: Vec<Finding>) -> Vec<Located> {
     findings.into_iter().map(locate).collect()
 }
 
-impl Excerpt {
-    fn new(text: &[u8], lines: &LineIndex, place: &Place) -> Option<Self> {
-        let offset = place.offset_bytes.filter(|&offset| offset < text.len())?;
-        let (line, _) = lines.position(offset);
-        let whole = lines.line_range(line);
-        let (start, end) = (
-            whole.start.max(offset.saturating_sub(QUOTED_BYTES)),
-            whole.end.min(offset + QUOTED_BYTES),
+/// For each offset, its line's number and start. An index of all lines would cost a tenth of the check.
+fn lines_at(text: &[u8], offsets: BTreeSet<usize>) -> HashMap<usize, (usize, usize)> {
+    let (mut line, mut start, mut counted) = (1, text.len() - without_bom(text).len(), 0);
+    let line_at = |offset: usize| {
+        let between = &text[counted..offset];
+        let lone_returns =
+            memchr_iter(b'\r', between).filter(|at| text.get(counted + at + 1) != Some(&b'\n'));
+        let (feeds, returns) = rayon::join(
+            || memchr_iter(b'\n', between).count(),
+            || lone_returns.count(),
         );
+        line += feeds + returns;
+        start = memrchr2(b'\n', b'\r', between).map_or(start, |at| counted + at + 1);
+        counted = offset;
+        (offset, (line, start.min(offset)))
+    };
+    offsets.range(..text.len()).copied().map(line_at).collect()
+}
+
+impl Excerpt {
+    fn new(text: &[u8], lines: &HashMap<usize, (usize, usize)>, place: &Place) -> Option<Self> {
+        let offset = place.offset_bytes?;
+        let &(line, line_start) = lines.get(&offset)?;
+        let start = line_start.max(offset.saturating_sub(QUOTED_BYTES));
+        let limit = text.len().min(offset + QUOTED_BYTES);
+        let end = memchr2(b'\n', b'\r', &text[offset..limit]).map_or(limit, |at| offset + at);
         let rest = text.get(offset..end)?.trim_ascii_end();
         let focus = place
             .focus
@@ -68,7 +90,7 @@ impl Excerpt {
             &rest[marked.end..],
         ];
         let [before, inside, after] = parts.map(String::from_utf8_lossy);
-        let column = start - whole.start + before.chars().count() + 1;
+        let column = start - line_start + before.chars().count() + 1;
         let columns = column..column + inside.chars().count();
         let [before, inside, after] =
             [before, inside, after].map(|part| Printable(&part).to_string());

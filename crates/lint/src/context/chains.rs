@@ -2,7 +2,7 @@
 //!
 //! Chains can be very long or form rings, so each link is followed once for the whole module.
 
-use dbgkeep_ir::debug::vocabulary as dw;
+use dbgkeep_ir::debug::source::{DebugType, TypeKind};
 use dbgkeep_ir::{Field, IdMap, MdId, Module, Node, NodeKind};
 
 pub(crate) struct Chains {
@@ -91,14 +91,6 @@ fn step(module: &Module, node: Node<'_>) -> Step {
 }
 
 fn is_alias(ty: Node<'_>) -> bool {
-    let aliases = [
-        dw::DW_TAG_typedef,
-        dw::DW_TAG_const_type,
-        dw::DW_TAG_volatile_type,
-        dw::DW_TAG_restrict_type,
-        dw::DW_TAG_atomic_type,
-        dw::DW_TAG_immutable_type,
-        dw::DW_TAG_template_alias,
-    ];
-    ty.tag().is_some_and(|tag| aliases.contains(&tag)) && ty.unsigned(Field::Size).unwrap_or(0) == 0
+    DebugType::new(ty).is_some_and(|ty| matches!(ty.kind(), TypeKind::Alias(_)))
+        && ty.unsigned(Field::Size).unwrap_or(0) == 0
 }

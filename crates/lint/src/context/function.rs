@@ -2,14 +2,17 @@
 
 use std::cell::OnceCell;
 
-use dbgkeep_ir::debug::expression::{Expression, Fragment};
+use dbgkeep_ir::debug::expression::{Expression, Fragment, Op as Dw};
+use dbgkeep_ir::debug::vocabulary::{self as dw, DISPFlagOptimized};
 use dbgkeep_ir::text::show::BodyText;
 use dbgkeep_ir::{
-    ArgId, Attribute, BlockId, Body, GlobalId, Id, InstId, Item, Location, MdId, Module, Node,
-    NodeKind, Op, Origin, Record, RecordId, RecordKind, Value,
+    ArgId, Attribute, BlockId, Body, Field, GlobalId, Id, InstId, Item, Location, MdId, Module,
+    Node, NodeKind, Op, Origin, Record, RecordId, RecordKind, Value,
 };
+use hashbrown::HashSet;
 
 use super::memory::Memory;
+use super::variables::VariableMemo;
 use super::{Context, lossy};
 use crate::finding::Report;
 use crate::{Finding, Safety};
@@ -34,6 +37,7 @@ pub(crate) struct Function<'m> {
     /// All other records: labels, and the broken ones.
     pub other_records: Vec<RecordId>,
     pub(super) memory: OnceCell<Memory>,
+    pub(super) shared_operands: OnceCell<HashSet<Value>>,
     text: OnceCell<BodyText<'m>>,
 }
 
@@ -44,11 +48,17 @@ pub(crate) struct Described<'m> {
     pub record: &'m Record,
     pub expression: &'m Expression,
     pub fragment: Option<Fragment>,
+    /// Whether the expression has more than a fragment. Most have not.
+    pub has_operators: bool,
+    /// The size of the whole variable.
+    pub size_bits: Option<u64>,
+    pub is_float: bool,
+    pub is_named: bool,
     pub location: &'m Location,
 }
 
 impl<'m> Function<'m> {
-    pub fn new(cx: &'m Context<'m>, id: GlobalId, body: &'m Body) -> Self {
+    pub fn new(cx: &'m Context<'m>, id: GlobalId, body: &'m Body, memo: &mut VariableMemo) -> Self {
         let module = cx.module;
         let subprogram = module.subprogram_of(id).map(|id| module.node(id));
         let mut function = Self {
@@ -65,13 +75,16 @@ impl<'m> Function<'m> {
             declares: Vec::new(),
             other_records: Vec::new(),
             memory: OnceCell::new(),
+            shared_operands: OnceCell::new(),
             text: OnceCell::new(),
         };
         for block in body.blocks() {
             for item in body.items_in(block) {
                 match item {
                     Item::Inst(inst) => function.add_inst(inst),
-                    Item::Record(record) if cx.verifies_records => function.add_record(record),
+                    Item::Record(record) if cx.verifies_records => {
+                        function.add_record(record, memo)
+                    }
                     Item::Record(_) => {}
                 }
             }
@@ -102,8 +115,8 @@ impl<'m> Function<'m> {
     }
 
     #[inline]
-    fn add_record(&mut self, id: RecordId) {
-        match Described::new(self.module, id, &self.body[id]) {
+    fn add_record(&mut self, id: RecordId, memo: &mut VariableMemo) {
+        match Described::new(self.cx, id, &self.body[id], memo) {
             Some(described) => {
                 self.described.push(described);
                 if described.record.kind == RecordKind::Declare {
@@ -129,7 +142,7 @@ impl<'m> Function<'m> {
     }
 
     pub fn value_records_with_operators(&self) -> impl Iterator<Item = &Described<'m>> {
-        self.value_records().filter(|it| !it.expression.is_empty())
+        self.value_records().filter(|it| it.has_operators)
     }
 
     pub fn variable(&self, record: &Described<'_>) -> Node<'m> {
@@ -141,8 +154,28 @@ impl<'m> Function<'m> {
     pub fn described_bits(&self, record: &Described<'_>) -> Option<u64> {
         match record.fragment {
             Some(fragment) => Some(fragment.size_bits),
-            None => self.cx.size_bits(self.variable(record)),
+            None => record.size_bits,
         }
+    }
+
+    /// Whether the front end says that the code is not optimised, so that it is still as it wrote it.
+    pub fn is_unoptimized(&self) -> bool {
+        self.subprogram.is_some_and(|subprogram| {
+            let flags = subprogram.unsigned(Field::SpFlags).unwrap_or(0);
+            flags & DISPFlagOptimized == 0 && subprogram.unsigned(Field::IsOptimized) != Some(1)
+        })
+    }
+
+    /// Whether `value` is an argument, and the record's variable one of the function's own parameters.
+    pub fn passes_parameter(&self, value: Value, record: &Described<'_>) -> bool {
+        value.as_argument().is_some()
+            && record.location.inlined_at.is_none()
+            && self.variable(record).unsigned(Field::Arg).unwrap_or(0) != 0
+    }
+
+    pub fn has_attribute(&self, name: &str) -> bool {
+        let function = self.module.global(self.id).as_function();
+        function.is_some_and(|it| self.module.has_attribute(it.attributes.function, name))
     }
 
     pub fn origin(&self, item: impl Into<Item>) -> Origin {
@@ -179,21 +212,37 @@ impl<'m> Function<'m> {
 
 impl<'m> Described<'m> {
     #[inline]
-    fn new(module: &'m Module, id: RecordId, record: &'m Record) -> Option<Self> {
+    fn new(
+        cx: &Context<'m>,
+        id: RecordId,
+        record: &'m Record,
+        memo: &mut VariableMemo,
+    ) -> Option<Self> {
+        let module = cx.module;
         let expression = record.expression_in(module)?;
-        let is_plain = expression.is_empty();
-        let is_variable = module.metadata.kind(record.variable) == NodeKind::LocalVariable;
-        (is_variable && (is_plain || expression.is_valid())).then_some(Self {
+        let (fragment, has_operators) = match *expression.elements() {
+            [] => (None, false),
+            [dw::DW_OP_LLVM_fragment, offset, size] => (Some(Fragment::new(offset, size)), false),
+            _ => (expression.is_valid().then(|| expression.fragment())?, true),
+        };
+        let variable = memo.facts(cx, record.variable)?;
+        Some(Self {
             id,
             record,
             expression,
-            fragment: if is_plain {
-                None
-            } else {
-                expression.fragment()
-            },
+            fragment,
+            has_operators,
+            size_bits: variable.size_bits,
+            is_float: variable.is_float,
+            is_named: variable.is_named,
             location: module.metadata.location(record.location?)?,
         })
+    }
+
+    /// Whether the expression does nothing to its operand, but perhaps to call it a value.
+    pub fn takes_operand_as_it_is(&self) -> bool {
+        let mut ops = self.expression.ops();
+        ops.all(|op| matches!(op, Dw::StackValue | Dw::Fragment(_) | Dw::TagOffset(_)))
     }
 
     /// Each inlined copy of a variable is a variable of its own.
@@ -203,6 +252,21 @@ impl<'m> Described<'m> {
 }
 
 impl Finding {
+    /// A fix for a record whose meaning cannot be guessed: the debugger says "optimized out".
+    pub(crate) fn fix_as_unavailable(&mut self, function: &Function<'_>, record: &Described<'_>) {
+        let id = record.id;
+        self.fix_body(Safety::Unsafe, function.id, move |editor| {
+            editor.mark_unavailable(id)
+        });
+    }
+
+    /// A fix that gives a record another kind.
+    pub(crate) fn fix_kind(&mut self, function: &Function<'_>, record: RecordId, kind: RecordKind) {
+        self.fix_body(Safety::Unsafe, function.id, move |editor| {
+            editor.update_record(record, |record| record.kind = kind)
+        });
+    }
+
     /// A fix that gives a record another expression.
     pub(crate) fn fix_expression(
         &mut self,

@@ -31,6 +31,8 @@ pub(super) struct Memory {
     /// The bases that are stored to outside the entry block.
     written_later: HashSet<Value>,
     used_across_blocks: HashSet<Value>,
+    /// The integers that are made from a pointer or into one, and sums with them.
+    addresses: HashSet<Value>,
 }
 
 impl Function<'_> {
@@ -68,6 +70,37 @@ impl Function<'_> {
                 .alloc_bytes
                 .checked_mul(count)?,
         ))
+    }
+
+    /// The room that a value takes in memory.
+    #[inline]
+    pub fn size_bytes(&self, value: Value) -> Option<u64> {
+        let ty = self.body.type_of(self.module, value);
+        Some(self.module.layout_of(ty)?.alloc_bytes)
+    }
+
+    #[inline]
+    pub fn is_pointer(&self, value: Value) -> bool {
+        let ty = self.body.type_of(self.module, value);
+        matches!(self.module.ty(ty), Type::Pointer { .. })
+    }
+
+    /// Whether the function makes this integer from a pointer, or a pointer from it.
+    pub fn is_used_as_address(&self, number: Value) -> bool {
+        self.memory().addresses.contains(&number)
+    }
+
+    /// Whether two variables have this value as their only operand.
+    pub fn is_shared(&self, value: Value) -> bool {
+        let shared = self.shared_operands.get_or_init(|| {
+            let mut first_users = HashMap::new();
+            let operands = (self.described.iter())
+                .filter_map(|it| Some((it.record.single_value()?, it.instance())));
+            let shared =
+                operands.filter(|&(value, user)| *first_users.entry(value).or_insert(user) != user);
+            shared.map(|(value, _)| value).collect()
+        });
+        shared.contains(&value)
     }
 
     /// The size of the smallest pointer that a debugger could be asked to follow.
@@ -135,6 +168,15 @@ impl Function<'_> {
             let mut memory = Memory::default();
             for inst in self.body.insts() {
                 self.note_access(inst, &mut memory);
+                let operands = self.body.operands(inst);
+                memory.addresses.extend(match self.body[inst].op {
+                    Op::Cast(CastOp::IntToPtr) => operands.first().copied(),
+                    Op::Cast(CastOp::PtrToInt) => Some(inst.into()),
+                    Op::Binary(_) if operands.iter().any(|it| memory.addresses.contains(it)) => {
+                        Some(inst.into())
+                    }
+                    _ => None,
+                });
                 let is_foreign = |value: &&Value| match **value {
                     Value::Inst(of) => self.body.block_of(of) != self.body.block_of(inst),
                     Value::Argument(_) => self.body.entry_block() != self.body.block_of(inst),

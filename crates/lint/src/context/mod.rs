@@ -2,18 +2,23 @@
 
 mod chains;
 mod function;
+mod lazy;
 mod machine;
 mod memory;
 mod reach;
+mod sorts;
+mod variables;
 pub(crate) mod version;
 mod words;
 
 use std::path::Path;
 use std::sync::OnceLock;
 
-use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, NodeKind};
+use dbgkeep_ir::debug::vocabulary::emission_kind::FullDebug;
+use dbgkeep_ir::{Field, GlobalId, MdId, Module, Node, NodeKind, Symbol};
 use hashbrown::HashMap;
 
+use self::lazy::Lazy;
 use self::reach::Reach;
 use crate::Finding;
 use crate::finding::Report;
@@ -22,6 +27,8 @@ pub(crate) use self::chains::Chains;
 pub(crate) use self::function::{Described, Function};
 pub(crate) use self::machine::Machine;
 pub(crate) use self::memory::Address;
+pub(crate) use self::sorts::{Sort, Typed};
+pub(crate) use self::variables::VariableMemo;
 pub use self::words::count;
 pub(crate) use self::words::{field_place, lossy};
 
@@ -31,10 +38,14 @@ pub(crate) const MOST_PER_LIST: usize = 16;
 pub(crate) struct Context<'m> {
     pub module: &'m Module,
     pub read_source: Option<&'m SourceReader>,
-    pub reach: Reach,
-    pub chains: Chains,
+    /// These are worked out by the first thread that asks, while the others go on without them.
+    pub reach: Lazy<'m, Reach>,
+    pub chains: Lazy<'m, Chains>,
+    /// For each `DIAssignID` on an instruction, the first and the last function that has one.
+    pub assigning_functions: Lazy<'m, HashMap<MdId, [GlobalId; 2]>>,
     /// Whether any `llvm.dbg.*` function is declared.
     pub has_debug_intrinsics: bool,
+    emits_types: OnceLock<bool>,
     verifies_records: bool,
     functions: OnceLock<HashMap<MdId, GlobalId>>,
 }
@@ -42,20 +53,27 @@ pub(crate) struct Context<'m> {
 impl<'m> Context<'m> {
     pub fn new(module: &'m Module, read_source: Option<&'m SourceReader>) -> Self {
         let verifies_records = !version::drops_records_quietly(module);
-        let (reach, chains) = rayon::join(
-            || Reach::new(module, verifies_records),
-            || Chains::new(module),
-        );
         let is_intrinsic = |(id, _)| module.global_name(id).starts_with(b"llvm.dbg.");
         Self {
             module,
             read_source,
-            reach,
-            chains,
+            reach: Lazy::new(module, |module| {
+                Reach::new(module, !version::drops_records_quietly(module))
+            }),
+            chains: Lazy::new(module, Chains::new),
+            assigning_functions: Lazy::new(module, assigning_functions),
             verifies_records,
             has_debug_intrinsics: verifies_records && module.globals().any(is_intrinsic),
+            emits_types: OnceLock::new(),
             functions: OnceLock::new(),
         }
+    }
+
+    /// Whether some compile unit asks for types and variables. Otherwise no debugger sees them.
+    #[inline]
+    pub fn emits_types(&self) -> bool {
+        let is_full = |&unit: &MdId| is_full(self.module.node(unit));
+        *(self.emits_types).get_or_init(|| self.reach.compile_units.iter().any(is_full))
     }
 
     #[inline]
@@ -77,6 +95,12 @@ impl<'m> Context<'m> {
         functions.get(&subprogram).copied()
     }
 
+    /// Whether some compile unit is in this `DW_LANG_*`.
+    pub fn has_language(&self, language: u64) -> bool {
+        let mut units = self.reach.compile_units.iter();
+        units.any(|&unit| self.module.node(unit).unsigned(Field::Language) == Some(language))
+    }
+
     /// A variable's type, behind its typedefs and qualifiers.
     #[inline]
     pub fn type_of(&self, variable: Node<'_>) -> Option<Node<'m>> {
@@ -92,6 +116,21 @@ impl<'m> Context<'m> {
         let size = self.type_of(variable)?.unsigned(Field::Size);
         size.filter(|&bits| bits != 0)
     }
+}
+
+fn assigning_functions(module: &Module) -> HashMap<MdId, [GlobalId; 2]> {
+    let mut functions = HashMap::new();
+    for (function, body) in module.definitions() {
+        for node in body.attached_anywhere(Symbol::ASSIGN_ID) {
+            functions.entry(node).or_insert([function; 2])[1] = function;
+        }
+    }
+    functions
+}
+
+/// Whether LLVM writes a compile unit's types and variables.
+pub(crate) fn is_full(unit: Node<'_>) -> bool {
+    unit.unsigned(Field::EmissionKind) == Some(FullDebug)
 }
 
 impl Report {

@@ -8,14 +8,11 @@ use dbgkeep_ir::{
     Body, Field, GlobalId, GlobalKind, IdMap, InstId, Item, MdId, Module, NodeKind, Record,
     RecordKind, Symbol,
 };
-use hashbrown::HashMap;
 
 pub(crate) struct Reach {
     marks: IdMap<MdId, Mark>,
     /// Each node that holds a location where none may be, with that location.
     pub misplaced_locations: Vec<(MdId, MdId)>,
-    /// For each `DIAssignID` on an instruction, the first and the last function that has one.
-    pub assigning_functions: HashMap<MdId, [GlobalId; 2]>,
     pub compile_units: Vec<MdId>,
     /// The expressions that are verified outside records.
     pub expressions: Vec<MdId>,
@@ -42,7 +39,7 @@ impl Reach {
             reach: Reach {
                 marks: IdMap::filled(module.metadata.ids().len(), Mark::Unseen),
                 misplaced_locations: Vec::new(),
-                assigning_functions: HashMap::new(),
+
                 compile_units: Vec::new(),
                 expressions: Vec::new(),
             },
@@ -89,7 +86,7 @@ impl Walk<'_> {
         for block in body.blocks() {
             for item in body.items_in(block) {
                 match item {
-                    Item::Inst(inst) => self.inst(id, body, inst),
+                    Item::Inst(inst) => self.inst(body, inst),
                     Item::Record(record) if self.verifies_records => self.record(&body[record]),
                     Item::Record(_) => {}
                 }
@@ -111,7 +108,7 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn inst(&mut self, function: GlobalId, body: &Body, inst: InstId) {
+    fn inst(&mut self, body: &Body, inst: InstId) {
         if body[inst].op.call_site().is_some() {
             let operands = body.operands(inst).iter();
             for node in operands.filter_map(|operand| operand.as_metadata()) {
@@ -122,13 +119,11 @@ impl Walk<'_> {
             self.enter(location, Locations::Allowed);
         }
         for attached in body.attachments(inst) {
-            if attached.kind == Symbol::ASSIGN_ID {
-                // LLVM does not look into any other node that stands there.
-                if self.module.metadata.kind(attached.node) != NodeKind::AssignId {
-                    continue;
-                }
-                let functions = self.reach.assigning_functions.entry(attached.node);
-                functions.or_insert([function; 2])[1] = function;
+            // LLVM does not look into any other node that stands there.
+            if attached.kind == Symbol::ASSIGN_ID
+                && self.module.metadata.kind(attached.node) != NodeKind::AssignId
+            {
+                continue;
             }
             if Some(attached.kind) == self.loop_kind {
                 self.enter(attached.node, Locations::Allowed);
@@ -169,14 +164,22 @@ impl Walk<'_> {
                 NodeKind::Expression => self.reach.expressions.push(id),
                 _ => {}
             }
-            metadata.references(id).for_each(|child| {
+            let mut visit = |child: MdId| {
                 if locations == Locations::Forbidden && metadata.kind(child) == NodeKind::Location {
                     self.reach.misplaced_locations.push((id, child));
                 }
                 if std::mem::replace(&mut self.reach.marks[child], Mark::Entered) != Mark::Entered {
                     self.pending.push(child);
                 }
-            });
+            };
+            // Most nodes are locations.
+            match metadata.location(id) {
+                Some(location) => {
+                    visit(location.scope);
+                    location.inlined_at.into_iter().for_each(visit);
+                }
+                None => metadata.references(id).for_each(visit),
+            }
         }
     }
 }

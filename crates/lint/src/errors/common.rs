@@ -19,8 +19,16 @@ pub(super) fn has(node: Node<'_>, field: Field) -> bool {
 }
 
 impl Finding {
-    /// The last resort for a broken record. Its variable keeps the value that it had before.
+    /// The last resort for a broken record. Without it a variable would keep its earlier value,
+    /// so where the record still says which variable that is, it stays and gives none.
     pub(super) fn fix_by_erasing(&mut self, function: &Function<'_>, record: RecordId) {
+        let (cx, broken) = (function.cx, &function.body[record]);
+        if broken.kind != RecordKind::Label
+            && cx.is(broken.variable, NodeKind::LocalVariable)
+            && (broken.location).is_some_and(|it| cx.is(it, NodeKind::Location))
+        {
+            return self.fix_by_giving_up(function, record);
+        }
         self.fix_body(Safety::Unsafe, function.id, move |editor| {
             if editor.block_of(record).is_some() {
                 editor.erase_record(record);

@@ -34,11 +34,7 @@ fn check(function: &Function<'_>, report: &mut Report) {
             .is_some(),
         _ => function.module.is_undef_or_poison(value),
     };
-    for record in function
-        .described
-        .iter()
-        .filter(|it| !it.expression.is_empty())
-    {
+    for record in function.described.iter().filter(|it| it.has_operators) {
         if record.expression.is_entry_value()
             && !record.record.single_value().is_some_and(is_exempt)
         {

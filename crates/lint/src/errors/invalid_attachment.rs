@@ -18,6 +18,8 @@ that is not `distinct`. A global variable has `DIGlobalVariableExpression`s, whi
 ```diff
 -@n = global i32 0, !dbg !10
 +@n = global i32 0, !dbg !11
+-!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
++!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug, globals: !{!11})
  !10 = distinct !DIGlobalVariable(name: "n", scope: !0, file: !1, line: 1, type: !4)
 +!11 = !DIGlobalVariableExpression(var: !10, expr: !DIExpression())
 ```

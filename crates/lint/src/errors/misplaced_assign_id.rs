@@ -52,7 +52,6 @@ fn check(function: &Function<'_>, report: &mut Report) {
             continue;
         };
         let assigners = cx
-            .reach
             .assigning_functions
             .get(&assignment.id)
             .into_iter()

@@ -44,6 +44,9 @@ fn check(cx: &Context<'_>, node: Node<'_>, report: &mut Report) {
     match node.kind() {
         K::CompileUnit => {
             need(F::File, "the `DIFile` of the main source file");
+            if !has(node, F::SourceLanguageName) {
+                need(F::Language, "the source language, such as `DW_LANG_C11`");
+            }
             check_file_name(cx, node, report);
         }
         K::Subprogram => {
@@ -60,7 +63,14 @@ fn check(cx: &Context<'_>, node: Node<'_>, report: &mut Report) {
                 need(F::Line, "the line that its `column:` counts in");
             }
         }
-        K::GlobalVariable if node.is_definition() => need(F::Type, "its type"),
+        K::GlobalVariable => {
+            if node.is_definition() {
+                need(F::Type, "its type");
+            }
+            if has(node, F::Name) {
+                need(F::Name, "a name that is not empty, or leave the field out");
+            }
+        }
         K::GlobalVariableExpression => need(F::Var, "a `DIGlobalVariable`"),
         K::CompositeType if node.tag() == Some(DW_TAG_array_type) => {
             need(F::BaseType, "the type of the array's elements")

@@ -1,6 +1,6 @@
 //! `gc-unboxed-argument`: its page and its check.
 
-use dbgkeep_ir::{Call, CallingConvention};
+use dbgkeep_ir::{Call, CallingConvention, Module};
 
 use super::spaces::{TRACKED, space_of};
 use crate::context::Function;
@@ -14,8 +14,8 @@ pub(super) static RULE: Rule = Rule::warning("gc-unboxed-argument", Check::Funct
 const PAGE: &str = r#"
 A call in the boxed convention has an argument that is not a tracked pointer (Julia's invariant 7).
 
-These are the calls of `julia.call`, `julia.call2` and `julia.call3`, whose first operand is the function,
-and in older Julia the calls with convention 36, 37 or 38.
+These are the variadic arguments of `julia.call`, `julia.call2` and `julia.call3`, and in older Julia all arguments of
+a call with convention 36, 37 or 38. The fixed ones may be anything: `julia.call3` takes a derived pointer.
 
 ```diff
  target datalayout = "ni:10:11:12:13"
@@ -33,7 +33,7 @@ fn check(function: &Function<'_>, report: &mut Report) {
         let Some(call) = function.body.call(function.module, inst) else {
             continue;
         };
-        let Some(first_boxed) = first_boxed_argument(&call) else {
+        let Some(first_boxed) = first_boxed_argument(function.module, &call) else {
             continue;
         };
         for (index, &argument) in call.arguments.iter().enumerate().skip(first_boxed) {
@@ -51,9 +51,12 @@ fn check(function: &Function<'_>, report: &mut Report) {
     }
 }
 
-fn first_boxed_argument(call: &Call<'_>) -> Option<usize> {
+fn first_boxed_argument(module: &Module, call: &Call<'_>) -> Option<usize> {
     match (call.name, call.site.convention) {
-        (b"julia.call" | b"julia.call2" | b"julia.call3", _) => Some(1),
+        (b"julia.call" | b"julia.call2" | b"julia.call3", _) => {
+            let signature = module.ty(call.site.function_type).as_function()?;
+            Some(signature.parameters().len())
+        }
         (_, CallingConvention::Numbered(36..=38)) => Some(0),
         _ => None,
     }

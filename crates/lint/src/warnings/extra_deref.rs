@@ -19,7 +19,7 @@ for a slot that holds a pointer to the variable. With one too many, the debugger
 The rule fires where the function's own code shows that no pointer lies there.
 
 The fix removes the `DW_OP_deref`. It is safe where the operand is too small for a pointer and has just the
-variable's size, and needs `--unsafe` otherwise.
+variable's size, and needs `--unsafe` otherwise. An operand that is too small for the variable too is given up.
 
 ```diff
  define void @f() !dbg !5 {
@@ -36,15 +36,11 @@ variable's size, and needs `--unsafe` otherwise.
 type Evidence = (String, Safety);
 
 fn check(function: &Function<'_>, report: &mut Report) {
-    for record in function
-        .described
-        .iter()
-        .filter(|it| !it.expression.is_empty())
-    {
+    for record in function.described.iter().filter(|it| it.has_operators) {
         let Some(operand) = record
             .record
             .single_value()
-            .filter(|it| it.as_constant().is_none())
+            .filter(|_| !record.record.is_unavailable(function.module))
         else {
             continue;
         };
@@ -52,6 +48,8 @@ fn check(function: &Function<'_>, report: &mut Report) {
             continue;
         }
         let evidence = match record.record.kind {
+            // This loads the variable's value from its slot, and is right.
+            RecordKind::Declare if record.expression.is_implicit() => None,
             RecordKind::Declare => in_memory(function, record, operand),
             _ => in_value(function, record, operand),
         };
@@ -76,10 +74,22 @@ fn check(function: &Function<'_>, report: &mut Report) {
                 RecordKind::Declare => "remove `DW_OP_deref`: a declare's operand already is the variable's address",
                 _ => "remove `DW_OP_deref`: a value record's operand already is the variable's value",
             });
-        if is_only_a_deref(record) {
+        if is_too_small(function, record, operand) {
+            finding.fix_as_unavailable(function, record);
+        } else if is_only_a_deref(record) {
             finding.fix_expression(safety, function, record, direct);
         }
     }
+}
+
+/// Whether the variable would still be garbage without the `DW_OP_deref`, and no longer look it.
+fn is_too_small(function: &Function<'_>, record: &Described<'_>, operand: Value) -> bool {
+    let bytes = match record.record.kind {
+        RecordKind::Declare => function.slot(operand).map(|slot| slot.1),
+        _ => function.size_bytes(operand),
+    };
+    let sizes = bytes.zip(function.described_bits(record));
+    sizes.is_some_and(|(bytes, bits)| bytes.saturating_mul(8) < bits)
 }
 
 fn is_only_a_deref(record: &Described<'_>) -> bool {
@@ -113,9 +123,7 @@ fn in_value(function: &Function<'_>, record: &Described<'_>, value: Value) -> Op
 
 fn in_memory(function: &Function<'_>, record: &Described<'_>, pointer: Value) -> Option<Evidence> {
     let address = function.address(pointer);
-    let fits = |bytes: u64| {
-        is_only_a_deref(record) && bytes.checked_mul(8) == function.described_bits(record)
-    };
+    let fits = |bytes: u64| bytes.checked_mul(8) == function.described_bits(record);
     if address.offset_bytes != 0 {
         return None;
     }

@@ -1,13 +1,15 @@
-//! `overlapping-declares`: its page and its check.
+//! `overlapping-declares`: its page, its check and its fix.
 
 use super::declares::{declares_by_variable, is_same_variable};
+use super::redeclare::to_value_record;
 use super::stale_parameter::Handover;
-use crate::Rule;
 use crate::context::{Described, Function};
 use crate::finding::Report;
 use crate::rule::Check;
+use crate::{Rule, Safety};
 
-pub(super) static RULE: Rule = Rule::warning("overlapping-declares", Check::Function(check), PAGE);
+pub(super) static RULE: Rule =
+    Rule::warning("overlapping-declares", Check::Function(check), PAGE).with_fix(Safety::Unsafe);
 
 const PAGE: &str = r#"
 Two declares give the same bits of a variable different addresses.
@@ -15,6 +17,8 @@ Two declares give the same bits of a variable different addresses.
 A declare on a fixed stack slot holds in the whole function, so the debugger always reads the first such slot
 and never the other place. A front end does this when it reuses one `DILocalVariable` for two variables of the
 same name. A variable that really moves needs value records with `DW_OP_deref`.
+
+Where all the places are fixed slots, `--unsafe` takes the variable to move: each declare becomes such a record.
 
 ```diff
  define void @f() !dbg !5 {
@@ -48,6 +52,9 @@ fn check_variable(function: &Function<'_>, group: &[Described<'_>], report: &mut
     let is_fixed = |it: &Described<'_>| function.is_fixed_slot(it.storage());
     let mut group = group.to_vec();
     group.sort_by_key(|it| (bits(it).start, !is_fixed(it)));
+    let can_move = group.iter().all(is_fixed);
+    // The first finding's fix changes them all.
+    let mut unfixed: Vec<_> = group.iter().map(|it| it.id).collect();
     // Of the declares so far, the one that reaches furthest.
     let mut widest = group[0];
     for declare in &group[1..] {
@@ -57,11 +64,17 @@ fn check_variable(function: &Function<'_>, group: &[Described<'_>], report: &mut
         {
             let name = function.cx.name(declare.record.variable);
             let places = [declare, &widest].map(|it| function.value_name(it.storage()));
-            report
+            let finding = report
                 .at_item(function, declare.id, format!("{name} is declared on {}, but already lives in {}", places[0], places[1]))
                 .see(widest.record.origin, "the other declare")
                 .effect("the debugger reads only one of the two places, in the whole function")
                 .help("give each variable a `DILocalVariable` of its own; for one that moves, use value records with `DW_OP_deref`");
+            if can_move {
+                let declares = std::mem::take(&mut unfixed);
+                finding.fix_body(Safety::Unsafe, function.id, move |editor| {
+                    (declares.into_iter()).for_each(|id| to_value_record(editor, id))
+                });
+            }
         }
         if bits(declare).end > bits(&widest).end {
             widest = *declare;

@@ -101,7 +101,7 @@ fn check_piece(
         .focus("!DIExpression")
         .effect(format!("what should carry from one piece to the next is lost, and the debugger shows a wrong value for {name}"))
         .help("describe the whole value in one record, or mark the pieces as unavailable with `poison`")
-        .fix_body(Safety::Unsafe, function.id, move |editor| editor.mark_unavailable(id));
+        .fix_as_unavailable(function, piece);
 }
 
 fn carries(op: Op) -> bool {

@@ -2,7 +2,7 @@
 
 use dbgkeep_ir::debug::expression::{Expression, Meaning, Op, Usage};
 use dbgkeep_ir::debug::vocabulary::DW_TAG_pointer_type;
-use dbgkeep_ir::{RecordKind, Type, Value};
+use dbgkeep_ir::{RecordKind, Type};
 
 use crate::Finding;
 use crate::context::{Described, Function};
@@ -22,6 +22,9 @@ an address. The debugger shows garbage, or cannot access memory at an address th
 The fix adds `DW_OP_stack_value`, or turns the declare into a value record. It is safe for a value record whose operands
 are too narrow to be addresses, and needs `--unsafe` otherwise.
 
+An offset can also be left over from a declare: `b` of `auto [a, b]` lay 8 bytes into a slot, and a pass put the value of
+`a` in the slot's place. Adding 8 to that would be wrong, so where this may be so, `--unsafe` marks the variable as unavailable.
+
 ```diff
  define void @f(i32 %a) !dbg !5 {
 -    #dbg_value(i32 %a, !7, !DIExpression(DW_OP_plus_uconst, 1), !6)
@@ -36,21 +39,42 @@ fn check(function: &Function<'_>, report: &mut Report) {
         let expression = record.expression;
         if expression.meaning(Usage::Value) != Meaning::Address
             || expression.ends_in_deref()
+            || expression.without_tag_offset().ends_in_deref()
             || record.record.is_unavailable(function.module)
         {
             continue;
         }
         if let Some((mended, safety)) = as_value(function, record) {
-            report_record(function, record, "computes a value", report)
-                .focus("!DIExpression")
-                .help(format!("say that the result is the value: `{mended}`"))
-                .fix_expression(safety, function, record, mended);
+            let finding = report_record(function, record, "computes a value", report);
+            finding.focus("!DIExpression");
+            if may_be_field_offset(function, record) {
+                finding
+                    .help(format!("if the offset is that of a field, name the field's own value; if the sum is the value, say so: `{mended}`"))
+                    .fix_as_unavailable(function, record);
+            } else {
+                finding
+                    .help(format!("say that the result is the value: `{mended}`"))
+                    .fix_expression(safety, function, record, mended);
+            }
         }
     }
     function
         .declares
         .iter()
         .for_each(|declare| check_declare(function, declare, report));
+}
+
+/// Whether the operand may be what was stored at the start of a slot that several variables lay in.
+fn may_be_field_offset(function: &Function<'_>, record: &Described<'_>) -> bool {
+    let (Some(operand), Some(offset_bytes @ 1..)) = (
+        record.record.single_value(),
+        record.expression.as_offset_bytes(),
+    ) else {
+        return false;
+    };
+    let bytes = function.size_bytes(operand).unwrap_or(0);
+    function.described_bits(record) != bytes.checked_mul(8)
+        || (offset_bytes as u64 >= bytes && function.is_shared(operand))
 }
 
 /// The expression that was meant, if the result cannot be the variable's address.
@@ -119,22 +143,31 @@ fn as_loaded_value(function: &Function<'_>, record: &Described<'_>) -> Option<Ex
 }
 
 fn check_declare(function: &Function<'_>, declare: &Described<'_>, report: &mut Report) {
-    let Some(operand @ (Value::Inst(_) | Value::Argument(_))) = declare.record.single_value()
-    else {
+    let Some(operand) = declare.record.single_value() else {
         return;
     };
     let ty = function.body.type_of(function.module, operand);
-    // LLVM rejects a float there, and a wide integer may be an address.
+    // LLVM rejects a float there.
     if function.module.ty(ty).integer_bits().is_none()
-        || !function.cannot_be_address(ty)
         || declare.expression.is_complex()
+        || declare.record.is_unavailable(function.module)
     {
         return;
     }
-    let id = declare.id;
-    report_record(function, declare, &format!("is a declare on {}, {}", function.value_name(operand), function.cx.type_name(ty)), report)
-        .help("a declare takes the variable's address; to give its value, use a value record (`#dbg_value`)")
-        .fix_body(Safety::Unsafe, function.id, move |editor| editor.update_record(id, |record| record.kind = RecordKind::Value));
+    let bits = function.size_bytes(operand).map(|it| it.saturating_mul(8));
+    let has_its_size = bits == function.described_bits(declare);
+    // A wide integer may be an address, such as that of a device's register.
+    let is_wide_number =
+        || has_its_size && operand.as_constant().is_none() && !function.is_used_as_address(operand);
+    if !function.cannot_be_address(ty) && !is_wide_number() {
+        return;
+    }
+    let finding = report_record(function, declare, &format!("is a declare on {}, {}", function.value_name(operand), function.cx.type_name(ty)), report)
+        .help("a declare takes the variable's address; to give its value, use a value record (`#dbg_value`)");
+    match has_its_size {
+        true => finding.fix_kind(function, declare.id, RecordKind::Value),
+        false => finding.fix_as_unavailable(function, declare),
+    }
 }
 
 fn report_record<'r>(

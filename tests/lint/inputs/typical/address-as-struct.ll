@@ -1,0 +1,29 @@
+; A value record gives the address of `span`, which is {from = 3, to = 9}.
+target triple = "x86_64-unknown-linux-gnu"
+@s = global [2 x i64] [i64 3, i64 9]
+@seen = global i64 0
+define void @work(ptr %p) noinline optnone "frame-pointer"="all" !dbg !10 {
+    #dbg_value(ptr %p, !20, !DIExpression(), !11)
+  %x = load volatile i64, ptr %p, !dbg !11
+  store volatile i64 1, ptr @seen, !dbg !12
+  ret void, !dbg !13
+}
+define i32 @main() {
+  call void @work(ptr @s)
+  ret i32 0
+}
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!2}
+!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1, emissionKind: FullDebug)
+!1 = !DIFile(filename: "toy.src", directory: ".")
+!2 = !{i32 2, !"Debug Info Version", i32 3}
+!3 = !DISubroutineType(types: !{})
+!4 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)
+!10 = distinct !DISubprogram(name: "work", file: !1, line: 1, scopeLine: 1, type: !3, spFlags: DISPFlagDefinition, unit: !0)
+!11 = !DILocation(line: 1, scope: !10)
+!12 = !DILocation(line: 2, scope: !10)
+!13 = !DILocation(line: 3, scope: !10)
+!20 = !DILocalVariable(name: "span", arg: 1, scope: !10, file: !1, line: 1, type: !30)
+!30 = !DICompositeType(tag: DW_TAG_structure_type, name: "Span", size: 128, elements: !{!31, !32})
+!31 = !DIDerivedType(tag: DW_TAG_member, name: "from", baseType: !4, size: 64)
+!32 = !DIDerivedType(tag: DW_TAG_member, name: "to", baseType: !4, size: 64, offset: 64)
