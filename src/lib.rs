@@ -44,6 +44,13 @@ pub mod vocabulary {
     pub use dbgkeep_ir::debug::vocabulary::constants::*;
 }
 
+/// The source program's variables and types. Start from [`Module::local_variables`] and [`Module::global_variables`].
+pub mod source {
+    pub use dbgkeep_ir::debug::source::{
+        DebugType, DebugVariable, Dimension, Enumerator, Member, TypeKind, Variant,
+    };
+}
+
 /// `DIExpression`: reading, judging, rewriting and evaluating.
 pub mod expression {
     pub use dbgkeep_ir::debug::expression::{
@@ -74,6 +81,24 @@ pub mod lint {
         Activation, Finding, Fixed, Options, Place, Related, Rule, Safety, Severity, UnknownRule,
         check, find_rule, fix, rules,
     };
+}
+
+/// What a transformation did to the debug info, as `dbgkeep diff` finds it. Start from [`diff::compare`].
+pub mod diff {
+    pub use dbgkeep_diff::{Change, Deletion, Diff, Evidence, Fault};
+
+    use crate::Module;
+    use crate::passes::{BrokenIr, check_structure};
+
+    /// Compares the functions of the same name in two modules, and runs both to find wrong values.
+    /// What the records of `before` say is taken to be the truth.
+    ///
+    /// It fails if a module's phis, terminators and uses do not fit together.
+    pub fn compare(before: &Module, after: &Module) -> Result<Diff, BrokenIr> {
+        check_structure(before)?;
+        check_structure(after)?;
+        Ok(dbgkeep_diff::diff(before, after))
+    }
 }
 
 /// The passes of `dbgkeep opt`.

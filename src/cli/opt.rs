@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
-use dbgkeep_diff::{Diff, Fault};
+use dbgkeep_diff::Diff;
 use dbgkeep_mir::{MirFile, Refusal};
 use dbgkeep_passes::Pass;
 
@@ -114,11 +114,7 @@ fn transform_ir(
 /// A pass may have to give up a variable or a line, so only a wrong value fails the run.
 fn judge_pass(pass: Pass, found: &Diff) -> anyhow::Result<Outcome> {
     diff::print_text(&mut anstream::stderr(), found, &format!("{pass}: "))?;
-    let has_wrong = found
-        .changes
-        .iter()
-        .any(|change| matches!(change.fault, Fault::WrongValue { .. }));
-    Ok(if has_wrong {
+    Ok(if found.wrong_values().next().is_some() {
         Outcome::Findings
     } else {
         Outcome::Done

@@ -4,6 +4,7 @@ mod backtraces;
 mod bench;
 mod builds;
 mod cases;
+mod coro_split;
 mod generate;
 mod launcher;
 mod misread;

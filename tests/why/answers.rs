@@ -156,7 +156,9 @@ fn a_reproducer_shows_the_loss() {
             .iter()
             .find(|word| word.starts_with("before."))
             .unwrap();
-        assert!(!scratch.read(input).contains(sign), "{command}");
+        let test = crate::own_pipeline::assert_fails_as_a_test(&scratch, ".", input);
+        let code = test.lines().skip(2);
+        assert!(!String::from_iter(code).contains(sign), "{command}");
         assert!(
             scratch.run(words[0], &words[1..]).contains(sign),
             "{command}"

@@ -5,6 +5,7 @@ mod cases;
 mod frames;
 mod kinds;
 mod losses;
+mod own_pipeline;
 mod projects;
 mod truth;
 

@@ -69,6 +69,11 @@ pub enum Error {
     )]
     NoClang(u32),
     #[error(
+        "following IR to machine code takes `{0}` of LLVM {1} too\n\
+         help: install it, or name its folder with `--llvm-bin DIR`"
+    )]
+    NoTool(&'static str, u32),
+    #[error(
         "the command compiles no source file\nhelp: give the command that compiles the file, not the one that links it"
     )]
     NoSource,

@@ -13,11 +13,13 @@
 //! | `reproducer` | Which `opt` or `llc` command repeats that step? |
 //!
 //! [`why`] takes one line through all of them, and [`losses`] takes samples of a whole file.
+//! [`pipeline`] needs none of them: it compares the modules between all passes of an `opt` command.
 //! Their results are data, from which the command line makes its sentences.
 //!
 //! This crate is internal: the stable interface is what the `dbgkeep` crate exports.
 
 pub mod losses;
+pub mod pipeline;
 pub mod why;
 
 mod cause;

@@ -3,9 +3,10 @@
 use std::cell::{OnceCell, RefCell};
 
 use dbgkeep_ir::debug::availability::{Availability, BitAvailability, Home, is_declare};
-use dbgkeep_ir::{BlockId, Body, InstId, Module, Op, RecordId, Symbol, Value};
+use dbgkeep_ir::{BlockId, Body, InstId, Module, Op, RecordId, RecordKind, Symbol, Value};
 use hashbrown::{HashMap, HashSet};
 
+use crate::order::Order;
 use crate::source::{Key, Source, Variable};
 
 pub(crate) struct Variables<'m> {
@@ -14,6 +15,7 @@ pub(crate) struct Variables<'m> {
     /// In the order of their first records.
     pub all: Vec<Described>,
     by_key: HashMap<Key, usize>,
+    order: Order,
     /// The first instruction of each block that may write to each slot.
     writes: HashMap<Value, HashMap<BlockId, InstId>>,
     /// For a slot, the blocks that some path enters without having written to it.
@@ -28,6 +30,10 @@ pub(crate) struct Described {
     has_slot: bool,
     pub is_ever_assigned: bool,
     records: Vec<RecordId>,
+    /// Those of the records in the [`Order`].
+    numbers: Vec<usize>,
+    /// It has a value only where every path has passed a record.
+    has_only_values: bool,
     /// The first bit of each part that has a location somewhere.
     pub part_bits: Vec<u64>,
 }
@@ -56,10 +62,8 @@ impl<'m> Variables<'m> {
             }
         }
         let (mut all, mut by_key) = (Vec::new(), HashMap::new());
-        for id in blocks()
-            .flat_map(|block| body.items_in(block))
-            .filter_map(|item| item.as_record())
-        {
+        let order = Order::new(body, &availability.cfg);
+        for &(number, id) in &order.records {
             let record = &body[id];
             let Some(variable) = source.variable(record) else {
                 continue;
@@ -72,11 +76,15 @@ impl<'m> Variables<'m> {
                     has_slot: false,
                     is_ever_assigned: false,
                     records: Vec::new(),
+                    numbers: Vec::new(),
+                    has_only_values: true,
                     part_bits: Vec::new(),
                 });
             }
             let described: &mut Described = &mut all[index];
             described.records.push(id);
+            described.numbers.push(number);
+            described.has_only_values &= record.kind == RecordKind::Value;
             let slot = declared_slot(body, id);
             let has_location = availability.gives_location(id);
             described.is_declared |= is_declare(record) && has_location;
@@ -93,6 +101,7 @@ impl<'m> Variables<'m> {
         }
         Self {
             body,
+            order,
             availability,
             all,
             by_key,
@@ -167,6 +176,14 @@ impl Readability<'_, '_> {
             described,
             ..
         } = *self;
+        // To learn this from the records, every earlier block would be visited.
+        let (order, cfg) = (&variables.order, &variables.availability.cfg);
+        if described.has_only_values
+            && let Some(block) = variables.body.block_of(inst)
+            && order.has_path_around(&described.numbers, cfg, (block, inst))
+        {
+            return false;
+        }
         self.parts
             .iter()
             .zip(&described.part_bits)

@@ -111,6 +111,34 @@ const PIPELINE_NAMES: &[(&str, &str)] = &[
     ("PromotePass", "mem2reg"),
 ];
 
+/// It changes nothing, and marks a place in a pipeline at which `opt` can print.
+pub const MARKER: (&str, &str) = ("no-op-module", "NoOpModulePass");
+/// It names each block. For the address of a block without a name, LLVM numbers its whole function anew at each print.
+pub const NAMER: &str = "function(instnamer)";
+/// An analysis that no pass preserves, so that `opt` reports it as invalidated after any change.
+pub const CHANGE_DETECTOR: (&str, &str) = ("require<no-op-module>", "NoOpModuleAnalysis");
+/// They run in front of each group of loop passes without being named.
+pub const LOOP_PREPARATION: [(&str, &str); 2] = [
+    ("loop-simplify", "LoopSimplifyPass"),
+    ("lcssa", "LCSSAPass"),
+];
+
+/// Whether a pass of the optimiser changes at most attributes, alignments and metadata that is not debug info.
+pub fn only_annotates(name: &str) -> bool {
+    let names = [
+        "annotation2metadata",
+        "called-value-propagation",
+        "cg-profile",
+        "forceattrs",
+        "function-attrs",
+        "infer-alignment",
+        "inferattrs",
+        "inject-tli-mappings",
+        "rpo-function-attrs",
+    ];
+    names.contains(&name)
+}
+
 impl Trait {
     pub fn holds_for(self, pass: &str) -> bool {
         self.passes().any(|name| name == pass)
@@ -144,4 +172,25 @@ pub fn pipeline_name(class: &str) -> String {
         Some((_, name)) => (*name).to_owned(),
         None => class.trim_end_matches("Pass").to_lowercase(),
     }
+}
+
+/// The names that a plugin may have given its class: `my-hoist` and `myhoist` for `my::MyHoistPass`.
+pub fn likely_names(class: &str) -> Vec<String> {
+    let class = class.rsplit("::").next().unwrap_or(class);
+    let mut hyphenated = String::new();
+    for (at, letter) in class.char_indices() {
+        if letter.is_uppercase() && class[..at].ends_with(char::is_lowercase) {
+            hyphenated.push('-');
+        }
+        hyphenated.extend(letter.to_lowercase());
+    }
+    let short = hyphenated.trim_end_matches("-pass");
+    let mut names = vec![
+        short.to_owned(),
+        short.replace('-', ""),
+        hyphenated.clone(),
+        short.replace('-', "_"),
+    ];
+    names.dedup();
+    names
 }

@@ -38,6 +38,9 @@ pub struct Args {
     /// Say on stderr why each location of VARIABLE holds, or why it has none [env: DBGKEEP_CC_EXPLAIN]
     #[arg(long, value_name = "VARIABLE")]
     explain: Option<String>,
+    /// Split C++ coroutines so that their variables stay visible; this changes the code [env: DBGKEEP_CC_CORO_SPLIT=1]
+    #[arg(long)]
+    coro_split: bool,
     /// The compiler and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMPILE")]
     command: Vec<OsString>,
@@ -94,10 +97,21 @@ fn compile_and_repair(args: &Args, slots: &mut Slots) -> anyhow::Result<Outcome>
             eprintln!("{panic}");
         }
     }));
-    let compiled = cc::compile(program, arguments, slots)
-        .with_context(|| format!("cannot run `{}`", program.display()))?;
+    let compiled = match args.coro_split || is_set("DBGKEEP_CC_CORO_SPLIT") {
+        true => cc::compile_split(program, arguments, slots),
+        false => cc::compile(program, arguments, slots).map(|it| (it, Vec::new())),
+    };
+    let (compiled, unsplit) =
+        compiled.with_context(|| format!("cannot run `{}`", program.display()))?;
+    let complaints = unsplit
+        .iter()
+        .map(|it| args.complain(sentences::unsplit(it)));
+    let of_split = complaints.max().unwrap_or(Outcome::Done);
     let Some(subject) = compiled.subject() else {
         let status = compiled.status;
+        if status.success() {
+            return Ok(of_split);
+        }
         let code = status.code().or(status.signal().map(|signal| 128 + signal));
         return Ok(Outcome::Compiler(code.unwrap_or(1) as u8));
     };
@@ -110,7 +124,7 @@ fn compile_and_repair(args: &Args, slots: &mut Slots) -> anyhow::Result<Outcome>
         .repair(&args.options())
         .into_iter()
         .map(|delivery| args.report(delivery));
-    Ok(outcomes.max().unwrap_or(Outcome::Done))
+    Ok(outcomes.fold(of_split, Outcome::max))
 }
 
 impl Args {

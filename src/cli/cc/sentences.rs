@@ -1,5 +1,6 @@
 //! What `cc` says about an output.
 
+use dbgkeep_launch::cc::Unsplit;
 use dbgkeep_launch::{Obstacle, Refusal, Repaired, report};
 
 pub fn reason(refusal: &Refusal) -> String {
@@ -91,4 +92,19 @@ pub fn summary(repaired: &Repaired) -> String {
         repaired.debug_bytes_before,
         repaired.debug_bytes_after,
     )
+}
+
+pub fn unsplit(unsplit: &Unsplit) -> String {
+    match unsplit {
+        Unsplit::ByPass(source, words) => format!(
+            "dbgkeep did not split all coroutines of {}: {words}",
+            source.display()
+        ),
+        Unsplit::Refused(refusal) => {
+            format!("dbgkeep left the coroutines to LLVM: {}", reason(refusal))
+        }
+        Unsplit::Rejected => {
+            "dbgkeep left the coroutines to LLVM: the compiler did not take our split".to_owned()
+        }
+    }
 }

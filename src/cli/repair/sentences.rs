@@ -11,6 +11,7 @@ pub fn absence(absence: &Absence) -> String {
         Absence::NotInBuild => "the build has no command for it".to_owned(),
         Absence::Unoptimized => "it is not optimised, so nothing is lost".to_owned(),
         Absence::AlreadyRepaired => "it has been repaired before".to_owned(),
+        Absence::SplitByUs => "`dbgkeep cc --coro-split` made it, and has done what can be done".to_owned(),
         Absence::NotLlvm => "its compiler is not based on LLVM".to_owned(),
         Absence::SeveralCommands => {
             "the build compiles its source with several sets of options; give a database with only this binary's".to_owned()

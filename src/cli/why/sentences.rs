@@ -95,6 +95,7 @@ fn deed(loss: Loss, name: &str, pass: &str) -> String {
         Loss::BadExpression => format!("`{name}` is described by a formula that mixes types, on which gdb fails. {pass} wrote it."),
         Loss::FunctionFolded => format!("Several functions have the same code, and {pass} kept one for them all, so a backtrace names that one."),
         Loss::LineGone => format!("No instruction has this line any more: {pass} removed its code, merged it with other code, or moved it and dropped the line."),
+        Loss::InstructionWithoutLine(opcode) => format!("The `{opcode}` of this line is still there, but {pass} took away its line number."),
         Loss::CallWithoutLine => format!("The call on this line is still made, but {pass} took away its line number, so a backtrace shows another."),
     }
 }
@@ -145,6 +146,7 @@ pub fn advice(advice: &Advice, path: &str) -> String {
         Advice::RepairDoesNotHelp(RepairCommand::Repair) => "`dbgkeep repair` does not bring it back.".into(),
         Advice::Repair(RepairCommand::Cc) => "Build through `dbgkeep cc`, which brings it back without changing the code.".into(),
         Advice::RepairDoesNotHelp(RepairCommand::Cc) => "`dbgkeep cc` does not bring it back.".into(),
+        Advice::SplitCoroutines => "Build through `dbgkeep cc --coro-split`, which keeps it by splitting the coroutine in another way, at some cost in speed.".into(),
         Advice::ExtendLiveness => "Compile with `-fextend-variable-liveness`, which keeps it at some cost in speed.".into(),
         Advice::Escape { is_rust: true } => format!("Put `std::hint::black_box(&{variable});` before the line, which keeps it in memory unless it has been moved."),
         Advice::Escape { is_rust: false } => format!("Put `asm volatile(\"\" :: \"r\"(&{variable}) : \"memory\");` before the line, which keeps it in memory."),

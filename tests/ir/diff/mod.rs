@@ -1,5 +1,8 @@
 //! What `diff` says of edits by hand, of LLVM's passes, and of ours.
 
+mod pipeline;
+mod stock;
+
 use dbgkeep_testkit::{Scratch, repository_path};
 use serde_json::Value;
 
@@ -70,11 +73,12 @@ fn a_true_salvage_and_deleted_code_are_no_changes() {
 }
 
 #[test]
-fn modules_without_a_common_function_get_a_warning() {
+fn modules_without_a_common_function_are_an_error() {
     let scratch = Scratch::new();
     scratch.write("before.ll", BASE);
     scratch.write("after.ll", BASE.replace("@scale", "@scale.2"));
     let finished = dbgkeep(&scratch, &["diff", "before.ll", "after.ll"]);
+    assert_eq!(finished.code, Some(2));
     assert!(finished.stderr.contains("such as `scale`"), "{finished:?}");
 }
 

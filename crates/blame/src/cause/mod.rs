@@ -15,9 +15,11 @@ mod liveness;
 mod missing;
 mod narrow;
 mod pre_link;
+mod surviving;
 mod tracking;
 
 pub use self::blame::{Blame, Cause, Need, Overwrite, Pass, Reason, Stage, Step, Whereabouts};
 pub(crate) use self::by_running::{of_hidden_wrong_value, of_wrong_value};
 pub(crate) use self::missing::{is_any_lost, of_missing};
 pub(crate) use self::pre_link::before_link;
+pub(crate) use self::surviving::tell_surviving_code;

@@ -186,7 +186,7 @@ fn search_in_ir(
         advance(samples, &mut searches, Search::InOptimizer, |scope| {
             Replay::of_ir(
                 build,
-                None,
+                build.optimizer.as_ref(),
                 &scope.slice(build, source, budget),
                 &scope.watched,
             )

@@ -2,21 +2,27 @@
 //!
 //! Nothing is written unless the command has been seen to repeat the guilty step.
 
+mod check;
 mod llc;
 mod opt;
+mod publish;
+mod reduce;
 mod step;
 
 use std::fs;
 use std::path::Path;
 
 use dbgkeep_driver::llvm_tools::LlvmTools;
+use dbgkeep_driver::paths::is_same_file;
 use dbgkeep_driver::scratch;
 
-use self::step::GuiltyStep;
+use self::check::Subject;
+use self::step::{GuiltyStep, Reproducer};
 use crate::cause::{Blame, Pass, Stage};
 use crate::error::Error;
 use crate::snapshots::Replay;
-use crate::verdict::Criterion;
+use crate::stock::sibling;
+use crate::verdict::{Criterion, Loss};
 
 #[derive(Clone, Debug)]
 pub struct Written {
@@ -55,7 +61,8 @@ pub(crate) fn write(
         (Stage::BackEndIr | Stage::Machine, Some(snapshots)) => ("llc", snapshots),
     };
     let llvm_major = replay.build.version.llvm_major.unwrap_or_default();
-    let Some(tool) = tools.release(name, llvm_major) else {
+    let compile = &replay.build.compile;
+    let Ok(tool) = sibling(compile, name, llvm_major, tools) else {
         return Ok(Err(NoReproducer::NoTool {
             tool: name,
             llvm_major,
@@ -67,9 +74,10 @@ pub(crate) fn write(
         pass: &pass.name,
         before: &snapshots[0],
         after: &snapshots[1],
-        tool: &tool.path,
+        tool: &tool,
+        plugins: Vec::from_iter(compile.pass_plugins().map(|it| compile.directory.join(it))),
     };
-    let level = &replay.build.compile.settings.optimization;
+    let level = &compile.settings.optimization;
     let found = match pass.stage {
         Stage::Optimizer => opt::find(&step)?,
         Stage::BackEndIr => llc::find_on_ir(&step, level)?,
@@ -81,17 +89,68 @@ pub(crate) fn write(
             pass: pass.name,
         }));
     };
-    let program = tool.path.file_name().unwrap_or_default().to_string_lossy();
-    let quoted = |word: &String| match word.split_once('=') {
-        Some((option, value)) if value.contains(['<', '(']) => format!(" {option}='{value}'"),
-        _ => format!(" {word}"),
+    let loss = blame.cause.loss().unwrap_or(Loss::Dangling);
+    let found = match pass.stage {
+        Stage::Optimizer => opt::reduced(&step, found, loss),
+        _ => found,
     };
-    let arguments: String = found.arguments.iter().map(quoted).collect();
-    let command = format!("{program}{arguments} {}", found.name);
+    let Some(test) = as_test(&step, &found, loss)? else {
+        return Ok(Err(NoReproducer::NotRepeated {
+            tool: name,
+            pass: pass.name,
+        }));
+    };
     fs::create_dir_all(folder)?;
-    scratch::replace_file(&folder.join(found.name), &found.input)?;
+    scratch::replace_file(&folder.join(found.name), test.as_bytes())?;
+    for plugin in step.plugins.iter().filter(|_| found.loads_plugins()) {
+        let copy = folder.join(plugin.file_name().unwrap_or_default());
+        if !is_same_file(plugin, &copy) {
+            scratch::replace_file(&copy, &fs::read(plugin)?)?;
+        }
+    }
+    let program = tool.file_name().unwrap_or_default().to_string_lossy();
     Ok(Ok(Written {
         input: found.name,
-        command,
+        command: format!("{program}{} {}", found.quoted_arguments(), found.name),
     }))
+}
+
+/// The input as a test in LLVM's own manner, which fails until the pass is mended.
+fn as_test(step: &GuiltyStep, found: &Reproducer, loss: Loss) -> Result<Option<String>, Error> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let folders = [&*step.replay.build.compile.directory, &home];
+    let input = publish::without_paths(&String::from_utf8_lossy(&found.input), &folders);
+    let is_mir = found.name.ends_with(".mir");
+    let input = if is_mir {
+        input
+    } else {
+        publish::compact(&input)
+    };
+    let public = Reproducer {
+        input: input.clone().into(),
+        ..found.clone()
+    };
+    let Some(output) = step.run(&public, &[])? else {
+        return Ok(None);
+    };
+    let subject = match step.criterion.as_variable() {
+        Some(variable) => Subject::Variable(&variable.name),
+        None => Subject::Line(step.criterion.as_line().unwrap_or_default()),
+    };
+    let directive = check::directive(
+        &subject,
+        loss,
+        &input,
+        &String::from_utf8_lossy(&output.stdout),
+    );
+    let tool = if found.arguments.iter().any(|it| it == "-S") {
+        "opt"
+    } else {
+        "llc"
+    };
+    let arguments = found.quoted_arguments().replace("plugin=./", "plugin=%S/");
+    let mark = if is_mir { '#' } else { ';' };
+    Ok(Some(format!(
+        "{mark} RUN: {tool}{arguments} %s | FileCheck %s\n{mark} {directive}\n{input}"
+    )))
 }

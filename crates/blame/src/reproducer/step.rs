@@ -1,7 +1,7 @@
 //! The guilty step, and whether a command repeats it.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use dbgkeep_driver::{compile, scratch};
@@ -21,13 +21,33 @@ pub(super) struct GuiltyStep<'a> {
     pub after: &'a str,
     /// The `opt` or `llc` of the compiler's LLVM release.
     pub tool: &'a Path,
+    /// The user's pass plugins. The tool finds each under its file name, in the folder in which it runs.
+    pub plugins: Vec<PathBuf>,
 }
 
 /// An input file and the tool's arguments.
+#[derive(Clone)]
 pub(super) struct Reproducer {
     pub name: &'static str,
     pub input: Vec<u8>,
     pub arguments: Vec<String>,
+}
+
+pub(super) const LOAD_PLUGIN: &str = "-load-pass-plugin=./";
+
+impl Reproducer {
+    pub fn loads_plugins(&self) -> bool {
+        self.arguments.iter().any(|it| it.starts_with(LOAD_PLUGIN))
+    }
+
+    /// Each after a space, as a shell takes them.
+    pub fn quoted_arguments(&self) -> String {
+        let quoted = |word: &String| match word.split_once('=') {
+            Some((option, value)) if value.contains(['<', '(']) => format!(" {option}='{value}'"),
+            _ => format!(" {word}"),
+        };
+        self.arguments.iter().map(quoted).collect()
+    }
 }
 
 impl GuiltyStep<'_> {
@@ -50,6 +70,10 @@ impl GuiltyStep<'_> {
     pub fn run(&self, reproducer: &Reproducer, extra: &[String]) -> Result<Option<Output>, Error> {
         let folder = scratch::folder()?;
         fs::write(folder.path().join(reproducer.name), &reproducer.input)?;
+        for plugin in &self.plugins {
+            let link = folder.path().join(plugin.file_name().unwrap_or_default());
+            std::os::unix::fs::symlink(plugin, link).ok();
+        }
         let mut command = Command::new(std::path::absolute(self.tool)?);
         command
             .args(&reproducer.arguments)

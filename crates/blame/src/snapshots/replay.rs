@@ -19,7 +19,6 @@ use crate::stock::{Build, Optimizer, stock_variant};
 const FIRST_THAT_CHOOSES: u32 = 19;
 
 const PASS_NUMBERS: &str = "-print-pass-numbers";
-const BACK_END_ONLY: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
 /// One way through the passes, with some functions watched.
 pub(crate) struct Replay<'a> {
@@ -56,7 +55,7 @@ impl<'a> Replay<'a> {
             watched: watched.to_vec(),
         };
         match &build.engine {
-            Some(engine) if build.is_link_time() => {
+            Some(engine) if build.is_link_time() || build.optimizer.is_some() => {
                 replay.with_engine(engine, build.optimizer.as_ref())
             }
             _ => Ok(replay),
@@ -98,7 +97,7 @@ impl<'a> Replay<'a> {
             let optimized = self
                 .run(Product::Bitcode, &[PASS_NUMBERS], &self.watched)?
                 .output;
-            self.variant = self.variant.reading_ir(&optimized).args(BACK_END_ONLY);
+            self.variant = self.variant.reading_ir(&optimized).back_end_only();
         }
         Ok(self)
     }
@@ -106,7 +105,7 @@ impl<'a> Replay<'a> {
     /// Only the back end, on every function. `None` as for [`Self::of_ir`].
     pub fn of_back_end(build: &'a Build, ir: &[u8]) -> Result<Option<Self>, Error> {
         Ok(Self::of_ir(build, None, ir, &[])?.map(|replay| Self {
-            variant: replay.variant.args(BACK_END_ONLY),
+            variant: replay.variant.back_end_only(),
             ..replay
         }))
     }
@@ -225,10 +224,8 @@ impl<'a> Replay<'a> {
         let options = (options.iter().map(AsRef::as_ref)).chain(filters.iter().map(String::as_str));
         let mut command;
         if let (Some(optimizer), Product::Bitcode) = (&self.optimizer, product) {
-            command = Command::new(&optimizer.program);
-            command
-                .arg(format!("-passes={}", optimizer.pipeline))
-                .args(options);
+            command = optimizer.command();
+            command.args(options);
             command
                 .arg(&self.input)
                 .arg("-o")

@@ -37,9 +37,9 @@ pub(crate) struct Build {
     /// The user's own binary, if they gave one.
     pub object: DebugInfo,
     pub object_path: PathBuf,
-    /// A clang that takes IR through the same passes. rustc reads no IR.
+    /// A clang or llc that takes IR through the same passes. rustc reads no IR.
     pub engine: Option<Compile>,
-    /// For a module of link-time optimisation, whose passes clang does not run.
+    /// For passes that the engine does not run: those of link-time optimisation, or of an `opt` command.
     pub optimizer: Option<Optimizer>,
     pub folder: Arc<BuildFolder>,
 }
@@ -49,6 +49,18 @@ pub(crate) struct Build {
 pub(crate) struct Optimizer {
     pub program: PathBuf,
     pub pipeline: String,
+    /// The user's own, with paths that start from `directory`.
+    pub options: Vec<OsString>,
+    pub directory: PathBuf,
+}
+
+impl Optimizer {
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.current_dir(&self.directory).args(&self.options);
+        command.arg(format!("-passes={}", self.pipeline));
+        command
+    }
 }
 
 impl Build {
@@ -167,6 +179,9 @@ impl Build {
 
     /// The object that `dbgkeep cc` makes of the source. `None` if it does not repair it.
     pub fn repaired_object(&self, dbgkeep: &Path) -> Option<DebugInfo> {
+        if !matches!(self.compile.family, Family::Clang | Family::Rustc) {
+            return None;
+        }
         let path = self.folder.path().join("repaired.o");
         if !path.exists() && !self.needs_fixes() {
             let mut module = Cow::Borrowed(&self.module);
@@ -180,7 +195,24 @@ impl Build {
                 &Default::default(),
             );
             scratch::replace_file(&path, &repaired.map(|it| it.0).unwrap_or_default()).ok()?;
-        } else if !path.exists() {
+        }
+        self.object_through_cc(dbgkeep, &path, &["--strict"])
+    }
+
+    /// The object that `dbgkeep cc --coro-split` makes of the source.
+    pub fn split_object(&self, dbgkeep: &Path) -> Option<DebugInfo> {
+        let path = self.folder.path().join("split.o");
+        let is_clang = self.compile.family == Family::Clang;
+        is_clang.then(|| self.object_through_cc(dbgkeep, &path, &["--strict", "--coro-split"]))?
+    }
+
+    fn object_through_cc(
+        &self,
+        dbgkeep: &Path,
+        path: &Path,
+        options: &[&str],
+    ) -> Option<DebugInfo> {
+        if !path.exists() {
             let scratch = scratch::folder_in(self.folder.path()).ok()?;
             let partial = scratch.path().join("output.o");
             let stock = self
@@ -188,12 +220,12 @@ impl Build {
                 .variant(&self.source)
                 .command(Product::Object, &partial);
             // An empty file keeps the next question from trying again.
-            match compile::run(&mut through_cc(&stock, dbgkeep, &["--strict"])) {
-                Ok(_) => fs::rename(partial, &path).ok()?,
-                Err(_) => fs::write(&path, "").ok()?,
+            match compile::run(&mut through_cc(&stock, dbgkeep, options)) {
+                Ok(_) => fs::rename(partial, path).ok()?,
+                Err(_) => fs::write(path, "").ok()?,
             }
         }
-        DebugInfo::open(&path).ok()
+        DebugInfo::open(path).ok()
     }
 
     /// Whether `cc` would change the IR and compile it again, and not only repair the object.
@@ -229,8 +261,11 @@ impl Build {
     /// What the optimiser hands to the back end.
     pub fn optimized_module(&self) -> Result<Module, Error> {
         let path = self.folder.path().join("optimized.ll");
-        let stock = stock_variant(&self.compile, &self.source);
-        produce(&stock, Product::Ir, &path)?;
+        // An `opt` command has written it already.
+        if !self.compile.family.takes_only_ir() {
+            let stock = stock_variant(&self.compile, &self.source);
+            produce(&stock, Product::Ir, &path)?;
+        }
         Ok(text::read(&fs::read(path)?)?)
     }
 }
@@ -250,12 +285,16 @@ pub(crate) fn stock_variant<'a>(compile: &'a Compile, source: &Source) -> Varian
     let flags: &[&str] = match (compile.family, compile.settings.splits_dwarf) {
         (Family::Rustc, true) => &["-Csplit-debuginfo=off"],
         (Family::Rustc, false) => &[],
+        (Family::Opt | Family::Llc, _) => &["-function-sections"],
+        (Family::Flang, true) => &["-gno-split-dwarf"],
+        (Family::Flang, false) => &[],
         (_, true) => &["-ffunction-sections", "-gno-split-dwarf"],
         (_, false) => &["-ffunction-sections"],
     };
     let without_lto: &[&str] = match (compile.family, compile.settings.lto) {
         (_, false) => &[],
         (Family::Rustc, true) => &["-Clto=off", "-Clinker-plugin-lto=no"],
+        (Family::Flang, true) => &["-fno-lto"],
         (_, true) => &["-fno-lto", "-fno-whole-program-vtables"],
     };
     compile.variant(source).args(flags).args(without_lto)
@@ -293,17 +332,19 @@ fn engine(compile: &Compile, version: &Version, tools: &LlvmTools) -> Option<Com
     let major = version.llvm_major?;
     let clang = tools.release("clang", major)?;
     let level = &compile.settings.optimization;
-    // What rustc sets up differently from clang.
     let mut flags = format!(
-        "-O{level} --target={} -fPIC -fdata-sections -mllvm -trap-unreachable \
-         -mllvm -no-trap-after-noreturn -Xclang -fexperimental-assignment-tracking=disabled",
+        "-O{level} --target={} -fPIC -Xclang -fexperimental-assignment-tracking=disabled",
         version.target.as_ref()?
     );
-    if compile.is_optimized() {
-        flags += " -Xclang -fmerge-functions";
-    }
-    if level != "3" {
-        flags += " -fno-slp-vectorize";
+    // What rustc sets up differently from clang.
+    if compile.family == Family::Rustc {
+        flags += " -fdata-sections -mllvm -trap-unreachable -mllvm -no-trap-after-noreturn";
+        if compile.is_optimized() {
+            flags += " -Xclang -fmerge-functions";
+        }
+        if level != "3" {
+            flags += " -fno-slp-vectorize";
+        }
     }
     let words = [clang.path.into()].into_iter();
     let words: Vec<OsString> = words.chain(flags.split(' ').map(Into::into)).collect();

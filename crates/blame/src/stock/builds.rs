@@ -11,6 +11,7 @@ use dbgkeep_driver::paths::is_same_file;
 use dbgkeep_dwarf::{CompileUnit, normalize};
 
 use super::build::{Build, check_supported};
+use super::ir_tools;
 use crate::error::Error;
 
 pub(crate) struct Builds<'a> {
@@ -53,12 +54,11 @@ impl<'a> Builds<'a> {
             IfBusy::DoWithout
         };
         let folder = BuildFolder::open(self.cache, compile, source, if_busy)?;
-        let build = Rc::new(Build::new(
-            (compile, source),
-            self.binary,
-            folder,
-            self.tools,
-        )?);
+        let make = match compile.family.takes_only_ir() {
+            true => ir_tools::build,
+            false => Build::new,
+        };
+        let build = Rc::new(make((compile, source), self.binary, folder, self.tools)?);
         made.push((source, Rc::clone(&build)));
         Ok(build)
     }

@@ -210,6 +210,8 @@ fn optimizer(builds: &Builds, build: &Build, name: &str) -> Option<Optimizer> {
     Some(Optimizer {
         program: builds.tools.release("opt", build.version.llvm_major?)?.path,
         pipeline: format!("{name}<O{level}>"),
+        options: Vec::new(),
+        directory: build.compile.directory.clone(),
     })
 }
 

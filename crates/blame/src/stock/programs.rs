@@ -194,6 +194,9 @@ fn check_makes_program(compile: &Compile) -> Result<(), Error> {
                 "the line must be in a binary crate, in a library that cargo builds for one, or in a crate built with `--test`",
             ))
         }
+        Family::Opt | Family::Llc => Err(Error::NoProgram(
+            "give the IR to clang, as in `-- clang -g -O2 a.ll -o a`",
+        )),
         _ if is_shared || compile.settings.stage != Stage::Link => Err(Error::NoProgram(
             "leave out `-c` or `-shared`, and add the other sources, objects and libraries",
         )),
@@ -242,6 +245,9 @@ pub(super) fn link_command(
             (Role::Other | Role::Link, _) => _ = command.args(&argument.words),
             _ => {}
         }
+    }
+    if compile.family == Family::Flang {
+        command.arg("-J").arg(folder);
     }
     command
         .args(compile.linker_reports_into(folder))

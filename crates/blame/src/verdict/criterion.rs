@@ -16,6 +16,10 @@ pub(crate) trait Criterion: Sync {
     ) -> Judgement;
     /// A variable is judged by debug records, which need more care in the back end than lines do.
     fn as_variable(&self) -> Option<&VariableBit>;
+    /// The number of the line that is judged, if it is no variable.
+    fn as_line(&self) -> Option<u32> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +66,8 @@ pub enum Loss {
     LineGone,
     /// The call is still made, without its line.
     CallWithoutLine,
+    /// An instruction with this opcode is still there, without its line.
+    InstructionWithoutLine(&'static str),
     /// The function was replaced by another with the same code.
     FunctionFolded,
 }

@@ -111,6 +111,10 @@ impl Criterion for LineCriterion<'_> {
     fn as_variable(&self) -> Option<&VariableBit> {
         None
     }
+
+    fn as_line(&self) -> Option<u32> {
+        Some(self.code.line.number)
+    }
 }
 
 impl LineCriterion<'_> {

@@ -29,6 +29,8 @@ pub enum Advice {
     AskAboutLine(u32),
     /// Turn off rustc's own passes.
     DisableMirPasses,
+    /// Build with `cc --coro-split`.
+    SplitCoroutines,
     ExtendLiveness,
     /// Hand its address to code that the optimiser cannot see through.
     Escape {

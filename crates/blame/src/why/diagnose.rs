@@ -53,8 +53,9 @@ impl<'a> Diagnoser<'a> {
         let build = &*self.debuggee.build;
         // The trials need no cause, so they run beside the search.
         let symptoms = observations.to_vec();
+        let dbgkeep = &self.question.dbgkeep;
         let (diagnoses, tried) = std::thread::scope(|threads| {
-            let tried = threads.spawn(|| trials::remedies(build, repair, &symptoms));
+            let tried = threads.spawn(|| trials::remedies(build, repair, dbgkeep, &symptoms));
             let diagnoses = self.causes(observations, line);
             (self.progress)(Activity::TryingAdvice);
             (
@@ -259,7 +260,7 @@ impl<'a> Diagnoser<'a> {
             let blames = cause::of_missing(&mut checked, symbol, &criteria)?;
             for ((observation, diagnosis), mut blame) in group.into_iter().zip(blames) {
                 self.note_replay(build, checked.has_stock_code);
-                if build.optimizer.is_some() && blame.cause.is_front_end() {
+                if build.is_link_time() && build.optimizer.is_some() && blame.cause.is_front_end() {
                     blame = cause::before_link(self.debuggee.builds, build, &observation.variable)?;
                 }
                 match &mut blame.cause {
@@ -380,7 +381,9 @@ impl<'a> Diagnoser<'a> {
             Some(_) => return Ok(is_whole_line.then(|| unknown(Reason::LineKept))),
             None => return Ok(is_whole_line.then(|| unknown(Reason::TooLargeToReplay))),
         };
-        let blame = cause::of_missing(&mut checked, &criterion.symbol, &[&criterion])?.remove(0);
+        let mut blame =
+            cause::of_missing(&mut checked, &criterion.symbol, &[&criterion])?.remove(0);
+        cause::tell_surviving_code(&mut blame, code.line);
         if !is_whole_line && blame.cause.loss() != Some(Loss::CallWithoutLine) {
             return Ok(None);
         }

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::panic::resume_unwind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use dbgkeep_driver::cache::fingerprint;
@@ -14,6 +14,7 @@ use dbgkeep_driver::scratch;
 use dbgkeep_driver::stamps::stamp;
 use dbgkeep_dwarf::{DebugInfo, is_standard_library};
 use dbgkeep_ir::debug::availability::is_declare;
+use dbgkeep_ir::debug::source::DebugVariable;
 use dbgkeep_ir::edit::Position;
 use dbgkeep_ir::{Module, text};
 
@@ -79,10 +80,11 @@ impl RepairTrial {
     }
 }
 
-/// For each variable, what has been seen to help.
+/// For each variable, what has been seen to help. `dbgkeep` is this program.
 pub(super) fn remedies(
     build: &Build,
     trial: Option<RepairTrial>,
+    dbgkeep: &Path,
     observations: &[Observation],
 ) -> Vec<Vec<Advice>> {
     let mut advice = vec![Vec::new(); observations.len()];
@@ -98,6 +100,15 @@ pub(super) fn remedies(
         }
     }
     faults.retain(|it| !it.1.iter().any(|it| matches!(it, Advice::Repair(_))));
+    let can_split = !build.has_link_time_passes()
+        && faults.iter().any(|it| is_in_coroutine(&build.module, it.0));
+    if let Some(split) = can_split.then(|| build.split_object(dbgkeep)).flatten() {
+        faults.retain_mut(|(observation, advice)| {
+            let helps = is_in_coroutine(&build.module, observation) && is_kept(observation, &split);
+            advice.extend(helps.then_some(Advice::SplitCoroutines));
+            !helps
+        });
+    }
     let kept = keep_alive(build, &Vec::from_iter(faults.iter().map(|it| it.0)));
     for ((_, advice), kept) in faults.into_iter().zip(kept) {
         advice.extend(kept);
@@ -139,11 +150,26 @@ fn repair(observation: &Observation, command: RepairCommand, repaired: &DebugInf
     }
 }
 
+fn is_in_coroutine(module: &Module, observation: &Observation) -> bool {
+    let wanted = &observation.variable;
+    let is_wanted = |it: DebugVariable| {
+        it.name() == Some(wanted.name.as_bytes()) && it.node().line() == wanted.declared_line
+    };
+    module.find_global(b"llvm.coro.begin").is_some()
+        && module.definitions().any(|(function, body)| {
+            let mut calls = body.insts().filter_map(|it| body.call(module, it));
+            calls.any(|it| it.is_intrinsic("llvm.coro.begin"))
+                && module.local_variables(function).any(is_wanted)
+        })
+}
+
 /// For each variable, the first change to the build or the source that keeps it.
 fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice>> {
     let mut advice = vec![None; observations.len()];
     // Another front end made this IR, and has flags and statements of its own.
-    if (build.source.path.extension()).is_some_and(|it| it == "ll" || it == "bc") {
+    if (build.source.path.extension()).is_some_and(|it| it == "ll" || it == "bc")
+        || !matches!(build.compile.family, Family::Clang | Family::Rustc)
+    {
         return advice;
     }
     let variables: Vec<_> = observations.iter().map(|it| &it.variable).collect();

@@ -1,6 +1,7 @@
 //! Variables and lines that one function lost, told apart from those whose code was deleted.
 
 mod lines;
+mod tags;
 mod variables;
 
 use dbgkeep_ir::debug::availability::{is_code, is_plain_jump};
@@ -24,6 +25,7 @@ pub(crate) fn find(
     };
     comparison.variables();
     comparison.lines();
+    comparison.tag_offsets();
     (comparison.changes, comparison.deletions)
 }
 

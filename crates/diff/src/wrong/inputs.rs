@@ -10,26 +10,65 @@ use crate::interpret::{Val, World};
 use crate::pair::Pair;
 use crate::source::{digest, function_name, text};
 
-/// For each function, the arguments of its direct calls: an integer's bits, or `None` for the rest.
-pub(super) struct CallSites(HashMap<GlobalId, Vec<Vec<Option<u128>>>>);
+/// The direct calls of each local function.
+pub(super) struct CallSites(HashMap<GlobalId, Vec<CallSite>>);
+
+struct CallSite {
+    caller: GlobalId,
+    /// An integer's bits, or `None` for the rest.
+    arguments: Vec<Option<u128>>,
+}
 
 impl CallSites {
     pub fn new(module: &Module) -> Self {
         let mut sites: HashMap<_, Vec<_>> = HashMap::new();
-        for (_, body) in module.definitions() {
+        for (caller, body) in module.definitions() {
             for call in body.insts().filter_map(|inst| body.call(module, inst)) {
                 if let Some(callee) = call.function.filter(|&callee| is_local(module, callee)) {
-                    sites.entry(callee).or_default().push(
-                        call.arguments
-                            .iter()
-                            .map(|&argument| module.as_unsigned(argument))
-                            .collect(),
-                    );
+                    let arguments = call
+                        .arguments
+                        .iter()
+                        .map(|&it| module.as_unsigned(it))
+                        .collect();
+                    sites
+                        .entry(callee)
+                        .or_default()
+                        .push(CallSite { caller, arguments });
                 }
             }
         }
         Self(sites)
     }
+
+    pub fn callers_of(&self, function: GlobalId) -> impl Iterator<Item = GlobalId> {
+        self.0
+            .get(&function)
+            .into_iter()
+            .flatten()
+            .map(|site| site.caller)
+    }
+}
+
+/// Whether the function cannot be run on free inputs. The optimiser sees every call of a local
+/// function, and may rely on what they pass: such a one is run only through its callers once a
+/// parameter has gone or fallen out of use.
+pub(super) fn is_specialised(modules: Pair<&Module>, functions: Pair<GlobalId>) -> bool {
+    let type_text =
+        |module, function| show::ty(module, Module::global(module, function).value_type);
+    let used = |module, function| {
+        Module::body(module, function)
+            .map(used_arguments)
+            .unwrap_or_default()
+    };
+    let has_lost_use = || {
+        let later = used(modules.after, functions.after);
+        (used(modules.before, functions.before)
+            .into_iter()
+            .zip(later))
+        .any(|(before, after)| before && !after)
+    };
+    type_text(modules.before, functions.before) != type_text(modules.after, functions.after)
+        || (is_local(modules.before, functions.before) && has_lost_use())
 }
 
 pub(super) struct Inputs<'m> {
@@ -38,34 +77,22 @@ pub(super) struct Inputs<'m> {
     body: &'m Body,
     /// Each parameter's type and attributes.
     parameters: Vec<(TypeId, AttrSetId)>,
-    calls: &'m [Vec<Option<u128>>],
+    calls: &'m [CallSite],
     landmarks: Rc<[i128]>,
     after: (&'m Module, GlobalId),
 }
 
 impl<'m> Inputs<'m> {
-    /// `None` if the function cannot be run on free inputs. The optimiser sees every call of a local
-    /// function, and may rely on what they pass: such a one is run only through its callers once a
-    /// parameter has gone or fallen out of use.
+    /// `None` if the function cannot be run on free inputs.
     pub fn new(
         modules: Pair<&'m Module>,
         functions: Pair<GlobalId>,
         call_sites: &'m CallSites,
     ) -> Option<Self> {
         let (module, function) = (modules.before, functions.before);
-        let (body, later) = (module.body(function)?, modules.after.body(functions.after)?);
-        let type_text =
-            |module, function| show::ty(module, Module::global(module, function).value_type);
-        let is_specialised = is_local(module, function)
-            && used_arguments(body)
-                .iter()
-                .zip(used_arguments(later))
-                .any(|(&before, after)| before && !after);
-        if is_specialised
-            || type_text(module, function) != type_text(modules.after, functions.after)
-        {
-            return None;
-        }
+        let body = module
+            .body(function)
+            .filter(|_| !is_specialised(modules, functions))?;
         let attributes = &module.global(function).as_function()?.attributes;
         let parameter = |argument: ArgId| {
             (
@@ -103,7 +130,7 @@ impl<'m> Inputs<'m> {
             .calls
             .get(digest(seed) as usize % self.calls.len().max(1));
         let argument = |(index, (ty, attributes)): (usize, &(TypeId, AttrSetId))| match call
-            .and_then(|call| *call.get(index)?)
+            .and_then(|call| *call.arguments.get(index)?)
         {
             Some(constant) => Some(Val::of(constant)),
             None => world.argument(self.module, index, *ty, *attributes),

@@ -15,7 +15,7 @@ use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use self::compare::Mismatch;
-use self::inputs::{CallSites, Inputs};
+use self::inputs::{CallSites, Inputs, is_specialised};
 use self::trace::Role;
 use crate::interpret::{Halt, Machine};
 use crate::pair::{Pair, counterpart};
@@ -30,21 +30,36 @@ const WORLDS: u64 = 32;
 const STEPS: usize = 4_000;
 const STEPS_WITHOUT_ARGUMENTS: usize = 200_000;
 
-pub(crate) fn find(modules: Pair<&Module>, diff: &mut Diff) {
-    if !Machine::can_run(modules.before) || !Machine::can_run(modules.after) {
+/// Runs `functions`, and where one cannot be run on its own, those that call it.
+pub(crate) fn find(modules: Pair<&Module>, functions: &[Pair<GlobalId>], diff: &mut Diff) {
+    if functions.is_empty() || !Machine::can_run(modules.before) || !Machine::can_run(modules.after)
+    {
         return;
     }
     let call_sites = CallSites::new(modules.before);
-    let functions = modules.before.definitions().filter_map(|(before, _)| {
-        Some(Pair {
-            before,
-            after: counterpart(modules.before, before, modules.after)?,
+    let (mut entries, mut next) = (functions.to_vec(), 0);
+    let mut is_entry: HashSet<GlobalId> = entries.iter().map(|it| it.before).collect();
+    while let Some(&entry) = entries.get(next) {
+        next += 1;
+        if is_specialised(modules, entry) {
+            let callers = call_sites
+                .callers_of(entry.before)
+                .filter(|&it| is_entry.insert(it));
+            entries.extend(callers.filter_map(|before| {
+                let after = counterpart(modules.before, before, modules.after)?;
+                Some(Pair { before, after })
+            }));
+        }
+    }
+    let looped = (functions.iter())
+        .filter(|it| {
+            recursive_calls(modules.after, it.after) < recursive_calls(modules.before, it.before)
         })
-    });
-    let functions: Vec<Pair<GlobalId>> = functions.collect();
-    let results: Vec<Search> = functions
+        .map(|it| it.before)
+        .collect();
+    let results: Vec<Search> = entries
         .par_iter()
-        .map(|&entry| search(modules, entry, &call_sites))
+        .map(|&entry| search(modules, entry, &call_sites, &looped))
         .collect();
     diff.values_compared = results.iter().map(|result| result.values_compared).sum();
     let mut found: Vec<Found> = results
@@ -62,6 +77,12 @@ pub(crate) fn find(modules: Pair<&Module>, diff: &mut Diff) {
     );
 }
 
+fn recursive_calls(module: &Module, function: GlobalId) -> usize {
+    let bodies = module.body(function).into_iter();
+    let calls = bodies.flat_map(|body| body.insts().filter_map(|inst| body.call(module, inst)));
+    calls.filter(|call| call.function == Some(function)).count()
+}
+
 #[derive(Default)]
 struct Search {
     found: Vec<Found>,
@@ -76,7 +97,12 @@ struct Found {
 }
 
 /// Runs one function, and watches it and all that it calls.
-fn search(modules: Pair<&Module>, entry: Pair<GlobalId>, call_sites: &CallSites) -> Search {
+fn search(
+    modules: Pair<&Module>,
+    entry: Pair<GlobalId>,
+    call_sites: &CallSites,
+    looped: &HashSet<GlobalId>,
+) -> Search {
     let mut search = Search::default();
     let Some(inputs) = Inputs::new(modules, entry, call_sites) else {
         return search;
@@ -105,7 +131,7 @@ fn search(modules: Pair<&Module>, entry: Pair<GlobalId>, call_sites: &CallSites)
             modules.before,
             entry.before,
             &mut sources.before,
-            Role::Truth,
+            Role::Truth { looped },
         );
         if before.end == Err(Halt::UndefinedBehaviour) {
             continue;

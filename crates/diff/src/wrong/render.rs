@@ -1,10 +1,8 @@
 //! Names the part of a variable that is wrong, and prints its value as a debugger would.
 
-use dbgkeep_ir::debug::vocabulary::{
-    DIFlagStaticMember, DW_ATE_float, DW_ATE_signed, DW_ATE_signed_char, DW_TAG_array_type,
-    DW_TAG_inheritance, DW_TAG_member, DW_TAG_pointer_type,
-};
-use dbgkeep_ir::{Field, Node};
+use dbgkeep_ir::Node;
+use dbgkeep_ir::debug::source::{DebugType, DebugVariable, TypeKind};
+use dbgkeep_ir::debug::vocabulary::{DW_ATE_float, DW_ATE_signed, DW_ATE_signed_char};
 
 use crate::interpret::Byte;
 use crate::source::text;
@@ -24,7 +22,7 @@ pub(super) fn part_at(variable: Node<'_>, offset_bytes: usize) -> Part {
     let wanted = offset_bytes as u64 * 8;
     let (mut path, mut offset_bits, mut size_bits) =
         (String::new(), 0, variable.size_bits().unwrap_or(0));
-    let mut ty = underlying(variable.child(Field::Type));
+    let mut ty = DebugVariable::new(variable).and_then(|it| it.ty()?.underlying());
     for _ in 0..MOST_LEVELS {
         let Some((step, start, size, inner)) =
             ty.and_then(|ty| step_into(ty, wanted.saturating_sub(offset_bits)))
@@ -32,18 +30,21 @@ pub(super) fn part_at(variable: Node<'_>, offset_bytes: usize) -> Part {
             break;
         };
         path += &step;
-        (offset_bits, size_bits, ty) = (offset_bits + start, size, underlying(inner));
+        (offset_bits, size_bits, ty) = (offset_bits + start, size, inner.underlying());
     }
-    let encoding = ty.and_then(|ty| {
-        ty.unsigned(Field::Encoding)
-            .or_else(|| underlying(ty.child(Field::BaseType))?.unsigned(Field::Encoding))
+    let kind = ty.map(|ty| match ty.kind() {
+        TypeKind::Enumeration(Some(base)) => base.underlying().unwrap_or(ty).kind(),
+        kind => kind,
     });
     Part {
         path,
         offset_bits,
         size_bits,
-        encoding,
-        is_pointer: ty.is_some_and(|ty| ty.tag() == Some(DW_TAG_pointer_type)),
+        encoding: match kind {
+            Some(TypeKind::Basic(encoding)) => encoding,
+            _ => None,
+        },
+        is_pointer: matches!(kind, Some(TypeKind::Pointer(_) | TypeKind::Reference(_))),
     }
 }
 
@@ -71,38 +72,22 @@ impl Part {
     }
 }
 
-/// A type without its typedefs and qualifiers, which have no size of their own.
-fn underlying(ty: Option<Node<'_>>) -> Option<Node<'_>> {
-    ty?.base_types()
-        .find(|ty| ty.unsigned(Field::Size).is_some_and(|size| size > 0))
-}
-
 /// The element or member at a bit: its path, its start, its size and its type.
-fn step_into(ty: Node<'_>, bit: u64) -> Option<(String, u64, u64, Option<Node<'_>>)> {
-    if ty.tag() == Some(DW_TAG_array_type) {
-        let element = ty.child(Field::BaseType)?;
-        let size_bits = element.size_bits()?;
+fn step_into(ty: DebugType<'_>, bit: u64) -> Option<(String, u64, u64, DebugType<'_>)> {
+    if let TypeKind::Array(element) = ty.kind() {
+        let size_bits = element?.size_bits()?;
         return Some((
             format!("[{}]", bit / size_bits),
             bit - bit % size_bits,
             size_bits,
-            Some(element),
+            element?,
         ));
     }
-    ty.children(Field::Elements).find_map(|member| {
-        let is_static = member
-            .unsigned(Field::Flags)
-            .is_some_and(|flags| flags & DIFlagStaticMember != 0);
-        let is_field =
-            [Some(DW_TAG_member), Some(DW_TAG_inheritance)].contains(&member.tag()) && !is_static;
-        let (start, size_bits) = (
-            member.unsigned(Field::Offset).unwrap_or(0),
-            member.size_bits()?,
-        );
+    ty.members().find_map(|member| {
+        let (start, size_bits) = (member.offset_bits()?, member.size_bits()?);
         let step = member
             .name()
             .map_or(String::new(), |name| format!(".{}", text(name)));
-        (is_field && bit.checked_sub(start)? < size_bits)
-            .then(|| (step, start, size_bits, member.child(Field::BaseType)))
+        (bit.checked_sub(start)? < size_bits).then_some((step, start, size_bits, member.ty()?))
     })
 }

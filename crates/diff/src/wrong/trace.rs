@@ -14,14 +14,18 @@ const MOST_VALUES: usize = 256;
 const LOOKS_PER_STEP: usize = 32;
 
 /// Which module is run. Only the earlier one's `held` is needed, and only the later one's `given`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Truth,
+#[derive(Clone, Copy)]
+pub(super) enum Role<'r> {
+    Truth {
+        /// The functions whose recursion the later module has turned into a loop. Its one frame
+        /// stands for the innermost of ours, so an outer one is no truth once it has made its call.
+        looped: &'r HashSet<GlobalId>,
+    },
     Suspect,
 }
 
-struct Held {
-    role: Role,
+struct Held<'r> {
+    role: Role<'r>,
     values: HashMap<Key, Option<HashSet<Bytes>>>,
 }
 
@@ -60,7 +64,7 @@ pub(super) fn run<'m>(
     function: GlobalId,
     arguments: &[Val],
     source: &mut Source<'m>,
-    role: Role,
+    role: Role<'_>,
 ) -> Trace {
     let mut tracer = Tracer {
         source,
@@ -109,7 +113,7 @@ struct Tracer<'s, 'm> {
     /// For an object in memory, the variables that may be read from it, by frame and index.
     owners: HashMap<u64, Vec<(usize, usize)>>,
     stops: Vec<Stop>,
-    held: Held,
+    held: Held<'s>,
     given: Vec<Reading>,
 }
 
@@ -120,6 +124,8 @@ struct TracedFrame<'m> {
     by_key: HashMap<Key, usize>,
     /// The variables that got a value since the last instruction with a line.
     fresh: Vec<usize>,
+    /// It has made a call that the later module turned into a jump.
+    is_replaced: bool,
 }
 
 impl<'m> Observer<'m> for Tracer<'_, 'm> {
@@ -175,7 +181,7 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
             let is_empty = bytes.iter().all(|byte| byte.undefined == u8::MAX);
             (record.kind != RecordKind::Declare || !is_empty).then_some(bytes)
         });
-        if self.held.role == Role::Suspect
+        if matches!(self.held.role, Role::Suspect)
             && record.kind == RecordKind::Value
             && !std::mem::replace(&mut watched.is_fresh, true)
         {
@@ -207,6 +213,14 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         if call.is_some() {
             self.last_site = site.unwrap_or_else(|| operation(module, body, inst));
         }
+        let is_looped =
+            matches!(self.held.role, Role::Truth { looped } if looped.contains(&frame.function));
+        let was_replaced = self.frames.last_mut().is_some_and(|traced| {
+            let is_jump = is_looped && call.is_some_and(|it| it.function == Some(frame.function));
+            let was_replaced = traced.is_replaced;
+            traced.is_replaced |= is_jump;
+            was_replaced
+        });
         let (Some(site), Some(location), Some(traced)) =
             (site, body[inst].location, self.frames.last_mut())
         else {
@@ -232,7 +246,7 @@ impl<'m> Observer<'m> for Tracer<'_, 'm> {
         let place = digest((traced.path, site));
         let hits = self.hits.entry(place).or_default();
         *hits += 1;
-        let candidates = if *hits <= MOST_HITS {
+        let candidates = if *hits <= MOST_HITS && !was_replaced {
             &traced.variables[..]
         } else {
             &[]
@@ -283,11 +297,11 @@ impl<'m> Tracer<'_, 'm> {
     }
 }
 
-impl Held {
+impl Held<'_> {
     /// `read` is called only while the variable's values are still being kept.
     fn add(&mut self, variable: Variable, read: impl FnOnce() -> Option<Bytes>) {
-        let is_kept =
-            self.role == Role::Truth && !matches!(self.values.get(&variable.key), Some(None));
+        let is_kept = matches!(self.role, Role::Truth { .. })
+            && !matches!(self.values.get(&variable.key), Some(None));
         if let Some(bytes) = is_kept.then(read).flatten() {
             let values = self
                 .values

@@ -1,4 +1,4 @@
-//! The arguments of clang and gcc.
+//! The arguments of clang, flang and gcc.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use super::{Argument, DebugLevel, Role, Settings, Source, Stage};
 const SOURCE_EXTENSIONS: &[&str] = &[
     "c", "i", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "CXX", "C++", "ii", "cppm", "ccm",
     "cxxm", "c++m", "iim", "m", "mi", "mm", "M", "mii", "ll", "bc",
+    "f", "for", "fpp", "f90", "f95", "f03", "f08", "F", "FOR", "FPP", "F90", "F95", "F03", "F08",
 ];
 
 /// Long spellings with their short ones. What follows an `=` is joined to the short one.
@@ -43,6 +44,7 @@ const TAKE_A_VALUE: &[&str] = &[
     "-Xcuda-fatbinary", "-Xcuda-ptxas", "-Xopenmp-target", "-Xoffload-linker", "-undefined",
     "-install_name", "-dsym-dir", "-darwin-target-variant", "-darwin-target-variant-triple",
     "-fexperimental-openacc-macro-override", "-hlsl-entry",
+    "-J", "-module-dir", "-Xflang", "-fintrinsic-modules-path",
 ];
 
 #[rustfmt::skip]

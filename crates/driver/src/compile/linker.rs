@@ -70,7 +70,7 @@ impl Compile {
         let words = self.arguments.iter().flat_map(|argument| &argument.words);
         let for_linker = |option: OsString| match self.family {
             Family::Rustc => vec![joined("-Clink-arg=-Wl,", option.as_ref())],
-            Family::Clang | Family::Gcc => vec!["-Xlinker".into(), option],
+            _ => vec!["-Xlinker".into(), option],
         };
         let options = linker_reports_into(folder, words, &self.directory);
         options.into_iter().flat_map(for_linker).collect()

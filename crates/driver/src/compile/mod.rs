@@ -1,7 +1,9 @@
 //! A user's own compile command: what it does, and variants of it that leave their files alone.
 
 mod c_family;
+mod flang;
 mod invocation;
+mod ir_tool;
 mod jobs;
 mod linker;
 mod response_file;
@@ -29,7 +31,7 @@ pub enum CompileError {
     Empty,
     #[error(
         "`{0}` is not a compiler that dbgkeep knows\n\
-         help: give the clang, clang++ or rustc command itself; `make V=1` and `ninja -v` print it"
+         help: give the clang, flang, rustc, opt or llc command itself; `make V=1` and `ninja -v` print it"
     )]
     UnknownCompiler(String),
     #[error("cannot read the response file {}: {source}", path.display())]
@@ -63,6 +65,17 @@ pub enum Family {
     Clang,
     Gcc,
     Rustc,
+    Flang,
+    /// LLVM's optimiser, on IR.
+    Opt,
+    /// LLVM's back end, on IR.
+    Llc,
+}
+
+impl Family {
+    pub fn takes_only_ir(self) -> bool {
+        matches!(self, Self::Opt | Self::Llc)
+    }
 }
 
 /// How far the command takes its sources.
@@ -228,6 +241,8 @@ impl Compile {
         let words = response_file::expand(&arguments, family, directory)?;
         let (arguments, settings) = match family {
             Family::Clang | Family::Gcc => c_family::classify(words),
+            Family::Flang => flang::classify(words),
+            Family::Opt | Family::Llc => ir_tool::classify(words),
             Family::Rustc => rustc::classify(words),
         };
         Ok(Self {

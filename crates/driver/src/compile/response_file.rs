@@ -56,7 +56,7 @@ fn read(path: &Path, family: Family) -> io::Result<Vec<Vec<u8>>> {
             .lines()
             .map(Into::into)
             .collect(),
-        Family::Clang | Family::Gcc => split_like_gcc(bytes),
+        _ => split_like_gcc(bytes),
     })
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
 
-use super::{Compile, CompileError, Family, Role, Source};
+use super::{Compile, CompileError, Family, Role, Source, flang};
 
 /// How many of a failed compiler's last lines are quoted.
 const QUOTED_LINES: usize = 30;
@@ -20,7 +20,7 @@ pub enum Product {
     UnoptimizedIr,
 }
 
-/// A compile of one source. rustc's has one codegen unit.
+/// A compile of one source. rustc's has one codegen unit, llc's makes only objects, and `opt` has none.
 #[derive(Clone)]
 pub struct Variant<'a> {
     compile: &'a Compile,
@@ -39,7 +39,7 @@ impl Compile {
 }
 
 impl Variant<'_> {
-    /// Compiles a `.ll` or `.bc` file with the source's flags. Only clang can.
+    /// Compiles a `.ll` or `.bc` file with the source's flags. rustc cannot.
     pub fn reading_ir(mut self, path: &Path) -> Self {
         self.input = Source {
             path: path.to_owned(),
@@ -54,11 +54,20 @@ impl Variant<'_> {
         self
     }
 
+    /// Leaves out the optimiser.
+    pub fn back_end_only(self) -> Self {
+        match self.compile.family {
+            Family::Llc => self,
+            _ => self.args(["-Xclang", "-disable-llvm-passes"]),
+        }
+    }
+
     /// Adds one of LLVM's own options, such as `-print-changed`.
     pub fn llvm_option(self, option: &str) -> Self {
         match self.compile.family {
             Family::Rustc => self.args([format!("-Cllvm-args={option}")]),
-            Family::Clang | Family::Gcc => self.args(["-mllvm", option]),
+            Family::Clang | Family::Gcc | Family::Flang => self.args(["-mllvm", option]),
+            Family::Opt | Family::Llc => self.args([option]),
         }
     }
 
@@ -70,6 +79,7 @@ impl Variant<'_> {
                 path.as_os_str(),
             ])]),
             Family::Clang | Family::Gcc => self.args(["-MD", "-MF"]).args([path]),
+            Family::Flang | Family::Opt | Family::Llc => self,
         }
     }
 
@@ -78,7 +88,7 @@ impl Variant<'_> {
         match self.compile.family {
             Family::Rustc => self.args(["-Awarnings"]),
             Family::Clang => self.args(["-fno-crash-diagnostics"]),
-            Family::Gcc => self,
+            Family::Gcc | Family::Flang | Family::Opt | Family::Llc => self,
         }
     }
 
@@ -88,6 +98,8 @@ impl Variant<'_> {
         command.args(self.compile.words(&[Role::Other]));
         match self.compile.family {
             Family::Rustc => rustc_output(&mut command, product, output),
+            Family::Flang => flang::output(&mut command, product, output),
+            Family::Opt | Family::Llc => _ = command.args(["-filetype=obj", "-o"]).arg(output),
             Family::Clang | Family::Gcc => clang_output(&mut command, product, output),
         }
         command.args(&self.extra);

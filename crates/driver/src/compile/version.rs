@@ -34,6 +34,12 @@ pub(super) fn family(
         Ok(Family::Rustc)
     } else if has_part(&["clang", "clang++"]) {
         Ok(Family::Clang)
+    } else if has_part(&["flang"]) {
+        Ok(Family::Flang)
+    } else if has_part(&["opt"]) {
+        Ok(Family::Opt)
+    } else if has_part(&["llc"]) {
+        Ok(Family::Llc)
     } else if has_part(&["gcc", "g++"]) {
         Ok(Family::Gcc)
     } else if has_part(&["cc", "c++", "c89", "c99"]) {
@@ -54,12 +60,18 @@ pub(super) fn ask(compile: &Compile) -> Result<Version, CompileError> {
     let (flag, llvm_label, target_label) = match compile.family {
         Family::Rustc => ("-vV", "LLVM version: ", "host: "),
         Family::Clang | Family::Gcc => ("--version", "clang version ", "Target: "),
+        Family::Flang => ("--version", "flang version ", "Target: "),
+        Family::Opt | Family::Llc => ("--version", "LLVM version ", "Default target: "),
     };
     let output = run(compile.bare_command().args(compile.toolchain()).arg(flag))?;
     let text = String::from_utf8_lossy(&output.stdout);
     let after = |label: &str| text.split_once(label)?.1.lines().next();
     Ok(Version {
-        description: text.lines().next().unwrap_or_default().to_owned(),
+        // LLVM's own programs may start with a line about LLVM's home page.
+        description: (text.lines().find(|line| !line.ends_with(':')))
+            .unwrap_or_default()
+            .trim()
+            .to_owned(),
         llvm_major: after(llvm_label).and_then(|number| number.split('.').next()?.parse().ok()),
         target: (compile.settings.target.clone()).or(after(target_label).map(str::to_owned)),
     })

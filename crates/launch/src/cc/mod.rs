@@ -6,6 +6,7 @@
 //! that what can only be repaired once it is linked has its IR then.
 
 mod clang;
+mod coroutines;
 mod fixes;
 mod link;
 mod outputs;
@@ -20,11 +21,14 @@ use std::time::SystemTime;
 
 use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::project::records;
+use dbgkeep_driver::scratch::TempDir;
 use dbgkeep_driver::stamps;
 use dbgkeep_repair::Options;
 
 use crate::outcome::{Delivery, Refusal, guarded};
 use crate::slots::Slots;
+pub(crate) use coroutines::MARK as SPLIT_MARK;
+pub use coroutines::{Unsplit, compile_split};
 use plan::Plan;
 
 /// A compile that has ended. So far we have only run other programs, so nothing of ours can have failed the build.
@@ -34,6 +38,8 @@ pub struct Compiled {
     began: SystemTime,
     /// The result of the second run, if there was a slot for it beside the first.
     second_run: Option<Result<(), Refusal>>,
+    /// What the command reads in place of some sources.
+    inputs: Option<TempDir>,
 }
 
 /// Fails only if the command cannot be started.
@@ -63,14 +69,23 @@ pub fn compile(
         Plan::Nothing
     };
     Ok(Compiled {
-        status,
-        plan,
         began,
         second_run,
+        ..Compiled::new(status, plan)
     })
 }
 
 impl Compiled {
+    fn new(status: ExitStatus, plan: Plan) -> Self {
+        Self {
+            status,
+            plan,
+            began: stamps::now(),
+            second_run: None,
+            inputs: None,
+        }
+    }
+
     /// The file to name if [`Self::repair`] does not return. `None` if there is nothing left to do.
     pub fn subject(&self) -> Option<&Path> {
         self.plan.subject()

@@ -110,6 +110,9 @@ impl Plan {
         }
         match (family, compile) {
             (Family::Gcc, _) => Err(Obstacle::NotLlvm.into()),
+            (Family::Flang | Family::Opt | Family::Llc, _) => {
+                Err(Obstacle::UnknownCompiler(invocation.program.into()).into())
+            }
             (Family::Rustc, compile) => Self::for_rustc(compile?),
             // Asking takes as long as a small compile, so spare the commands that only link or preprocess.
             (Family::Clang, Ok(compile))
@@ -258,7 +261,7 @@ fn compiles_nothing(compile: &Compile) -> bool {
 }
 
 /// The pipe or device that a word names, by itself or after `@` or `=`.
-fn stream_in(word: &OsStr) -> Option<&Path> {
+pub fn stream_in(word: &OsStr) -> Option<&Path> {
     let last = word.as_bytes().rsplit(|byte| b"@=".contains(byte)).next()?;
     let paths = [word, OsStr::from_bytes(last)].map(Path::new);
     let is_stream = |path: &&Path| {

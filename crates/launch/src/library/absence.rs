@@ -9,6 +9,8 @@ pub enum Absence {
     /// Unoptimised code keeps every variable in its slot, so there is nothing to recover.
     Unoptimized,
     AlreadyRepaired,
+    /// `cc --coro-split` made its code, which is not what the build's command makes.
+    SplitByUs,
     NotLlvm,
     /// The build compiles the source in several ways, and nothing tells which one the binary has.
     SeveralCommands,
@@ -33,7 +35,7 @@ impl Absence {
     pub fn is_loss(&self) -> bool {
         !matches!(
             self,
-            Self::NotInBuild | Self::Unoptimized | Self::AlreadyRepaired
+            Self::NotInBuild | Self::Unoptimized | Self::AlreadyRepaired | Self::SplitByUs
         )
     }
 

@@ -109,6 +109,7 @@ impl<'a> Matcher<'a> {
         let mut found = Vec::from_iter(all.filter(|it| shared(&it.1) == best).map(|it| it.0));
         found.retain(|&id| self.takes_all || self.library.job(id).compile.is_optimized());
         match found[..] {
+            _ if unit.origin.producer.contains(crate::cc::SPLIT_MARK) => Err(Absence::SplitByUs),
             _ if unit.is_repaired && !self.takes_all => Err(Absence::AlreadyRepaired),
             [] => Err(Absence::Unoptimized),
             _ => Ok(self.preferred(found)),
