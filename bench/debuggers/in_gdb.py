@@ -187,9 +187,11 @@ class GdbValue:
         shown = pointer_text(self.debugger, int(address[1], 16)) if address else "a valid pointer"
         try:
             target = self.value.referenced_value()
-        except gdb.error:
-            # gdb 13 calls a missing last piece a synthetic pointer.
+        except (gdb.error, KeyboardInterrupt):
+            # gdb 13 calls a missing last piece a synthetic pointer, and has an internal error if it is followed.
             return Scalar(path, shown if address else None, NOTHING)
+        if not address and _is_wholly_optimized_out(target):
+            return Scalar(path, shown, NOTHING)
         return Scalar(path, shown, GdbValue(self.debugger, target, self.type.target()))
 
     def _text(self, **options: int) -> str | None:

@@ -124,13 +124,16 @@ def _changes(view: View, observations: list[Observation], before: Verdict, after
 def _errors(stock: Recording, repaired: Recording) -> Iterator[Finding]:
     findings: dict[tuple[Kind, str, str], Finding] = {}
     for key, sample in stock["samples"].items():
-        before, after = sample["errors"], repaired["samples"].get(key, sample)["errors"]
+        partner = repaired["samples"].get(key, sample)
+        before, after = sample["errors"], partner["errors"]
+        # rustc can list a variable twice. An error for one entry costs nothing if the other keeps its value.
+        gone = sample["values"].keys() - partner["values"].keys()
         for path in sorted(before.keys() | after.keys()):
             if path not in after:
                 kind = Kind.NO_LONGER_AN_ERROR
             elif path in before and before[path].startswith(CRASH) >= after[path].startswith(CRASH):
                 kind = Kind.STILL_AN_ERROR
-            elif LLDB_LACKS.search(after[path]) and not any(name.startswith(path) for name in sample["values"]):
+            elif LLDB_LACKS.search(after[path]) and not any(name.startswith(path) for name in gone):
                 kind = Kind.ONLY_FOR_GDB
             else:
                 kind = Kind.NEW_ERROR
