@@ -147,25 +147,19 @@ fn after_a_crash_one_command_keeps_all_frames() {
         &gdb,
         &[
             "$1 = <optimized out>",
-            "the next run keeps",
             "hop = 2",
             "sum = 9",
             "budget = 350",
             "wanted = 3",
+            // Standard error comes last here.
+            "the next run keeps",
         ],
     );
     let lldb = built.debug(
         &["--lldb"],
-        &[
-            "-x",
-            "-b",
-            "-O",
-            "settings set auto-confirm true",
-            "-o",
-            "run",
-        ],
-        "-k",
-        &["keep", "run", "frame variable hop", "quit"],
+        &["-x", "-O", "settings set auto-confirm true"],
+        "-o",
+        &["run", "keep", "run", "frame variable hop", "quit"],
     );
     assert_in_order(&lldb, &["the next run keeps", "(int) hop = 2"]);
 }

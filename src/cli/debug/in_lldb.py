@@ -34,16 +34,30 @@ def dbgkeep_why(
     result.write(ask(shlex.split(argument), binary, address.GetFileAddress(), is_calling, depth, options))
 
 
+def dbgkeep_keep(
+    debugger: lldb.SBDebugger,
+    _argument: str,
+    context: lldb.SBExecutionContext,
+    result: lldb.SBCommandReturnObject,
+    session: object,
+) -> None:
+    """Keep the values of all frames of this backtrace, from the next run on."""
+    # lldb starts another server for each run, so only its own breakpoints outlive this one.
+    own = context.target.FindModule(context.target.GetExecutable())
+    symbols = (it.GetSymbol() for it in context.thread if it.GetModule() == own and it.GetFunction())
+    entries = {it.GetStartAddress().GetFileAddress() for it in symbols}
+    for entry in entries:
+        context.target.BreakpointCreateBySBAddress(own.ResolveFileAddress(entry)).SetIgnoreCount(2**31 - 1)
+    result.write(f"dbgkeep: the next run keeps the values of {len(entries)} functions of this backtrace\n")
+
+
 lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep_why why")
 if "DBGKEEP_COPY" in os.environ:
     # A first breakpoint waits for a compile.
     lldb.debugger.HandleCommand("settings set plugin.process.gdb-remote.packet-timeout 3600")
     # Around an object that only the source has, there may be bytes that cannot be read.
     lldb.debugger.HandleCommand("settings set target.process.disable-memory-cache true")
-    lldb.debugger.HandleCommand(
-        "command alias -h 'Keep the values of all frames of this backtrace, from the next run on.' -- "
-        "keep process plugin packet monitor keep"
-    )
+    lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep_keep keep")
 if rust_folder := rust_support():
     for verb, name in (("command script import", "lldb_lookup.py"), ("command source -s true", "lldb_commands")):
         if os.path.exists(path := os.path.join(rust_folder, name)):
