@@ -34,6 +34,20 @@ fn a_fault_has_the_values_of_its_own_iteration_and_of_every_caller() {
 }
 
 #[test]
+fn an_uncaught_exception_has_the_values_of_its_inlined_thrower() {
+    let frames = hits_in(&Built::new("crash.cpp").watch(&["--crash", "--format", "json"]));
+    assert_eq!(
+        values_in(frame(&frames, "Shelf::take"), "first wanted taken end slot"),
+        "1; 6; 13; 7; 3"
+    );
+    assert_eq!(
+        values_in(frame(&frames, "order"), "boxes spare note"),
+        r#"4; 2; "north order""#
+    );
+    assert_eq!(values_in(frame(&frames, "main"), "is_large"), "true");
+}
+
+#[test]
 fn a_second_run_that_ends_otherwise_is_said_to() {
     let built = Built::new("crash.c");
     let once = built.watch(&["--crash", "--", "marker"]);

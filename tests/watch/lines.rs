@@ -242,6 +242,20 @@ fn a_line_in_a_shared_library_is_watched() {
 }
 
 #[test]
+fn a_line_that_rustc_copied_into_two_branches_is_hit_in_both() {
+    let hits = Built::new("threaded.rs").hits("last", &[]);
+    let functions: Vec<_> = hits.iter().map(|it| &it["function"]).collect();
+    assert_eq!(
+        functions,
+        [
+            "app::Span::last",
+            "app::Span::last",
+            "app::Span::last::{{closure}}"
+        ]
+    );
+}
+
+#[test]
 fn rust_values_read_as_in_the_source_on_every_thread() {
     let built = Built::new("shapes.rs");
     let places = ["area", "total", "word", "work"].map(|it| built.at(it));

@@ -77,7 +77,7 @@ pub fn starts_in(module: &Module, body: &Body, place: &Place) -> Vec<(InstId, Md
     if own.iter().any(|&it| makes_code(module, body, it)) {
         own.retain(|&it| makes_code(module, body, it));
     }
-    let (mut seen, mut starts) = (HashSet::new(), Vec::new());
+    let (mut seen, mut starts) = (HashSet::new(), Vec::<(InstId, MdId)>::new());
     for inst in own {
         for level in levels(inst) {
             let is_visible = |it: &Node| {
@@ -85,12 +85,32 @@ pub fn starts_in(module: &Module, body: &Body, place: &Place) -> Vec<(InstId, Md
                     || level.line() == place.line && declaring.contains(&it.id())
             };
             let scope = level.local_scopes().find(is_visible).map(Node::id);
-            if seen.insert((scope, level.as_location().and_then(|it| it.inlined_at))) {
+            // rustc's jump threading gives each branch a copy of the statement that followed them.
+            let is_copy = || {
+                let mut same = starts.iter().filter(|it| it.1 == level.id()).peekable();
+                level.subprogram().is_some_and(is_rust)
+                    && same.peek().is_some()
+                    && same.all(|it| !leads_to(body, it.0, inst))
+            };
+            if seen.insert((scope, level.as_location().and_then(|it| it.inlined_at))) || is_copy() {
                 starts.push((inst, level.id()));
             }
         }
     }
     without_repeats(module, body, starts)
+}
+
+/// Whether control can get from one instruction's block to the other's without going round a loop.
+fn leads_to(body: &Body, from: InstId, to: InstId) -> bool {
+    let mut reached = HashSet::<_>::from_iter(body.block_of(from));
+    for &block in Cfg::new(body).reverse_post_order() {
+        let is_reached = reached.contains(&block);
+        if Some(block) == body.block_of(to) {
+            return is_reached;
+        }
+        reached.extend(body.successors(block).filter(|_| is_reached));
+    }
+    true
 }
 
 /// A statement that declares variables, or uses a macro that does, starts in several blocks. It is
