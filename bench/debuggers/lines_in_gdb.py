@@ -85,12 +85,18 @@ def record(value: gdb.Value, is_rust: bool, depth: int) -> Tree:
         if not fields:
             return ANYTHING
         labels = ("<BASE> = " if it.is_base_class else f"{it.name} = " if it.name else "" for it in fields)
-        return group("{", [(label, tree(value[it], is_rust, depth + 1)) for label, it in zip(labels, fields, strict=True)], "}")
+        return group(
+            "{", [(label, tree(value[it], is_rust, depth + 1)) for label, it in zip(labels, fields, strict=True)], "}"
+        )
     # gdb has resolved an enum to its tag and its variant.
-    variants = [it for it in fields if it.name and (it.type.name or "") == f"{name}::{it.name}"] if fields and ty.code == gdb.TYPE_CODE_STRUCT else []
+    variants = (
+        [it for it in fields if it.name and it.type and it.type.name == f"{name}::{it.name}"]
+        if fields and ty.code == gdb.TYPE_CODE_STRUCT
+        else []
+    )
     if variants:
         return record(value[variants[-1]], is_rust, depth)
-    fields = [it for it in fields if "PhantomData<" not in (it.type.name or "").split("<")[0] + "<"]
+    fields = [it for it in fields if not str(it.type).split("<")[0].endswith("PhantomData")]
     short = plain_name(re.sub(r"<.*>(?=::\w+$)", "", name))
     # The names of closures and trait objects are spelt otherwise, and the layout of a vtable is the compiler's.
     if "{" in short or name.startswith(("&", "*", "alloc::boxed::Box<dyn")):
@@ -102,9 +108,11 @@ def record(value: gdb.Value, is_rust: bool, depth: int) -> Tree:
 
 
 def tree(value: gdb.Value, is_rust: bool, depth: int) -> Tree:
+    def is_character(ty: gdb.Type) -> bool:
+        return not is_rust and ty.sizeof == 1 and "char" in str(ty.strip_typedefs())
+
     try:
         ty = value.type.strip_typedefs()
-        is_character = lambda it: not is_rust and it.sizeof == 1 and "char" in str(it.strip_typedefs())  # noqa: E731
         if depth > MAX_DEPTH or value.is_optimized_out:
             return ANYTHING
         if ty.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
@@ -137,7 +145,7 @@ def variables(frame: gdb.Frame, line: int) -> dict[str, Tree]:
     """Those that can have a value at the start of a line."""
     found: dict[str, Tree] = {}
     block: gdb.Block | None = frame.block()
-    is_rust = frame.language() == "rust"
+    is_rust = frame.language() == "rust"  # type: ignore[no-untyped-call]
     while block is not None:
         for symbol in block:
             if (symbol.is_variable or symbol.is_argument) and symbol.name not in found:

@@ -51,10 +51,6 @@ class Clang:
         if self.library:
             self.library.fetch(source / "library")
 
-    def files(self, source: Path) -> list[Path]:
-        library = [file for pattern in self.patterns for file in sorted((source / "library").glob(pattern))]
-        return [source / self.main.name, *library]
-
     def build(self, build: Build, launcher: Sequence[str], source: Path, output: Path, jobs: int) -> None:
         level = {
             Build.REFERENCE: ["-O0", "-ftrivial-auto-var-init=zero"],

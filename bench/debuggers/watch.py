@@ -31,7 +31,7 @@ LIBRARIES = ("/rustc/", "/rust/deps/", "/usr/include/", "/lib/gcc/", "/include/c
 IN_GDB = Path(__file__).with_name("lines_in_gdb.py")
 
 
-def ask_gdb(builds: Builds, executable: Path, request: dict[str, Any]) -> Any:
+def ask_gdb(builds: Builds, executable: Path, request: dict[str, Any]) -> Any:  # noqa: ANN401
     def make(folder: Path) -> None:
         (folder / "request").write_text(json.dumps({**request, "output": str(folder / "result")}))
         command: list[str | Path] = ["gdb", "-nx", "-batch", "-x", IN_GDB, "--args", executable]
@@ -77,11 +77,12 @@ def shipped(builds: Builds) -> tuple[Path, Path]:
     def describe(folder: Path) -> None:
         assert isinstance(recipe, Clang)
         command = [recipe.compiler(), "-g", "-w", "-O2", *recipe.flags, "-c"]
-        entries = [
-            {"directory": str(builds.source), "file": str(it), "arguments": [*command, str(it)]}
-            for it in recipe.files(builds.source)
-        ]
+        commands = {it: [*command, str(it), "-o", str(folder / f"{it.stem}.o")] for it in recipe.files(builds.source)}
+        entries = [{"directory": str(builds.source), "file": str(it), "arguments": commands[it]} for it in commands]
         (folder / "compile_commands.json").write_text(json.dumps(entries))
+        # Without the build's objects, each question compiles its unit again to check the binary.
+        for words in commands.values():
+            run(words, builds.source)
 
     def build(folder: Path) -> None:
         assert isinstance(recipe, Cargo)
@@ -94,7 +95,7 @@ def shipped(builds: Builds) -> tuple[Path, Path]:
     if isinstance(recipe, Cargo):
         folder = once(builds.folder / "shipped", build)
         return folder / "target/release" / recipe.package, folder
-    return builds.stock(), once(builds.folder / "database", describe)
+    return builds.stock(), once(builds.folder / "objects", describe)
 
 
 def common(first: Tree, second: Tree) -> Tree:
@@ -103,7 +104,7 @@ def common(first: Tree, second: Tree) -> Tree:
         if key in first and key in second:
             return {key: common(first[key], second[key])}
     if "string" in first and "string" in second:
-        return {"string": os.path.commonprefix([first["string"], second["string"]])}
+        return {"string": os.path.commonprefix([first["string"], second["string"]])}  # noqa: RUF071
     if "items" in first and first["open"] == second.get("open") and len(first["items"]) == len(second["items"]):
         pairs = zip(first["items"], second["items"], strict=True)
         return first | {"items": [(label, common(ours, theirs)) for (label, ours), (_, theirs) in pairs]}
@@ -158,8 +159,21 @@ def measure(program: Program, arguments: argparse.Namespace) -> Counter[str]:
     binary, build = shipped(builds)
     counts: Counter[str] = Counter()
     for place in places:
-        command = [arguments.dbgkeep, "watch", binary, place, "-p", build, "--hits", str(first[place]["most"]), "--format", "json"]
-        finished = subprocess.run([*command, "--", *program.arguments], cwd=builds.source, capture_output=True, check=False)
+        command = [
+            arguments.dbgkeep,
+            "watch",
+            binary,
+            place,
+            "-p",
+            build,
+            "--hits",
+            str(first[place]["most"]),
+            "--format",
+            "json",
+        ]
+        finished = subprocess.run(
+            [*command, "--", *program.arguments], cwd=builds.source, capture_output=True, check=False
+        )
         hits = json.loads(finished.stdout or "{}").get("hits", [])
         is_aligned = len(hits) == len(first[place]["hits"])
         counts.update(["lines"] + ["lines with other hits"] * (not is_aligned))
@@ -175,7 +189,9 @@ def measure(program: Program, arguments: argparse.Namespace) -> Counter[str]:
                         remarks.append(f"hit {number + 1} {found} {name}: {json.dumps(shown.get(name))[:300]}")
                         remarks += [f"  expected {json.dumps(expected)[:300]}"] * (found == "wrong")
         if arguments.verbose and remarks:
-            notes = [it for it in finished.stderr.decode(errors="replace").splitlines() if re.match("error|note: a call", it)]
+            notes = [
+                it for it in finished.stderr.decode(errors="replace").splitlines() if re.match("error|note: a call", it)
+            ]
             print(place, *notes[:2], *remarks[:5], sep="\n  ", flush=True)
     return counts
 
@@ -198,7 +214,9 @@ def main() -> None:
     parser.add_argument("--verbose", action="store_true", help="list what is not right")
     parser.add_argument("--dbgkeep", type=lambda it: Path(it).resolve(), default="target/release/dbgkeep")
     arguments = parser.parse_args()
-    arguments.cache = Path(os.environ.get("BENCH_CACHE", Path(__file__).parents[2] / "target/bench")).resolve() / "debuggers"
+    arguments.cache = (
+        Path(os.environ.get("BENCH_CACHE", Path(__file__).parents[2] / "target/bench")).resolve() / "debuggers"
+    )
     chosen = [it for it in PROGRAMS if it.name in arguments.names]
     chosen = chosen or [it for it in PROGRAMS if it.is_held_out == arguments.held_out]
     measured = {it.name: measure(it, arguments) for it in chosen}
