@@ -70,7 +70,9 @@ fn try_mutants(name: &str, level: &str, a_right_line: &str) {
         std::fs::write(&path, listing(missed.iter().map(|it| it.0))).unwrap();
     }
     let unseen = std::fs::read_to_string(path).unwrap();
-    for (mutant, outcome) in missed {
+    // The shape of a module flag is no matter of debug info.
+    let is_ours = |mutant: &Mutant| !mutant.lines[0].starts_with("!llvm.module.flags");
+    for (mutant, outcome) in missed.into_iter().filter(|it| is_ours(it.0)) {
         let (row, value) = entry(mutant);
         let values = unseen.lines().find_map(|line| line.strip_prefix(&row));
         let is_listed = values.is_some_and(|values| values.split(" | ").any(|it| it == value));
@@ -85,7 +87,10 @@ fn try_mutants(name: &str, level: &str, a_right_line: &str) {
 
 /// Where a record's kind or expression is at fault, the right value can be had or else none.
 fn assert_fixes_invent_nothing(harmful: &[(&Mutant, &Outcome)], right: &Outcome, level: &str) {
-    let has_fix = |mutant: &Mutant| check(&mutant.text).iter().any(|it| it.fix().is_some());
+    // A module that still has a finding afterwards is not silently wrong.
+    let has_fix = |mutant: &Mutant| {
+        !check(&mutant.text).is_empty() && check(&fix(&mutant.text, Safety::Unsafe)).is_empty()
+    };
     let fixable = harmful
         .iter()
         .filter(|it| ["kind", "expression"].contains(&&*it.0.part) && has_fix(it.0));

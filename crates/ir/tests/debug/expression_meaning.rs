@@ -65,12 +65,15 @@ fn assert_same(before: &Expression, old: &State, after: &Expression, new: &State
 fn rewrites_of_form_change_nothing() {
     for_all(|rng, state| {
         let before = random::any(rng);
+        // A tag offset behind the last `DW_OP_deref` makes llc keep the load, so there it has a meaning.
+        let is_tag_free_to_move =
+            before.ends_in_deref() == before.without_tag_offset().ends_in_deref();
         let rewritten = [
             Some(before.fold_constants()),
             Some(before.to_variadic()),
             before.to_non_variadic(),
-            Some(before.with_tag_offset(0, random::constant(rng))),
-            Some(before.without_tag_offset()),
+            is_tag_free_to_move.then_some(before.with_tag_offset(0, random::constant(rng))),
+            is_tag_free_to_move.then_some(before.without_tag_offset()),
             Some(before.to_string().parse().unwrap()),
         ];
         for after in rewritten.iter().flatten() {
