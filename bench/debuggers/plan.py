@@ -73,7 +73,10 @@ def _functions(path: Path) -> dict[str, list[int]]:
 
 def _rows(path: Path) -> Iterator[Row]:
     units = run(["llvm-dwarfdump-22", "--debug-info", "--recurse-depth=0", path])
-    unit_folders = dict(re.findall(r'DW_AT_stmt_list\s+\((0x\w+)\)\s+DW_AT_comp_dir\s+\("(.*)"\)', units))
+    attributes = [
+        dict(re.findall(r'DW_AT_(\w+)\s+\("?(.*?)"?\)$', unit, re.MULTILINE)) for unit in units.split("DW_TAG_")
+    ]
+    unit_folders = {unit.get("stmt_list"): unit.get("comp_dir", "") for unit in attributes}
     for table in run(["llvm-dwarfdump-22", "--debug-line", path]).split("debug_line[")[1:]:
         unit_folder = unit_folders.get(table.partition("]")[0], "")
         folders = dict(re.findall(r'include_directories\[ *(\d+)\] = "(.*)"', table))

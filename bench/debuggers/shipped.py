@@ -34,7 +34,9 @@ INTERPRETER = 'const char interpreter[] __attribute__((section(".interp"), used)
 
 
 def has_shape(program: Program, shape: str) -> bool:
-    return shape in {Clang: CLANG_FLAGS, Cargo: CARGO_SETTINGS}.get(type(program.recipe), {})
+    if isinstance(program.recipe, Cargo):
+        return shape in CARGO_SETTINGS
+    return isinstance(program.recipe, Clang) and shape in CLANG_FLAGS
 
 
 class ShippedBuilds(Builds):
@@ -52,7 +54,14 @@ class ShippedBuilds(Builds):
         def make(folder: Path) -> None:
             with tempfile.TemporaryDirectory() as cache:
                 build = ["--", *self._cargo()] if isinstance(self.program.recipe, Cargo) else []
-                command = [dbgkeep, "repair", stock, "-o", folder / "program", "--format=json", *build]
+                command = [
+                    str(dbgkeep),
+                    "repair",
+                    str(stock),
+                    f"--output={folder / 'program'}",
+                    "--format=json",
+                    *build,
+                ]
                 seconds, printed = _timed(command, self.source, {**self._settings(), "DBGKEEP_CACHE_DIR": cache})
             summary = {**json.loads(printed), "seconds": seconds}
             summary["new_errors"] = sorted(_errors(folder / "program") - _errors(stock))

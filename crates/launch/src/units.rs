@@ -37,12 +37,15 @@ pub struct Units<'a> {
     headers: Vec<Unit>,
 }
 
+/// Units that stay as they are, each with the reason.
+type Left<'u> = Vec<(&'u Unit, Absence)>;
+
 /// The units that are to be repaired, by the job that made them.
 struct Groups<'u> {
     by_job: BTreeMap<JobId, Vec<&'u Unit>>,
     /// The other jobs that took part in link-time optimisation.
     linked: Vec<JobId>,
-    left: Vec<(&'u Unit, Absence)>,
+    left: Left<'u>,
 }
 
 impl<'a> Units<'a> {
@@ -70,7 +73,7 @@ impl<'a> Units<'a> {
         &self,
         matcher: &Matcher,
         only: Option<UnitId>,
-    ) -> Result<(Vec<Unit>, Vec<(&Unit, Absence)>), Error> {
+    ) -> Result<(Vec<Unit>, Left<'_>), Error> {
         let source = |id| {
             Some(
                 self.headers

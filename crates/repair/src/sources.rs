@@ -18,6 +18,8 @@ use crate::only::only;
 use crate::signature::{Passing, signature};
 use crate::symbol_name;
 
+type Signature = Arc<[Passing]>;
+
 pub struct Sources<'a> {
     pub binary: &'a Binary<'a>,
     pub module: &'a Module,
@@ -28,7 +30,7 @@ pub struct Sources<'a> {
     by_name: HashMap<&'a [u8], SmallVec<[GlobalId; 1]>>,
     /// The functions with a convention other than C's, and `None` if an indirect call may have one.
     pub(crate) unusual_callees: HashSet<Option<GlobalId>>,
-    signatures: Mutex<HashMap<(GlobalId, EntryId), Arc<[Passing]>>>,
+    signatures: Mutex<HashMap<(GlobalId, EntryId), Signature>>,
 }
 
 impl<'a> Sources<'a> {
@@ -124,7 +126,7 @@ impl<'a> Sources<'a> {
         id: GlobalId,
         function: &Function,
         is_local: bool,
-    ) -> Option<Arc<[Passing]>> {
+    ) -> Option<Signature> {
         let known = || {
             self.signatures
                 .lock()

@@ -21,6 +21,11 @@ pub trait Sources {
     fn module_defining(&self, name: &str) -> Option<Arc<Module>>;
 }
 
+/// What has been looked for once, and may not have been found.
+type Known<K, V> = RefCell<HashMap<K, Option<Rc<V>>>>;
+/// A module that holds a class's description, and its node there.
+type Class = (Module, Option<MdId>);
+
 pub struct Binary<'p> {
     pub(crate) info: &'p DebugInfo,
     pub(crate) symbols: Symbols<'p>,
@@ -28,13 +33,13 @@ pub struct Binary<'p> {
     pub(crate) watched: Vec<Place>,
     sources: Box<dyn Sources + 'p>,
     units: RefCell<Vec<Rc<Unit>>>,
-    routines: RefCell<HashMap<(usize, GlobalId), Option<Rc<Routine>>>>,
+    routines: Known<(usize, GlobalId), Routine>,
     /// The next three are by the function's first address.
-    codes: RefCell<HashMap<u64, Option<Rc<Code>>>>,
+    codes: Known<u64, Code>,
     origins: RefCell<HashMap<u64, Result<Rc<Routine>, String>>>,
-    conventions: RefCell<HashMap<u64, Option<Rc<Convention>>>>,
+    conventions: Known<u64, Convention>,
     /// By their qualified names, the classes that a unit's IR only declares.
-    classes: FrozenMap<Vec<Vec<u8>>, Box<(Module, Option<MdId>)>>,
+    classes: FrozenMap<Vec<Vec<u8>>, Box<Class>>,
 }
 
 impl<'p> Binary<'p> {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, io};
 
+use dbgkeep_driver::cache::{self, fingerprint};
 use dbgkeep_driver::compile::{self, Compile, Family, LastRun, Product, Role, Stage, joined};
-use dbgkeep_driver::scratch;
+use dbgkeep_driver::{scratch, stamps};
 use dbgkeep_dwarf::edit::{Elf, Unit};
 use dbgkeep_repair::{Binary, Witness};
 
@@ -132,15 +133,31 @@ impl<'a> Witnesses<'a> {
         }
     }
 
+    /// The object is kept beside the IR, since it follows from that and from the command.
     fn compile_again(&self, id: JobId) -> Result<Vec<u8>, Absence> {
         let job = self.library.job(id);
-        made_in_scratch(|output| {
-            job.compile
-                .variant(job.source)
-                .quiet()
+        let words = Vec::from_iter(job.compile.words(&[Role::Other]));
+        let key = (
+            self.library.digest(id),
+            words,
+            stamps::tools_stamp(job.compile),
+        );
+        let kept = self
+            .library
+            .folder
+            .join(fingerprint(&key))
+            .with_extension("o");
+        if let Ok(bytes) = cache::touch(&kept).and_then(|()| fs::read(&kept)) {
+            return Ok(bytes);
+        }
+        let variant = job.compile.variant(job.source).quiet();
+        let bytes = made_in_scratch(|output| {
+            variant
                 .run(Product::Object, output)
                 .map_err(io::Error::other)
-        })
+        })?;
+        scratch::replace_file(&kept, &bytes).ok();
+        Ok(bytes)
     }
 }
 

@@ -46,7 +46,9 @@ fn check(cx: &Context<'_>, node: Node<'_>, report: &mut Report) {
             return;
         }
         Some(dw::DW_ATE_float) => !is_float(bits),
-        Some(dw::DW_ATE_complex_float) => bits % 2 != 0 || bits < 32 || !is_float(bits / 2),
+        Some(dw::DW_ATE_complex_float) => {
+            !bits.is_multiple_of(2) || bits < 32 || !is_float(bits / 2)
+        }
         // LLVM describes the slots of a coroutine's frame by their exact width.
         Some(dw::DW_ATE_signed) => matches!(bits, 2 | 4) && !node.has_flag(dw::DIFlagArtificial),
         _ => false,

@@ -237,7 +237,7 @@ fn fault_of(
             ),
             format!("make the two agree, or mark a bit-field with `DIFlagBitField`; {IN_BITS}"),
         )
-    } else if start % 8 != 0 {
+    } else if !start.is_multiple_of(8) {
         (
             Field::Offset,
             format!("starts at bit {start}, inside a byte"),

@@ -90,7 +90,7 @@ pub fn run_ahead(guide: &mut Guide, start: Branch, steps: u64, may_report: bool)
         let is_alone = running.clone().count() == 1;
         // The one that is furthest behind goes first, so that the others wait where it may join them.
         let next = if is_alone {
-            running.last()
+            running.clone().next()
         } else {
             running.min_by_key(|&it| branches[it].progress())
         };

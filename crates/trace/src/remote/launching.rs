@@ -71,13 +71,15 @@ impl Settings {
             "QEnvironmentHexEncoded" => from_hex(value).and_then(define),
             "QEnvironmentUnset" => text(value).map(|it| self.surroundings.unset.push(it)),
             "QEnvironmentReset" => {
-                Some((self.environment, self.surroundings.unset) = Default::default())
+                (self.environment, self.surroundings.unset) = Default::default();
+                Some(())
             }
             "QSetWorkingDir" => {
                 text(value).map(|it| self.surroundings.folder = (!it.is_empty()).then(|| it.into()))
             }
             "QDisableRandomization" | "QSetDisableASLR" => {
-                Some(self.randomizes_addresses = value == "0")
+                self.randomizes_addresses = value == "0";
+                Some(())
             }
             "QStartupWithShell" | "QLaunchArch" | "QSetDetachOnError" => Some(()),
             _ => {

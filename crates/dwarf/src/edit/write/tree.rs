@@ -81,6 +81,8 @@ struct Writer<'a, 'file> {
     abbreviations: Vec<u8>,
     /// The entry in the making: its abbreviation and its values.
     shape: Vec<u8>,
+    /// The least length of its abbreviation's code.
+    code_bytes: usize,
     values: Output,
 }
 
@@ -118,6 +120,7 @@ pub fn write<'file>(
         codes: HashMap::new(),
         abbreviations: Vec::new(),
         shape: Vec::new(),
+        code_bytes: 0,
         values: Output::default(),
     };
     for location in &edits.locations {
@@ -235,6 +238,10 @@ impl<'a, 'file> Writer<'a, 'file> {
             let has_moved = self.written.unit.bytes.len() != entry.id.offset().0;
             if index < leading && has_moved && !unit.is_split() {
                 return Err(Error::Unsupported("units that LLVM did not write"));
+            }
+            // The units of one link-time object share their abbreviations, whose codes are then longer than ours.
+            if let Some(first) = entry.attributes.first().filter(|_| index < leading) {
+                self.code_bytes = first.bytes.start - entry.id.offset().0;
             }
             if self.edits.withdrawn_parameters.contains(&entry.id) && !entry.has_children {
                 continue;
@@ -710,7 +717,13 @@ impl<'a, 'file> Writer<'a, 'file> {
             unsigned(&mut self.abbreviations, code);
             self.abbreviations.extend(self.shape.iter().chain(&[0, 0]));
         }
-        unsigned(&mut self.written.unit.bytes, code);
+        let bytes = &mut self.written.unit.bytes;
+        let end = bytes.len() + std::mem::take(&mut self.code_bytes);
+        unsigned(bytes, code);
+        while bytes.len() < end {
+            *bytes.last_mut().expect("the code has a byte") |= 0x80;
+            bytes.push(0);
+        }
         self.written.unit.take_from(&mut self.values);
     }
 }
