@@ -258,8 +258,10 @@ fn a_repair_raises_the_leading_figures() {
         &report["readable_per_frame"],
         &report["readable_per_frame_before"],
     );
+    // New variables leave the frames alone, but mended lines move a few instructions between inlined calls.
     for denominator in ["code_bytes", "return_addresses"] {
-        assert_eq!(now[denominator], before[denominator]);
+        let ratio = now[denominator].as_f64().unwrap() / before[denominator].as_f64().unwrap();
+        assert!((ratio - 1.0).abs() < 0.01, "{now} {before}");
     }
     let change = |figure: &str| now[figure].as_f64().unwrap() - before[figure].as_f64().unwrap();
     assert!(

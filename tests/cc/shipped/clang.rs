@@ -101,6 +101,29 @@ fn link_time_optimisation_may_leave_a_constructor_only_its_alias() {
 }
 
 #[test]
+fn a_later_unit_of_a_link_time_object_may_start_with_a_long_abbreviation_code() {
+    let scratch = Scratch::new();
+    let shared = "long sum(int, long);\nvoid note(long);\nextern volatile long in;\n";
+    // The library's types use up the codes of one byte.
+    let library = "#include <functional>\n#include <map>\n#include <string>\nstd::map<std::string, std::function<int()>> table;\n";
+    scratch.write("a.cc", format!("{shared}{library}volatile long in = 2;\n__attribute__((noinline)) void note(long v) {{ in = v; }}\nint main() {{ table[\"a\"] = [] {{ return 1; }}; return !sum(in, in); }}\n"));
+    scratch.write("b.cc", format!("{shared}__attribute__((noinline)) long sum(int a, long b) {{\n  long wide = a;\n  long net = b + 15 + b;\n  note(1);\n  in = (unsigned)a;\n  return net + in + 4;\n}}\n"));
+    let build = format!("clang++-22 -g -O2 -flto {LLD} a.cc b.cc -o app");
+    succeeds(&scratch, &build);
+    repair(&scratch, &format!("app -o ours -- {build}"));
+    for file in ["app", "ours"] {
+        let long = "grep 'DW_TAG_compile_unit .[0-9][0-9][0-9]'";
+        succeeds(&scratch, &format!("llvm-dwarfdump-22 -v {file} | {long}"));
+    }
+    assert_eq!(errors(&scratch, "ours"), errors(&scratch, "app"));
+    let said = scratch.gdb("ours", &IN_INVOICE);
+    assert!(
+        said.contains("wide = 2") && said.contains("net = 19"),
+        "{said}"
+    );
+}
+
+#[test]
 fn a_shared_library_keeps_the_units_of_other_compilers() {
     let scratch = project();
     // gcc describes `p` by the offset of the entry of `x`, and its unit moves.

@@ -78,10 +78,14 @@ struct Writer<'a, 'file> {
     lists: Lists<'a>,
     written: Written<'file>,
     codes: HashMap<Vec<u8>, u64>,
+    /// The highest of `codes`.
+    last_code: u64,
+    /// Codes that were chosen for their length, each for one entry.
+    long_codes: Vec<u64>,
     abbreviations: Vec<u8>,
     /// The entry in the making: its abbreviation and its values.
     shape: Vec<u8>,
-    /// The least length of its abbreviation's code.
+    /// The length that its abbreviation's code must have, or 0 for any.
     code_bytes: usize,
     values: Output,
 }
@@ -118,6 +122,8 @@ pub fn write<'file>(
             new_entries: BTreeMap::new(),
         },
         codes: HashMap::new(),
+        last_code: 0,
+        long_codes: Vec::new(),
         abbreviations: Vec::new(),
         shape: Vec::new(),
         code_bytes: 0,
@@ -711,20 +717,35 @@ impl<'a, 'file> Writer<'a, 'file> {
     }
 
     fn end(&mut self) {
-        let next = self.codes.len() as u64 + 1;
-        let code = *self.codes.entry_ref(self.shape.as_slice()).or_insert(next);
-        if code == next {
-            unsigned(&mut self.abbreviations, code);
-            self.abbreviations.extend(self.shape.iter().chain(&[0, 0]));
-        }
-        let bytes = &mut self.written.unit.bytes;
-        let end = bytes.len() + std::mem::take(&mut self.code_bytes);
-        unsigned(bytes, code);
-        while bytes.len() < end {
-            *bytes.last_mut().expect("the code has a byte") |= 0x80;
-            bytes.push(0);
-        }
+        let code = match std::mem::take(&mut self.code_bytes) {
+            // LLVM's reader works out a code's length from its value, so padding a small code will not do.
+            length @ 2..=8 => {
+                let code = self.declare(1 << (7 * (length - 1)));
+                self.long_codes.push(code);
+                code
+            }
+            _ => match self.codes.get(self.shape.as_slice()) {
+                Some(&code) => code,
+                None => {
+                    self.last_code = self.declare(self.last_code + 1);
+                    self.codes.insert(self.shape.clone(), self.last_code);
+                    self.last_code
+                }
+            },
+        };
+        unsigned(&mut self.written.unit.bytes, code);
         self.written.unit.take_from(&mut self.values);
+    }
+
+    /// Declares the abbreviation in the making, under the first free code from `least` on.
+    fn declare(&mut self, least: u64) -> u64 {
+        let mut code = least.max(self.last_code + 1);
+        while self.long_codes.contains(&code) {
+            code += 1;
+        }
+        unsigned(&mut self.abbreviations, code);
+        self.abbreviations.extend(self.shape.iter().chain(&[0, 0]));
+        code
     }
 }
 
