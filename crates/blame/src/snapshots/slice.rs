@@ -344,3 +344,28 @@ fn call_text(module: &Module, body: &Body, inst: InstId) -> String {
         false => format!("{text}  {call}\n"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_constructor_that_is_called_by_its_alias_keeps_its_body() {
+        let source = "@complete = alias void (ptr), ptr @base\n\
+            define void @base(ptr %this) {\n  store i32 7, ptr %this\n  ret void\n}\n\
+            define void @user(ptr %object) {\n  call void @complete(ptr %object)\n  ret void\n}\n\
+            define void @other() {\n  ret void\n}\n";
+        let whole = text::read(source.as_bytes()).unwrap();
+        let user = whole.find_global(b"user").unwrap();
+        let wanted = SliceRequest {
+            functions: vec![user],
+            functions_with_code: &HashSet::from([b"user".as_slice()]),
+            budget: 0,
+            described: vec![user],
+        };
+        let cut = String::from_utf8(slice(&whole, &wanted)).unwrap();
+        assert!(cut.contains("@complete = alias"), "{cut}");
+        assert!(cut.contains("store i32 7"), "{cut}");
+        assert!(!cut.contains("@other"), "{cut}");
+    }
+}
