@@ -22,8 +22,9 @@ def dbgkeep_machine_frames(thread: lldb.SBThread) -> list[Frame]:
             # Only the innermost of the inlined frames has the address at which the code stands.
             innermost, module = thread.GetFrameAtIndex(numbers[-1]), frame.GetModule()
             file = (module.GetFileSpec().fullpath, module.FindSection(".text").GetLoadAddress(target))
+            # For a calling frame only the text is right. It may go on with what the register points to.
             values = [frame.FindRegister(name).GetValue() for name in REGISTERS]
-            registers = [int(it, 16) if it else None for it in values]
+            registers = [int(it.split()[0], 16) if it else None for it in values]
             frames.append(
                 Frame(file if frame.GetFunction() else None, innermost.GetPC(), is_calling, registers, numbers)
             )
