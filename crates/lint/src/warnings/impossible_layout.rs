@@ -25,7 +25,7 @@ than its type without being one, or is the struct itself. Or an array's elements
 bytes for a field or an element. The usual causes are an `offset:` that was left out, and bytes in place of bits.
 
 Some languages mean it: D's anonymous unions overlap, the last field of a Rust struct may have no fixed size, and
-Objective-C places members at run time. Those are not reported.
+Objective-C places members at run time. In an artificial struct, such as a coroutine's frame, members may share a slot. Those are not reported.
 
 ```diff
  !4 = !DICompositeType(tag: DW_TAG_structure_type, name: "Size", size: 64, elements: !{!10, !11})
@@ -157,6 +157,7 @@ fn check_members(cx: &Context<'_>, parent: Typed<'_>, report: &mut Report) {
     if let Some([(_, first), (bits, second)]) = scalars
         .array_windows()
         .find(|[a, b]| b.0.start < a.0.end && a.1.name() != b.1.name())
+        && !parent.ty.node().has_flag(DIFlagArtificial)
         && !cx.has_language(DW_LANG_D)
         && !is_objective_c(cx)
     {
