@@ -174,13 +174,16 @@ fn on_equal_terms(
     old_code_bytes: u64,
     new_code_bytes: u64,
 ) -> (Bytes, Bytes) {
-    let is_same_code = match old_code_bytes {
+    let growth = match old_code_bytes {
         // A baseline of version 1 does not say.
-        0 => {
-            after.scope_bytes > before.scope_bytes && after.readable_bytes >= before.readable_bytes
-        }
-        known => known == new_code_bytes,
+        0 => 0,
+        known => new_code_bytes.saturating_sub(known),
     };
+    // Mended lines move instructions between inlined functions, so equal code can differ in size. A scope that
+    // grew by more than its function did has new entries.
+    let has_new_entries = after.scope_bytes > before.scope_bytes.saturating_add(growth)
+        && after.readable_bytes >= before.readable_bytes;
+    let is_same_code = has_new_entries || (old_code_bytes > 0 && old_code_bytes == new_code_bytes);
     if is_same_code && after.scope_bytes > 0 {
         let larger = before.scope_bytes.max(after.scope_bytes);
         (before.scope_bytes, after.scope_bytes) = (larger, larger);
