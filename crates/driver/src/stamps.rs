@@ -88,8 +88,20 @@ pub fn last_change(about: &fs::Metadata) -> SystemTime {
     SystemTime::UNIX_EPOCH + since_epoch
 }
 
-/// The time by the coarse clock that files get theirs from. A file that is written from now on is no older.
+/// A time that parts the files: none that is written from now on is older, and none so far is newer.
 pub fn now() -> SystemTime {
+    // Linux stamps a file by either clock, so the coarse one must first catch up. It is a tick behind at most.
+    let precise = SystemTime::now();
+    for _ in 0..20 {
+        if coarse_now() >= precise {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    coarse_now()
+}
+
+fn coarse_now() -> SystemTime {
     let time = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
     SystemTime::UNIX_EPOCH + Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
