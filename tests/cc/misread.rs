@@ -197,3 +197,33 @@ fn a_global_shows_the_value_of_a_store_that_was_removed() {
     let place = "stale_global.c:11".into();
     Stopped { place, ..stopped }.assert_gdb_shows("sent", &["100", MISSING]);
 }
+
+#[test]
+fn a_stack_slot_that_a_loop_keeps_in_a_register_is_not_shown() {
+    assert_iterator_has_advanced(&Stopped::new("array_iterator.rs"));
+}
+
+#[test]
+fn a_counter_of_an_unrolled_loop_does_not_stay_at_its_first_value() {
+    assert_iterator_has_advanced(&Stopped::new("unrolled_iterator.rs").in_frame_of("main"));
+}
+
+#[track_caller]
+fn assert_iterator_has_advanced(stopped: &Stopped) {
+    for shown in stopped.gdb("output iter") {
+        let is_right = shown.contains("start: 1,") || shown.contains("start: <optimized out>");
+        assert!(is_right || shown == MISSING, "{shown}");
+    }
+}
+
+#[test]
+fn an_argument_passed_by_address_is_not_read_from_the_slot_of_that_address() {
+    let stopped = Stopped::new("argument_by_address.rs").in_frame_of("measure");
+    stopped.assert_gdb_shows("span.start", &["693"]);
+}
+
+#[test]
+fn a_pointer_is_not_described_by_the_index_that_replaced_it() {
+    let stopped = Stopped::new("pointer_as_index.rs");
+    stopped.assert_gdb_shows("*iter.ptr.pointer", &["105"]);
+}

@@ -113,7 +113,13 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
         // where it differed from the reference too, and was excused.
         let absent = (sample.subject == Subject::Pointee).then_some(Verdict::Missing);
         let Some(was) = before.get(&key).copied().or(absent) else {
-            counts.excused_in_stock += usize::from(sample.verdict == Verdict::Wrong);
+            if sample.verdict == Verdict::Wrong {
+                counts.excused_in_stock += 1;
+                println!(
+                    "wrong, and not judged in the stock build: seed {seed}, {} at {:#x}, hit {}",
+                    sample.variable, sample.address, sample.hit
+                );
+            }
             continue;
         };
         counts.samples += 1;

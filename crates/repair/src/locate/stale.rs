@@ -12,8 +12,9 @@
 use std::rc::Rc;
 
 use dbgkeep_ir::{Id, IdMap};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
+use super::promoted;
 use crate::analysis::Analysis;
 use crate::check::{Landmark, Prefer, Relation, Restated};
 use crate::flow::{Access, Place};
@@ -36,7 +37,7 @@ pub struct Lag {
     /// Otherwise the store is somewhere in a loop around here, and may not have been made yet.
     pub is_certain: bool,
     /// No other function can reach it, so the code need not bring it up to date for a call.
-    is_exclusive: bool,
+    pub is_exclusive: bool,
 }
 
 pub struct Lags {
@@ -58,6 +59,9 @@ struct Search<'s, 'a> {
     source: &'a Source<'a>,
     relation: &'s Relation<'a>,
     lost: Vec<(PointId, Access)>,
+    /// The instructions that make a store of the source, though perhaps not where the source does.
+    makers: HashMap<PointId, Vec<InstructionId>>,
+    promoted: IdMap<BlockId, Vec<Lag>>,
 }
 
 /// What lags at the end of a block, and the last point that the block stands for.
@@ -70,11 +74,18 @@ pub fn lags<'a>(
     relation: &Relation<'a>,
 ) -> Lags {
     let code = analysis.code;
-    let storing = code
-        .instructions
-        .ids()
-        .filter(|&it| analysis.step(it).is_some_and(|it| it.written.is_some()));
-    let in_place = storing.filter(|&it| relation.standings[it].is_in_order);
+    let storing: Vec<_> = (code.instructions.ids())
+        .filter(|&it| analysis.step(it).is_some_and(|it| it.written.is_some()))
+        .collect();
+    let mut makers = HashMap::<_, Vec<_>>::new();
+    for &id in &storing {
+        for &point in &relation.standings[id].points {
+            makers.entry(point).or_default().push(id);
+        }
+    }
+    let in_place = storing
+        .into_iter()
+        .filter(|&it| relation.standings[it].is_in_order);
     // One store after a loop does not do for one in each iteration.
     let kept = in_place.flat_map(|id| {
         let depth = code.graph.loops_around(code.block_of(id)).count();
@@ -114,15 +125,19 @@ pub fn lags<'a>(
         doubtful,
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
+    let promoted = promoted::lags(terms, analysis, source);
+    let has_work = !lost.is_empty() || promoted.values().iter().any(|it| !it.is_empty());
     let mut search = Search {
         terms,
         analysis,
         source,
         relation,
         lost,
+        makers,
+        promoted,
     };
     // The second sweep takes what the first has found round the loops.
-    for _ in 0..if search.lost.is_empty() { 0 } else { 2 } {
+    for _ in 0..if has_work { 2 } else { 0 } {
         for &block in code.graph.order() {
             ends[block] = search.run(block, &ends, &mut lags);
         }
@@ -140,6 +155,7 @@ impl Search<'_, '_> {
             current.extend(ends[from].0.iter().filter(is_fixed));
             previous.extend(ends[from].1);
         }
+        current.extend(&self.promoted[block]);
         current.sort_unstable();
         current.dedup();
         current.truncate(MAX_LOST_STORES);
@@ -159,6 +175,7 @@ impl Search<'_, '_> {
                         |it: PointId| self.source.graph.enclosing[self.source.points[it].node];
                     let is_new = || current.iter().all(|it: &Lag| it.source != store.address);
                     if (is_certain || loops(at) & loops(point) != 0 && is_new())
+                        && !self.is_made_before(at, id)
                         && let Some(lag) = self
                             .lag(id, store, is_certain)
                             .filter(|it| !current.contains(it))
@@ -172,13 +189,26 @@ impl Search<'_, '_> {
             let remaining: Vec<_> = current
                 .iter()
                 .copied()
-                .filter(|it| !self.catches_up(id, it))
+                .filter(|it| self.promoted[block].contains(it) || !self.catches_up(id, it))
                 .collect();
             if remaining.len() < current.len() {
                 current = Rc::new(remaining);
             }
         }
         (current, previous.first().copied())
+    }
+
+    /// Whether every way to an instruction has made a store, in this iteration of each loop around that.
+    fn is_made_before(&self, store: PointId, id: InstructionId) -> bool {
+        let (code, node) = (self.analysis.code, self.source.points[store].node);
+        let mut makers = self.makers.get(&store).into_iter().flatten();
+        makers.any(|&maker| {
+            let block = code.block_of(maker);
+            code.graph.dominates(block, code.block_of(id))
+                && (block != code.block_of(id) || maker < id)
+                && code.graph.loops_around(block).count()
+                    >= self.source.graph.loops_around(node).count()
+        })
     }
 
     /// Whether the source must pass `store` on its way from one point, or from the entry, to another.

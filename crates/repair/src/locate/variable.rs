@@ -9,8 +9,9 @@ use dbgkeep_dwarf::edit::{Expression, Variable};
 
 use super::emit;
 use super::formulas::{Finder, needs_entry_value};
+use super::implausible;
 use super::pieces::{Patch, compose, without};
-use super::stale::Lags;
+use super::stale::{Lag, Lags};
 use super::views::{Views, view_at};
 use crate::check::{Moment, Proof, Relation, Restated};
 use crate::expression::{self, Piece};
@@ -18,10 +19,11 @@ use crate::flow::Place;
 use crate::ids::InstructionId;
 use crate::machine::is_vector_register;
 use crate::meaning::{Meaning, meaning};
+use crate::only::only;
 use crate::position::Context;
 use crate::report::Gap;
-use crate::source::{Part, Source, View};
-use crate::term::Leaf;
+use crate::source::{Part, Source, View, root};
+use crate::term::{Leaf, Term};
 
 /// So many instructions around one are searched for an assignment.
 const MAX_NEIGHBOURS: usize = 48;
@@ -78,13 +80,15 @@ impl Home {
 }
 
 /// What is known of the compiler's location of a part.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Review {
     Proved,
     Unproved,
     /// Nothing is known of the memory that it names.
     Unread,
     Refuted,
+    /// It is none of the values that the part ever has.
+    Absurd,
 }
 
 impl Judge<'_, '_, '_> {
@@ -105,7 +109,8 @@ impl Judge<'_, '_, '_> {
                 .is_some()
         });
         let is_void =
-            analysis.id.is_none() && is_local && expression::is_computed_address(compilers);
+            analysis.id.is_none() && is_local && expression::is_computed_address(compilers)
+                || self.names_its_pointer(id, view, compilers);
         let Some(pieces) =
             expression::pieces(if is_void { &[] } else { compilers }, view.size_bytes)
         else {
@@ -154,6 +159,25 @@ impl Judge<'_, '_, '_> {
             _ if is_void => withdrawal(),
             own => own,
         }
+    }
+
+    /// An argument that is passed by its address can be described by the stack slot that holds the address.
+    fn names_its_pointer(&mut self, id: InstructionId, view: &View, compilers: &[u8]) -> bool {
+        let (analysis, terms) = (self.finder.analysis, &mut *self.finder.terms);
+        let is_argument = |it: &Place| matches!(terms.as_leaf(it.base), Some(Leaf::Argument(_)));
+        let (Some(home), Some(step)) = (view.home.filter(is_argument), analysis.step(id)) else {
+            return false;
+        };
+        let Some(slot @ Meaning::Memory(address)) =
+            meaning(terms, &step.before, analysis, compilers)
+        else {
+            return false;
+        };
+        let (held, home) = (slot.read(terms, &step.before, 0, 8), home.address(terms));
+        let targets = self.finder.targets(id, Restated::new(home));
+        targets
+            .iter()
+            .any(|it| Some(it.term()) == held && it.term() != address)
     }
 
     /// Where a variable is in memory that others can reach.
@@ -402,7 +426,7 @@ impl Judge<'_, '_, '_> {
             .memory
             .is_private(self.finder.terms, part.place.base);
         let change = match review {
-            Review::Refuted => Change::Corrected,
+            Review::Refuted | Review::Absurd => Change::Corrected,
             Review::Proved if expression::entry_registers(piece.location).next().is_some() => {
                 Change::Improved
             }
@@ -412,7 +436,8 @@ impl Judge<'_, '_, '_> {
             }
             _ => return Decision::Keep(review == Review::Proved),
         };
-        let is_certain = review == Review::Refuted && self.is_settled(id, part);
+        let is_certain =
+            review == Review::Absurd || review == Review::Refuted && self.is_settled(id, part);
         match self.locate(moment, part, change) {
             Ok(ours) if is_certain || self.is_portable(&ours) && !(is_memory && is_shared) => ours,
             _ if is_certain => withdrawal(),
@@ -438,7 +463,7 @@ impl Judge<'_, '_, '_> {
                 Review::Unread
             };
         };
-        let mut review = Review::Unproved;
+        let mut review = self.review_form(part, theirs);
         for target in self.finder.targets(id, Restated::new(part.value)) {
             let (ours, terms) = (target.term(), &mut *self.finder.terms);
             if terms.proves_equal(ours, theirs, &state.conditions) {
@@ -459,10 +484,25 @@ impl Judge<'_, '_, '_> {
             if terms.as_constant(difference).is_some()
                 || is_fixed && is_free && terms.can_differ(ours, theirs)
             {
-                review = Review::Refuted;
+                review = review.max(Review::Refuted);
             }
         }
         review
+    }
+
+    fn review_form(&mut self, part: &Part, theirs: Term) -> Review {
+        let (analysis, terms) = (self.finder.analysis, &mut *self.finder.terms);
+        let is_pointer = |it| self.source.variables.has_pointer_at(it, part.offset);
+        if implausible::is_index(terms, theirs)
+            && !implausible::is_index(terms, part.value)
+            && only(analysis.declared(self.variable).iter()).is_some_and(is_pointer)
+        {
+            Review::Absurd
+        } else if implausible::has_counted_past(terms, part.value, theirs) {
+            Review::Refuted
+        } else {
+            Review::Unproved
+        }
     }
 
     /// The bytes of a piece in memory that lag behind the source.
@@ -477,9 +517,15 @@ impl Judge<'_, '_, '_> {
             return Vec::new();
         };
         let start = Place::of(terms, address);
+        // Variables that are not alive together can share a slot.
+        let own = view_at(self.views, id).and_then(|it| root(terms, it.home?.base));
+        let is_own = |lag: &Lag| {
+            own.zip(root(terms, lag.source))
+                .is_none_or(|it| it.0 == it.1)
+        };
         let inside = self.lags.at[id]
             .iter()
-            .filter(|it| it.is_certain && it.overlaps(start, piece.bytes));
+            .filter(|it| it.is_certain && it.overlaps(start, piece.bytes) && is_own(it));
         let each = inside.map(|lag| {
             let first = lag.place.offset - start.offset;
             piece.offset + first.max(0)..piece.offset + piece.bytes.min(first + lag.bytes)

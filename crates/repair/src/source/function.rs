@@ -8,7 +8,7 @@ use super::memory::Memory;
 use super::point::{Call, Event, Point};
 use super::run::{Definition, Folding, Recording, Runner};
 use super::variables::Variables;
-use crate::flow::{Flow, Graph, Place, State};
+use crate::flow::{Cell, Flow, Graph, Place, State};
 use crate::ids::{NodeId, PointId, SourceLoopId};
 use crate::position::{Line, Position};
 use crate::report::Obstacle;
@@ -31,6 +31,8 @@ pub struct Source<'a> {
     is_cleanup: IdMap<NodeId, bool>,
     /// By a private object whose bytes are each written by one instruction at most: those writes.
     single_writes: HashMap<Term, Vec<Definition>>,
+    /// Each write to a private object of a value that changes from one iteration to the next.
+    pub varying_writes: Vec<(NodeId, Cell)>,
     /// It has an `asm goto`, by which code can be entered where no instruction says.
     pub has_hidden_jumps: bool,
     pub variables: Variables<'a>,
@@ -100,6 +102,8 @@ impl<'a> Source<'a> {
         let last_in_loop = graph.loops.iter().map(|it| last(&it.1.nodes)).collect();
         let is_reducible = graph.loops.iter().all(|it| it.1.is_natural);
         let (lasting, mut single_writes) = (memory.lasting(terms), HashMap::<_, Vec<_>>::new());
+        let writes = recording.definitions.iter().map(|it| (it.node, it.cell));
+        let varying_writes = writes.filter(|it| terms.loops(it.1.value) != 0).collect();
         for definition in recording.definitions {
             let base = definition.cell.place.base;
             if terms
@@ -113,6 +117,7 @@ impl<'a> Source<'a> {
             has_hidden_jumps: recording.has_hidden_jumps,
             is_cleanup: graph.only_behind(|node| expansion.is_landing_pad(node)),
             single_writes,
+            varying_writes,
             last_in_loop,
             is_reducible,
             order,

@@ -2,9 +2,10 @@
 
 use dbgkeep_ir::debug::expression::Op;
 use dbgkeep_ir::debug::vocabulary::{
-    DW_TAG_pointer_type, DW_TAG_reference_type, DW_TAG_rvalue_reference_type,
+    DW_TAG_member, DW_TAG_pointer_type, DW_TAG_reference_type, DW_TAG_rvalue_reference_type,
+    DW_TAG_structure_type,
 };
-use dbgkeep_ir::{Field, Id, IdMap, InstId, MdId, Record};
+use dbgkeep_ir::{Field, Id, IdMap, InstId, MdId, Node, Record};
 use hashbrown::HashMap;
 
 use super::expand::Expansion;
@@ -163,6 +164,31 @@ impl<'a> Variables<'a> {
             .map_or(&[], Vec::as_slice)
     }
 
+    /// Whether a variable is a pointer, or a struct with one at this offset.
+    pub fn has_pointer_at(&self, declared: &Declared, offset_bytes: i64) -> bool {
+        let whole = (
+            self.expansion.module.node(declared.variable),
+            offset_bytes as u64 * 8,
+        );
+        let member = |&(outer, offset_bits): &(Node<'a>, u64)| {
+            let mut types = outer
+                .base_types()
+                .take(MAX_TYPEDEFS)
+                .take_while(|it| !is_pointer(it));
+            let structure = types.find(|it| it.tag() == Some(DW_TAG_structure_type))?;
+            structure.children(Field::Elements).find_map(|member| {
+                let within =
+                    offset_bits.checked_sub(member.unsigned(Field::Offset).unwrap_or(0))?;
+                (member.tag() == Some(DW_TAG_member) && within < member.unsigned(Field::Size)?)
+                    .then_some((member, within))
+            })
+        };
+        let mut members = std::iter::successors(Some(whole), member).take(MAX_TYPEDEFS);
+        members.any(|(it, offset_bits)| {
+            offset_bits == 0 && it.base_types().take(MAX_TYPEDEFS).any(|it| is_pointer(&it))
+        })
+    }
+
     /// What holds at every one of `points` that has the variable in scope.
     pub fn view(
         &self,
@@ -239,19 +265,11 @@ impl<'a> Variables<'a> {
     ) -> Option<View> {
         let module = self.expansion.module;
         let size_bytes = module.node(declared.variable).size_bits()?.div_ceil(8) as i64;
-        let is_pointer = |tag| {
-            [
-                DW_TAG_pointer_type,
-                DW_TAG_reference_type,
-                DW_TAG_rvalue_reference_type,
-            ]
-            .contains(&tag)
-        };
         let mut types = module
             .node(declared.variable)
             .base_types()
             .take(if size_bytes == 8 { MAX_TYPEDEFS } else { 0 });
-        let pointer = types.find(|it| it.tag().is_some_and(is_pointer));
+        let pointer = types.find(is_pointer);
         let mut view = View {
             size_bytes,
             pointee_bytes: pointer
@@ -311,4 +329,13 @@ impl<'a> Variables<'a> {
             .all(|pair| pair[0].offset + i64::from(pair[0].bytes) <= pair[1].offset);
         is_disjoint.then_some(view)
     }
+}
+
+fn is_pointer(ty: &Node) -> bool {
+    let tags = [
+        DW_TAG_pointer_type,
+        DW_TAG_reference_type,
+        DW_TAG_rvalue_reference_type,
+    ];
+    ty.tag().is_some_and(|it| tags.contains(&it))
 }
