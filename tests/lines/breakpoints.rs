@@ -168,3 +168,11 @@ fn validate_and_coverage_count_what_gdb_does() {
         "{stock} {repaired}"
     );
 }
+
+#[test]
+fn the_body_of_a_rotated_loop_keeps_its_stop() {
+    let scratch = scratch_with(&["lines/inputs/rotated.c"]);
+    run(&scratch, "dbgkeep cc --strict clang-22 -g -O2 rotated.c");
+    let printed = scratch.gdb("a.out", &["break rotated.c:10", "run", "print i"]);
+    assert!(printed.contains("$1 = 1\n"), "{printed}");
+}

@@ -268,6 +268,12 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
         let is_ahead = |it: InstructionId| {
             code.is_branch(it) && code.graph.dominates(code.block_of(id), code.block_of(it))
         };
+        // The test at the bottom of a rotated loop is that of the next iteration.
+        let ends_iteration = |it: InstructionId| {
+            let (graph, block) = (&code.graph, code.block_of(it));
+            let is_latch = |id| graph.latches(id).any(|it| it == block);
+            code.is_branch(it) && graph.loops.innermost(block).is_some_and(is_latch)
+        };
         let is_at_entry = class == BlockId::ENTRY && analysis.id.is_some();
         let is_implied = |anchor| nodes().any(|it| self.source.implies(anchor, it));
         let is_justified = self.anchors.at[id].is_some()
@@ -275,7 +281,9 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
             || is_at_entry && is_implied(NodeId::ENTRY);
         !points.is_empty()
             && !is_justified
-            && (anchors().any(|(it, anchor)| is_above(anchor) && (is_ahead(it) || !needs_branch))
+            && (anchors().any(|(it, anchor)| {
+                is_above(anchor) && !ends_iteration(it) && (is_ahead(it) || !needs_branch)
+            })
                 || is_at_entry && !needs_branch)
     }
 }
