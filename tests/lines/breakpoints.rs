@@ -176,3 +176,32 @@ fn the_body_of_a_rotated_loop_keeps_its_stop() {
     let printed = scratch.gdb("a.out", &["break rotated.c:10", "run", "print i"]);
     assert!(printed.contains("$1 = 1\n"), "{printed}");
 }
+
+#[test]
+fn lldb_reads_the_scopes_whose_code_has_changed() {
+    let scratch = scratch_with(&["lines/inputs/library_calls.cpp"]);
+    for flags in ["-gdwarf-5", "-gdwarf-4", "-g -gsplit-dwarf"] {
+        let compile = format!("clang++-22 {flags} -O2 -ffunction-sections library_calls.cpp");
+        run(&scratch, &format!("{compile} -o stock"));
+        run(
+            &scratch,
+            &format!("dbgkeep repair stock -o repaired -- {compile} -o stock"),
+        );
+        run(
+            &scratch,
+            &format!("dbgkeep cc --strict {compile} -c -o part.o"),
+        );
+        run(&scratch, "clang++-22 part.o -o launched");
+        for program in ["repaired", "launched"] {
+            let setting = "settings set target.disable-aslr false";
+            let words = [
+                "-x", "-b", "-O", setting, "-o", "b note", "-o", "run", "-o", "bt", program,
+            ];
+            let finished = scratch.try_run("lldb-22", &words, b"");
+            assert!(
+                finished.stdout.contains("`collect(") && !finished.stderr.contains("error"),
+                "{flags} {program}: {finished:?}"
+            );
+        }
+    }
+}

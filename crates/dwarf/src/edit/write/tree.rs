@@ -16,13 +16,13 @@ use super::lists::{ListReference, Lists};
 use super::moves::new_offset;
 use super::output::{Label, Old, Output, Pending, padded_leb};
 use super::{REPAIRED, ranges, rows, unsplit};
-use crate::Error;
 use crate::debug_info::{Unit, described_type};
 use crate::edit::expression::{Reference, unsigned};
 use crate::edit::{
     Address, Argument, BaseType, Callee, Edits, EntryId, Expression, LocationList, NewCallSite,
     NewLocation, VariableEntry, unit,
 };
+use crate::{Error, Reader};
 
 /// They tie a skeleton to its split unit, or lead into sections of the split file.
 const ONLY_WHEN_SPLIT: [DwAt; 8] = [
@@ -74,6 +74,8 @@ struct Writer<'a, 'file> {
     new_calls: HashMap<EntryId, Vec<&'a NewCallSite>>,
     new_blocks: HashMap<EntryId, Vec<&'a Range<Address>>>,
     new_ranges: HashMap<EntryId, &'a [Range<Address>]>,
+    /// Whether all its range lists go into a new table.
+    has_new_table: bool,
     fully_described: BTreeSet<EntryId>,
     lists: Lists<'a>,
     written: Written<'file>,
@@ -106,6 +108,7 @@ pub fn write<'file>(
         new_calls: HashMap::new(),
         new_blocks: HashMap::new(),
         new_ranges: HashMap::new(),
+        has_new_table: false,
         fully_described: edits.fully_described.iter().copied().collect(),
         lists: Lists::new(&entries, old.lists),
         written: Written {
@@ -159,6 +162,8 @@ pub fn write<'file>(
             writer.new_blocks.entry(*parent).or_default().push(code);
         }
     }
+    let has_new_list = writer.new_ranges.values().any(|it| it.len() != 1);
+    writer.has_new_table = entries.is_dwarf_5() && (has_new_list || unit.is_split());
     writer.unit()?;
     writer.abbreviations.push(0);
     let mut written = writer.written;
@@ -303,7 +308,9 @@ impl<'a, 'file> Writer<'a, 'file> {
                     if !ONLY_WHEN_SPLIT.contains(&attribute.name)
                         && !replaced.contains(&attribute.name)
                     {
-                        self.copy_bytes(&attribute, self.old.unit)?;
+                        if !self.move_ranges(unit.with_lines(), &attribute)? {
+                            self.copy_bytes(&attribute, self.old.unit)?;
+                        }
                         replaced.push(attribute.name);
                     }
                 }
@@ -333,6 +340,9 @@ impl<'a, 'file> Writer<'a, 'file> {
 
     fn copy_attribute(&mut self, attribute: &Attribute<'file>) -> Result<(), Error> {
         let (unit, name) = (self.entries.unit, attribute.name);
+        if self.move_ranges(unit.gimli(), attribute)? {
+            return Ok(());
+        }
         match attribute.value {
             AttributeValue::UnitRef(_) | AttributeValue::DebugInfoRef(_) => {
                 let target = unit.resolve(attribute.value);
@@ -348,6 +358,37 @@ impl<'a, 'file> Writer<'a, 'file> {
             },
         }
         Ok(())
+    }
+
+    /// Leads an attribute of `owner` into the new table of range lists. Says whether it was one for that.
+    fn move_ranges(
+        &mut self,
+        owner: gimli::UnitRef<'file, Reader<'file>>,
+        attribute: &Attribute<'file>,
+    ) -> Result<bool, Error> {
+        let (unit, name) = (self.entries.unit, attribute.name);
+        if !self.has_new_table {
+            return Ok(false);
+        }
+        if name == gimli::DW_AT_rnglists_base {
+            (self.attribute(name, attribute.form)).word(Pending::Ranges(ranges::BASE));
+            return Ok(true);
+        }
+        let damaged = |cause| unit.damaged(cause);
+        let Some(old) = owner.attr_ranges_offset(attribute.value).map_err(damaged)? else {
+            return Ok(false);
+        };
+        let section = owner.dwarf.ranges.debug_rnglists().reader().slice();
+        let list = ranges::copy(&mut self.written.ranges, section, old.0).map_err(damaged)?;
+        let is_root = self.written.entries.len() == 1;
+        if is_root && attribute.form == gimli::DW_FORM_rnglistx && !unit.is_split() {
+            // The root keeps its size, so it gets the index 0 in as many bytes as before.
+            let padding = std::iter::repeat_n(0x80, attribute.bytes.len() - 1);
+            (self.attribute(name, attribute.form).bytes).extend(padding.chain([0]));
+        } else {
+            (self.attribute(name, gimli::DW_FORM_sec_offset)).word(Pending::Ranges(list));
+        }
+        Ok(true)
     }
 
     fn copy_bytes(&mut self, attribute: &Attribute, old: Old) -> Result<(), Error> {
@@ -377,15 +418,6 @@ impl<'a, 'file> Writer<'a, 'file> {
         }
         match (attribute.value, own.attr_ranges_offset(attribute.value)?) {
             _ if ONLY_WHEN_SPLIT.contains(&name) => {}
-            (_, Some(list)) if is_dwarf_5 => {
-                let lists = own.dwarf.ranges.debug_rnglists().reader().slice();
-                self.in_block(
-                    name,
-                    gimli::DW_FORM_sec_offset,
-                    (".debug_rnglists", lists.into()),
-                    list.0,
-                );
-            }
             (_, Some(list)) => {
                 let values = self.attribute(name, gimli::DW_FORM_sec_offset);
                 values.bytes.extend((list.0 as u32).to_le_bytes());
@@ -749,7 +781,7 @@ impl<'a, 'file> Writer<'a, 'file> {
     }
 }
 
-fn implicit_constant(value: AttributeValue<crate::Reader>) -> Option<i64> {
+fn implicit_constant(value: AttributeValue<Reader>) -> Option<i64> {
     match value {
         AttributeValue::Inline(kind) => Some(kind.0.into()),
         AttributeValue::FileIndex(index) => Some(index as i64),
