@@ -505,6 +505,14 @@ impl<'a> Route<'a> {
                 && code.graph.loops[id].nodes.iter().all(is_uncounted)
     }
 
+    /// Whether a loop of the source has a loop of the code to itself, which `block` is not in.
+    pub(super) fn is_paired_apart_from(&self, source_loop: SourceLoopId, block: BlockId) -> bool {
+        self.pairs.iter().any(|(id, pair)| {
+            pair.is_some_and(|it| it.source_loop == source_loop)
+                && !self.analysis.code.graph.contains(id, block)
+        })
+    }
+
     /// The source loop that is not left while the code goes from one block to another.
     pub fn scope(&self, from: BlockId, to: BlockId) -> Option<SourceLoopId> {
         let graph = &self.analysis.code.graph;

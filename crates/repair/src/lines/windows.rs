@@ -283,7 +283,6 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
             && !is_justified
             && (anchors().any(|(it, anchor)| {
                 is_above(anchor) && !ends_iteration(it) && (is_ahead(it) || !needs_branch)
-            })
-                || is_at_entry && !needs_branch)
+            }) || is_at_entry && !needs_branch)
     }
 }

@@ -4,9 +4,11 @@ use super::{Header, Pass, Track, Way};
 use crate::check::facts::{Facts, Prefer, Premises, Reason};
 use crate::check::proposal::{Arriving, Claim, Holds};
 use crate::check::route::{Stage, Stop};
+use crate::check::walk::Request;
 use crate::flow::{Place, State, loop_bit};
-use crate::ids::{BlockId, InstructionId, SourceLoopId};
+use crate::ids::{BlockId, InstructionId, NodeId, SourceLoopId};
 use crate::report::Evidence;
+use crate::source::Source;
 use crate::term::{Leaf, LoopSet, Term, Terms};
 
 impl Pass<'_, '_> {
@@ -56,13 +58,52 @@ impl Pass<'_, '_> {
                 if goal.stage == Stage::Start
                     && track
                         .stop
-                        .is_some_and(|it| self.route.lies_ahead(it, goal.node, to)) =>
+                        .is_some_and(|it| self.route.lies_ahead(it, goal.node, to))
+                    && !self.can_stay_inside(&track, goal.node, to, &state.conditions, way.at) =>
             {
                 self.advance(&mut track, goal, &state.conditions, way);
             }
             _ => track.lose_stop(self.terms),
         }
         track
+    }
+
+    /// Whether the source can come to the next landmark after `block` within a loop that does not have `goal`.
+    /// An inner and an outer loop can share their header in the code, and only one of them starts anew there.
+    fn can_stay_inside(
+        &mut self,
+        track: &Track,
+        goal: NodeId,
+        block: BlockId,
+        given: &[Term],
+        at: InstructionId,
+    ) -> bool {
+        let (route, Source { graph, order, .. }) = (self.route, self.source);
+        let Some((from, ahead)) = track.stop.zip(route.ahead[block].as_ref()) else {
+            return true;
+        };
+        ahead.iter().any(|&next| {
+            let around = graph.loops_around(from.node);
+            let mut inner = around
+                .take_while(|&it| !graph.contains(it, goal))
+                .filter(|&it| graph.contains(it, next) && !route.is_paired_apart_from(it, block));
+            inner.any(|id| {
+                let node = graph.loops[id].header;
+                let stage = Stage::Start;
+                let round = Request {
+                    from,
+                    goal: Some(Stop { node, stage }),
+                    furthest: node,
+                    given,
+                    accesses: &[],
+                    stays: Some(id),
+                    enters: None,
+                    at,
+                };
+                order[from.node] < order[next]
+                    || (self.walk(round, &track.facts)).is_none_or(|it| it.arrival.is_some())
+            })
+        })
     }
 
     pub(super) fn join(&mut self, block: BlockId, state: &State) -> Track {
