@@ -107,12 +107,12 @@ fn keyed(run: &Validation) -> impl Iterator<Item = (impl Ord, &Sample)> {
 }
 
 fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
-    let before: BTreeMap<_, _> = keyed(stock).map(|(key, it)| (key, it.verdict)).collect();
+    let before: BTreeMap<_, _> = keyed(stock).collect();
     for (key, sample) in keyed(ours) {
         // There is no sample behind a missing pointer. Any other that the stock build lacks is one
         // where it differed from the reference too, and was excused.
         let absent = (sample.subject == Subject::Pointee).then_some(Verdict::Missing);
-        let Some(was) = before.get(&key).copied().or(absent) else {
+        let Some(was) = before.get(&key).map(|it| it.verdict).or(absent) else {
             if sample.verdict == Verdict::Wrong {
                 counts.excused_in_stock += 1;
                 println!(
@@ -128,6 +128,14 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
             (was, now) if was == now => {}
             (Verdict::Wrong, Verdict::Missing) => counts.withdrawn += 1,
             (Verdict::Wrong, _) => counts.corrected += 1,
+            // Mended lines change which stops can be paired, and with that the verdict on one and the same value.
+            (_, Verdict::Wrong)
+                if before
+                    .get(&key)
+                    .is_some_and(|it| it.shown_hash == sample.shown_hash) =>
+            {
+                counts.excused_in_stock += 1;
+            }
             (_, Verdict::Wrong) => {
                 counts.newly_wrong += 1;
                 let finding = ours.wrong.iter().find(|it| {
@@ -226,6 +234,16 @@ fn a_pointer_to_a_local_that_no_callee_sees_needs_its_stores() {
 #[test]
 fn a_merged_call_is_not_held_against_one_that_another_caller_led_to() {
     admit(&RUST, 30133..30134);
+}
+
+#[test]
+fn two_loops_with_one_header_in_the_code_are_not_taken_for_one() {
+    admit(&RUST, 40184..40185);
+}
+
+#[test]
+fn a_call_through_a_frame_without_a_line_is_not_held_against_another() {
+    admit(&C, 40111..40112);
 }
 
 fn seeds(usual_count: u64) -> Range<u64> {

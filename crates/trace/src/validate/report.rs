@@ -1,6 +1,7 @@
 //! Adds the verdicts up, and makes one finding of all that concern one variable on one line.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use dbgkeep_dwarf::{Part, PartKind, PointerKind, ReadError};
@@ -9,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use super::commands::Sight;
 use super::options::Options;
 use super::plan::{FunctionId, NameId, Source, View};
-use super::record::ANY_ADDRESS;
+use super::record::{ANY_ADDRESS, Scalar, Value};
 use super::result::{
     CALLER, Finding, Kind, LINE, Sample, Subject, Unfollowed, Validation, Verdict, Warning,
 };
@@ -210,6 +211,7 @@ impl<'r, 'a> Report<'r, 'a> {
         &mut self,
         sight: Sight,
         source: &Source,
+        shown: Option<&Value>,
         verdict: Result<Verdict, Excuse>,
         aborts_gdb_13: bool,
     ) {
@@ -248,6 +250,7 @@ impl<'r, 'a> Report<'r, 'a> {
                 subject: source.subject(),
                 is_calling_frame: sight.is_calling(),
                 verdict,
+                shown_hash: hash_of_scalars(source, shown),
                 aborts_gdb_13,
             });
         }
@@ -410,6 +413,12 @@ impl Finding {
         self.gdb.push(gdb);
         self.lldb.push(lldb);
     }
+}
+
+fn hash_of_scalars(source: &Source, value: Option<&Value>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    Scalar::all_of(source).for_each(|scalar| value.and_then(|it| scalar.of(it)).hash(&mut hasher));
+    hasher.finish()
 }
 
 fn named(source: &Source) -> (&str, Subject) {

@@ -56,6 +56,8 @@ pub struct Sample {
     pub subject: Subject,
     pub is_calling_frame: bool,
     pub verdict: Verdict,
+    /// A hash of the scalars that the debugger shows. It tells whether two builds show the same at a stop.
+    pub shown_hash: u64,
     pub aborts_gdb_13: bool,
 }
 

@@ -62,8 +62,12 @@ pub fn judge<'r, 'a>(
             },
         };
         let is_repeated = !lacks_some(1, 2) && !lacks_some(2, 1);
+        // Any call of the reference fits a frame without a line, so only the counts can vouch for a pair.
+        let is_identified = !tested[0].backtrace.stack.iter().any(|it| it.lacks_line())
+            || has_all[0] && has_all[1] && counts[0] == counts[1];
         for (index, call) in tested.into_iter().enumerate() {
-            let pair = (reference.get(index).zip(again.get(index))).filter(|_| is_repeated);
+            let pair = reference.get(index).zip(again.get(index));
+            let pair = pair.filter(|_| is_repeated && is_identified);
             report.add_stop(threads.id, pair.is_some(), false);
             if let Some((expected, again)) = pair {
                 group.judge([call, expected, again], report);

@@ -191,7 +191,8 @@ impl<'r> Comparison<'r> {
         if aborts {
             report.add_fault(sight, Fault::Abort(self.source));
         }
-        report.add_sample(sight, self.source, verdict, aborts);
+        let shown = self.shown.map(|it| it.1);
+        report.add_sample(sight, self.source, shown, verdict, aborts);
     }
 
     /// The common case, which needs no look at each scalar.

@@ -65,6 +65,11 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Whether it is in one of the user's functions and on no line, as a merged call is.
+    pub fn lacks_line(&self) -> bool {
+        self.place.line == 0 && !is_standard_library(self.frame.function.declared_file())
+    }
+
     pub fn code_address(&self) -> CodeAddress {
         self.module.at(self.address)
     }

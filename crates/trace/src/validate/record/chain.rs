@@ -20,6 +20,8 @@ pub struct Chain {
     pub places: Vec<Place>,
     /// Whether there are no frames beyond these.
     pub is_whole: bool,
+    /// Whether one of the user's frames is left out, since it is in a merged call that has no line.
+    pub has_gap: bool,
 }
 
 #[derive(Default)]

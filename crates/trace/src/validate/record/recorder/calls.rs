@@ -182,6 +182,7 @@ impl<'a> Recorder<'_, 'a> {
             chain: Chain {
                 places: callers.iter().map(|&(at, _)| stack[at].place).collect(),
                 is_whole: callers.len() < most_callers,
+                has_gap: stack.iter().any(|it| it.lacks_line()),
             },
             callers,
             backtrace: Backtrace {
