@@ -40,6 +40,8 @@ class Request(TypedDict):
     # The stock build's calls and samples, to be found again. Without them, a few samples are taken at each return address.
     wanted_calls: list[str] | None
     wanted_samples: list[str]
+    # For a repaired build: the stock build's `places`.
+    places: dict[str, str]
     # Readings that killed the debugger in an earlier attempt.
     fatal: list[str]
 
@@ -74,3 +76,5 @@ class Recording(TypedDict):
     calls: list[str]
     # A key names the stop and the frame, in every build.
     samples: dict[str, Sample]
+    # Of each calling frame, by its return address and its depth among the frames there.
+    places: dict[str, str]

@@ -13,7 +13,7 @@ from enum import IntEnum, StrEnum
 from formats import CRASH, Recording, Sample, is_own
 from pairing import stable_values
 
-LLDB_LACKS = re.compile("[Uu]nhandled opcode|DW_OP_implicit_pointer|DW_OP_bit_piece")
+LLDB_LACKS = re.compile("[Uu]nhandled opcode|DW_OP_implicit_pointer|DW_OP_bit_piece|unsupported encoding")
 
 
 class Verdict(IntEnum):

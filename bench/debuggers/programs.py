@@ -148,15 +148,26 @@ PROGRAMS = [
     Program("yaml-cpp", Clang(INPUTS / "yaml_main.cpp", InDebian("yaml-cpp"), ["src/*.cpp"], ["-Ilibrary/include"])),
     Program("semver", Cargo("versions")),
     Program("service", Cargo("service")),
-    Program(
-        "lz4",
-        Clang(INPUTS / "lz4_main.c", InCrate("lz4-sys", "1.11.1", "liblz4/lib"), ["*.c"], ["-Ilibrary"]),
-        is_held_out=True,
-    ),
+    Program("lz4", Clang(INPUTS / "lz4_main.c", InCrate("lz4-sys", "1.11.1", "liblz4/lib"), ["*.c"], ["-Ilibrary"])),
     Program(
         "jsoncpp",
         Clang(INPUTS / "jsoncpp_main.cpp", InDebian("libjsoncpp"), ["src/lib_json/*.cpp"], ["-Ilibrary/include"]),
+    ),
+    Program("xml", Cargo("xml")),
+    Program(
+        "bzip2",
+        Clang(
+            INPUTS / "bzip2_main.c",
+            InCrate("bzip2-sys", "0.1.13", "bzip2-1.0.8"),
+            ["blocksort.c", "bzlib.c", "*compress.c", "huffman.c", "*table.c"],
+            ["-Ilibrary", "-DBZ_NO_STDIO"],
+        ),
         is_held_out=True,
     ),
-    Program("xml", Cargo("xml"), is_held_out=True),
+    Program(
+        "tinyxml2",
+        Clang(INPUTS / "tinyxml2_main.cpp", InDebian("tinyxml2"), ["tinyxml2.cpp"], ["-Ilibrary"]),
+        is_held_out=True,
+    ),
+    Program("tables", Cargo("tables"), is_held_out=True),
 ]

@@ -89,7 +89,8 @@ class Recorder:
         """The stock build's samples that the references have too, and the calls at which they were taken."""
         samples = {key: self.stock["samples"][key] for key in paired_samples(self.references, self.stock)}
         at_calls = (sample for sample in samples.values() if not is_own(sample["stop"]))
-        return {"calls": [self.stock["calls"][sample["calls_before"]] for sample in at_calls], "samples": samples}
+        calls = [self.stock["calls"][sample["calls_before"]] for sample in at_calls]
+        return {**self.stock, "calls": calls, "samples": samples}
 
     def repaired(self, dbgkeep: Path) -> Recording:
         return self._recording(self.builds.repaired(dbgkeep), "repaired")
@@ -105,7 +106,7 @@ class Recorder:
     def _request(self, executable: Executable, role: str) -> Request:
         is_reference = role in ("reference", "disturbed")
         all_lines = executable.lines()
-        stock: Recording = {"calls": [], "samples": {}}
+        stock: Recording = {"calls": [], "samples": {}, "places": {}}
         if role != "stock":
             stock = self.stock if is_reference else self.paired
         shown = {sample["stop"]: sample["values"] for sample in stock["samples"].values() if not sample["is_backtrace"]}
@@ -138,6 +139,7 @@ class Recorder:
             "tail_calls": self.tail_calls,
             "wanted_calls": None if role == "stock" else stock["calls"],
             "wanted_samples": list(stock["samples"]),
+            "places": {} if is_reference else stock["places"],
             "fatal": [],
         }
 

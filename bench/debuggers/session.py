@@ -11,6 +11,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Protocol
 
 from formats import CRASH, Recording, Request, Sample, anchor_of, is_own
@@ -99,7 +100,7 @@ def record(debugger: Debugger) -> None:
 class Session:
     def __init__(self, debugger: Debugger, request: Request, marker: int) -> None:
         self.debugger, self.request, self.marker = debugger, request, marker
-        self.recording: Recording = {"calls": [], "samples": {}}
+        self.recording: Recording = {"calls": [], "samples": {}, "places": {}}
         self.base = 0
         # What to do at each address, by the anchor or line that asked for it.
         self.actions: dict[int, dict[str, Callable[[Stop, list[Frame]], None]]] = defaultdict(dict)
@@ -131,11 +132,20 @@ class Session:
                 address = stop.pc - self.base
                 self.address_hits[address] += 1
                 frames = [frame for frame, _ in zip(stop.frames, range(DEEPEST_FRAME), strict=False)]
+                self.restore_places(frames)
                 for action in list(self.actions[address].values()):
                     action(stop, frames)
                 if self.request["is_disturbed"]:
                     self.debugger.write(stop.stack_pointer + DEAD_STACK.start, b"\xa5" * len(DEAD_STACK))
         return self.recording
+
+    def restore_places(self, frames: list[Frame]) -> None:
+        """A repair takes the line from a merged call. The frame is still named by the one that the stock build gave."""
+        for pc, together in groupby(frames[_first_caller(frames) :], lambda frame: frame.pc):
+            for depth, frame in enumerate(reversed(list(together))):
+                key = f"{pc - self.base:#x} {depth}"
+                frame.place = frame.place or self.request["places"].get(key, "")
+                self.recording["places"][key] = frame.place
 
     def watch(self, addresses: list[int], owner: str, action: Callable[[Stop, list[Frame]], None]) -> None:
         for address in addresses:
