@@ -246,6 +246,11 @@ fn a_call_through_a_frame_without_a_line_is_not_held_against_another() {
     admit(&C, 40111..40112);
 }
 
+#[test]
+fn a_pointer_that_the_compiler_describes_by_a_length_is_withdrawn() {
+    admit(&RUST, 50174..50175);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -4,6 +4,8 @@ use crate::term::{Leaf, Term, Terms, signed};
 
 /// No object lies at a lower address.
 const FIRST_ADDRESS: u64 = 4096;
+/// A wider number can be an address of a program that is not position-independent.
+const MAX_INDEX_BITS: u8 = 16;
 
 /// Whether a value of the source has counted past a constant for good, as `iterations + 1` has past 0.
 /// An unrolled loop can leave a counter described by its first value.
@@ -20,14 +22,19 @@ pub fn has_counted_past(terms: &mut Terms, value: Term, constant: Term) -> bool 
             .all(|it| signed(it.1, bits).signum() == direction)
 }
 
-/// Whether a value counts up from about zero. Where a loop's pointer is rewritten as an index, LLVM can
-/// describe the pointer by that index.
+/// Whether a value is made of iteration counts and narrow numbers alone. Where a loop's pointer is
+/// rewritten as an index or a remaining length, LLVM can describe the pointer by that.
 pub fn is_index(terms: &Terms, value: Term) -> bool {
-    counts_iterations(terms, value) && terms.as_sum(value).0 < FIRST_ADDRESS
+    let (start, parts) = terms.as_sum(value);
+    let is_small = |it| is_count(terms, it) || terms.bits(terms.unextended(it)) <= MAX_INDEX_BITS;
+    start < FIRST_ADDRESS && !parts.is_empty() && parts.iter().all(|it| is_small(it.0))
 }
 
 fn counts_iterations(terms: &Terms, value: Term) -> bool {
     let steps = terms.as_sum(value).1;
-    let is_count = |term| matches!(terms.as_leaf(term), Some(Leaf::Iterations(_)));
-    !steps.is_empty() && steps.iter().all(|it| is_count(it.0))
+    !steps.is_empty() && steps.iter().all(|it| is_count(terms, it.0))
+}
+
+fn is_count(terms: &Terms, term: Term) -> bool {
+    matches!(terms.as_leaf(term), Some(Leaf::Iterations(_)))
 }
