@@ -276,3 +276,82 @@ fn an_entry_value_counts_as_available_where_every_caller_supplies_it() {
     );
     assert_eq!(named(&answer, "size")["status"], "available", "{answer:#}");
 }
+
+/// Runs gdb's commands in a function's frame after the program has aborted, and gives the JSON of the last one, a `why`.
+fn asked_in_gdb(scratch: &Scratch, program: &str, function: &str, commands: &[&str]) -> Value {
+    let mut words = vec!["DBGKEEP_CACHE_DIR=cache", env!("CARGO_BIN_EXE_dbgkeep")];
+    words.extend(["debug", "--no-keep", program, "--", "-nx", "-batch"]);
+    let select = format!(
+        "python exec(\"while gdb.selected_frame().name() != '{function}': gdb.execute('up-silently')\")"
+    );
+    let first = ["run", "generate-core-file core", &select];
+    words.extend(first.iter().chain(commands).flat_map(|it| ["-ex", it]));
+    let finished = scratch.try_run("env", &words, b"");
+    let start = finished
+        .stdout
+        .find("\n{")
+        .unwrap_or_else(|| panic!("{finished:?}"));
+    serde_json::from_str(&finished.stdout[start..]).unwrap()
+}
+
+#[test]
+fn the_answer_is_about_the_variable_alone_and_its_advice_can_be_followed() {
+    let scratch = scratch_with(&["tests/why/inputs/seen.cpp"]);
+    scratch.run("clang++-22", &["-g", "-O2", "seen.cpp", "-o", "seen"]);
+    let build = "-- clang++-22 -g -O2 seen.cpp -o seen";
+    // Another script may use any name.
+    let commands = ["python ask = None", &format!("why --format=json {build}")];
+    let answer = asked_in_gdb(&scratch, "seen", "lend", &commands);
+    // gdb has no value for its static member.
+    assert_eq!(named(&answer, "shelf")["status"], "available");
+    // Line 14 does not run, and line 15 takes no breakpoint.
+    let days = named(&answer, "days");
+    assert_eq!(days["status"], "missing");
+    assert!(!days["advice"].to_string().contains("Stop at"), "{days:#}");
+    let behind_null = json(&scratch, "why none->books --binary seen --core core");
+    assert_eq!(behind_null["variables"][0]["status"], "available");
+}
+
+#[test]
+fn an_enum_on_which_gdb_fails_is_not_called_available() {
+    let scratch = scratch_with(&["tests/why/inputs/bad_tag.rs"]);
+    scratch.run("rustc", &["-g", "bad_tag.rs"]);
+    let in_gdb = asked_in_gdb(
+        &scratch,
+        "bad_tag",
+        "bad_tag::main",
+        &["why mode --format=json"],
+    );
+    let in_core = json(&scratch, "why mode --binary bad_tag --core core");
+    for mode in [named(&in_gdb, "mode"), named(&in_core, "mode")] {
+        assert_eq!(mode["status"], "wrong");
+        assert_eq!(mode["shown"], "Could not find active enum variant");
+    }
+}
+
+#[test]
+fn code_that_the_link_has_inlined_is_judged_by_its_own_source() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "main.c",
+        "int fetch(int);\nint main(int n) { return fetch(n) + 1; }",
+    );
+    scratch.write(
+        "fetch.c",
+        "__attribute__((noinline)) int fail(int n) { if (n) __builtin_abort(); return n; }\n\
+         volatile int input = 1;\nint fetch(int n) {\n  int next = input + 1;\n  int found = fail(next - 1);\n  return found + input;\n}",
+    );
+    let build = "clang-22 -w -g -O2 -flto -fuse-ld=lld main.c fetch.c";
+    let words: Vec<_> = build.split(' ').collect();
+    scratch.run(words[0], &words[1..]);
+    let answer = asked_in_gdb(
+        &scratch,
+        "a.out",
+        "fetch",
+        &[&format!("why --format=json -- {build}")],
+    );
+    assert_eq!(named(&answer, "found")["status"], "unassigned");
+    // The code never adds the 1, so no register has held `next` itself.
+    let story = named(&answer, "next")["explanation"].to_string();
+    assert!(!story.contains("it was in"), "{story}");
+}

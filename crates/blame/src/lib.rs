@@ -31,7 +31,7 @@ mod stock;
 mod symptom;
 mod verdict;
 
-pub use cause::{Blame, Cause, Need, Overwrite, Pass, Reason, Stage, Step, Whereabouts};
+pub use cause::{Blame, Cause, Held, Need, Overwrite, Pass, Reason, Stage, Step, Whereabouts};
 pub use error::Error;
 pub use reproducer::{NoReproducer, Written};
 pub use symptom::{RunRemark, Shown, Symptom};

@@ -15,7 +15,7 @@ use crate::types::COMMON_TYPES;
 use crate::use_list_order::ModuleUseListOrder;
 use crate::{
     AttrSetId, Body, CallSite, CallSiteId, Comdat, ConstId, Constant, DataLayout, Global, GlobalId,
-    IdMap, MdId, Name, Origin, StructBody, Symbol, Type, TypeId,
+    GlobalKind, IdMap, MdId, Name, Origin, StructBody, Symbol, Type, TypeId,
 };
 
 /// One LLVM module: its globals and functions, and the types, constants and metadata that they share.
@@ -147,6 +147,14 @@ impl Module {
         self.use_list_orders.clear();
         self.globals_by_name.remove(&self.globals[id].name);
         self.globals[id].presence = Presence::Removed;
+    }
+
+    /// Makes a function a declaration.
+    pub fn remove_body(&mut self, id: GlobalId) {
+        if let GlobalKind::Function(function) = &mut self.globals[id].kind {
+            (function.body, function.personality) = (None, None);
+            self.use_list_orders.clear();
+        }
     }
 
     /// A function, variable, alias or ifunc.

@@ -71,10 +71,18 @@ class Why(gdb.Command):
         # Anything but a plain path could call a function of the program, or assign.
         for name in filter(re.compile(r"\**\w+(\.\w+|->\w+|\[\d+\])*").fullmatch, names):
             try:
-                text = gdb.parse_and_eval(name).format_string(raw=True, deref_refs=False, max_elements=64)
-                found.append(f"--unreadable={name}" if "<optimized out>" in text else f"--readable={name}")
-            except gdb.error:
-                continue
+                value = gdb.parse_and_eval(name)
+                text = value.format_string(raw=True, deref_refs=False, static_members=False, max_elements=64)
+            except gdb.error as error:
+                text = f"<error reading variable: {error}>"
+            failure = re.search("<error reading variable: (.*?)>", text)
+            if re.search("<optimized out>|has been optimized out", text):
+                found.append(f"--unreadable={name}")
+            elif not failure:
+                found.append(f"--readable={name}")
+            # Behind a pointer, the program itself may have nothing to read.
+            elif name.isidentifier():
+                found += ["--failing", name, failure[1]]
         return found
 
 
@@ -96,29 +104,29 @@ class Keep(gdb.Command):
         gdb.execute("monitor keep")
 
 
-def dbgkeep_connect() -> None:
+def connect() -> None:
     """Has dbgkeep run the program, as a remote target on a socket in a private folder."""
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         path = os.path.join(folder, "socket")
         listener.bind(path)
         listener.listen(1)
         server = [os.environ["DBGKEEP"], "gdbserver", f"--listening-fd={listener.fileno()}"]
-        dbgkeep_servers.append(subprocess.Popen(server, pass_fds=[listener.fileno()]))
+        servers.append(subprocess.Popen(server, pass_fds=[listener.fileno()]))
         gdb.set_parameter("sysroot", "/")
         # A first breakpoint waits for a compile.
         gdb.execute("set remotetimeout 3600")
         gdb.execute(f"target extended-remote {path}", to_string=True)
     Keep()
     # Nothing in a core answers for kept values, so it needs the program's own debug info.
-    gdb.execute("define hook-core-file\npython dbgkeep_use_original()\nend")
+    gdb.execute("define hook-core-file\npython dbgkeep.use_original()\nend")
 
 
-def dbgkeep_use_original() -> None:
+def use_original() -> None:
     quoted = re.sub(r"([\s'\"\\])", r"\\\1", os.environ["DBGKEEP_BINARY"])
     gdb.execute(f"with confirm off -- file {quoted}", to_string=True)
 
 
-dbgkeep_servers: list[subprocess.Popen[bytes]] = []
+servers: list[subprocess.Popen[bytes]] = []
 Why()
 # A Rust program names the script that loads its printers, and gdb finds that once it may.
 if rust_folder := rust_support():

@@ -8,7 +8,7 @@ import lldb
 from question import ask, rust_support
 
 
-def dbgkeep_why(
+def why(
     debugger: lldb.SBDebugger,
     argument: str,
     context: lldb.SBExecutionContext,
@@ -34,7 +34,7 @@ def dbgkeep_why(
     result.write(ask(shlex.split(argument), binary, address.GetFileAddress(), is_calling, depth, options))
 
 
-def dbgkeep_keep(
+def keep(
     debugger: lldb.SBDebugger,
     _argument: str,
     context: lldb.SBExecutionContext,
@@ -51,13 +51,13 @@ def dbgkeep_keep(
     result.write(f"dbgkeep: the next run keeps the values of {len(entries)} functions of this backtrace\n")
 
 
-lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep_why why")
+lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep.why why")
 if "DBGKEEP_COPY" in os.environ:
     # A first breakpoint waits for a compile.
     lldb.debugger.HandleCommand("settings set plugin.process.gdb-remote.packet-timeout 3600")
     # Around an object that only the source has, there may be bytes that cannot be read.
     lldb.debugger.HandleCommand("settings set target.process.disable-memory-cache true")
-    lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep_keep keep")
+    lldb.debugger.HandleCommand("command script add --overwrite -f dbgkeep.keep keep")
 if rust_folder := rust_support():
     for verb, name in (("command script import", "lldb_lookup.py"), ("command source -s true", "lldb_commands")):
         if os.path.exists(path := os.path.join(rust_folder, name)):

@@ -73,7 +73,14 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
             "from question import ask, rust_support\n",
             include_str!("question.py"),
         );
-        io::stdout().write_all((script + &merged::script(args.lldb)).as_bytes())?;
+        let script = script + &merged::script(args.lldb);
+        // All of a debugger's scripts share their names, so ours get a module.
+        write!(
+            io::stdout(),
+            "import sys, types\n\
+            dbgkeep = sys.modules['dbgkeep'] = types.ModuleType('dbgkeep')\n\
+            exec(r'''{script}''', vars(dbgkeep))\n"
+        )?;
         return Ok(Outcome::Done);
     };
     ensure!(binary.is_file(), "there is no file {}", binary.display());
@@ -114,7 +121,7 @@ pub fn run(args: Args) -> anyhow::Result<Outcome> {
         command.envs(args.same_sources.then_some((keeping::SAME_SOURCES, "1")));
         match args.lldb {
             true => command.env("LLDB_DEBUGSERVER_PATH", std::env::current_exe()?),
-            false => command.args(["-ex", "python dbgkeep_connect()"]),
+            false => command.args(["-ex", "python dbgkeep.connect()"]),
         };
     }
     command

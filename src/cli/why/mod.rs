@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use dbgkeep_blame::why::{self, AtAddress, AtLine, Position, Question};
+use dbgkeep_blame::why::{self, AtAddress, AtLine, Position, Question, Seen};
 use dbgkeep_driver::cache::Cache;
 use dbgkeep_driver::paths::is_same_file;
 use dbgkeep_trace::tracer::{Input, Launch};
@@ -87,6 +87,9 @@ pub struct Args {
         conflicts_with = "core"
     )]
     unreadable: Vec<String>,
+    /// For the debugger's script: a variable on which it fails, and its message
+    #[arg(long, hide = true, num_args = 2, allow_hyphen_values = true)]
+    failing: Vec<String>,
     /// A core file of the binary
     #[arg(long, value_name = "CORE", requires = "binary")]
     core: Option<PathBuf>,
@@ -217,8 +220,13 @@ fn position(args: &Args) -> anyhow::Result<(Position, Option<String>)> {
             section: args.section.clone(),
             is_return_address: args.return_address,
             inlined_depth: args.inlined,
-            readable: args.readable.clone(),
-            unreadable: args.unreadable.clone(),
+            seen: Seen {
+                readable: args.readable.clone(),
+                unreadable: args.unreadable.clone(),
+                failing: (args.failing.as_chunks().0.iter())
+                    .map(|[name, message]| (name.clone(), message.clone()))
+                    .collect(),
+            },
         }),
         (Some(_), None, _) => {
             bail!("an address needs the file that it is in\nhelp: add `--binary FILE`")

@@ -3,7 +3,7 @@
 use crate::cli::validate::warnings;
 use dbgkeep_blame::why::{Activity, Advice, Note, RepairCommand};
 use dbgkeep_blame::{
-    Cause, Loss, Need, NoReproducer, Reason, RunRemark, Shown, Stage, Whereabouts,
+    Cause, Held, Loss, Need, NoReproducer, Reason, RunRemark, Shown, Stage, Whereabouts,
 };
 use dbgkeep_dwarf::{Debugger, ReadError};
 use dbgkeep_ir::debug::availability::Unavailable;
@@ -57,8 +57,13 @@ fn no_place(whereabouts: &Whereabouts, name: &str, file: &str) -> String {
                 (_, Some(line)) => format!(" on line {line}"),
                 (_, None) => String::new(),
             };
+            let held = match overwrite.held {
+                Held::Value => "it was in",
+                Held::Address => "its address was in",
+                Held::Operand => "it was computed from",
+            };
             format!(
-                ": it was in {}, and `{}`{at} overwrote that",
+                ": {held} {}, and `{}`{at} overwrote that",
                 overwrite.register,
                 readable_names(&overwrite.instruction)
             )

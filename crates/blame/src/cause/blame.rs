@@ -75,9 +75,20 @@ pub enum Need {
 pub struct Overwrite {
     pub instruction: String,
     pub register: String,
+    #[serde(skip)]
+    pub held: Held,
     pub line: Option<u32>,
     /// As the compiler spells it.
     pub file: Option<String>,
+}
+
+/// What a register held of a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Held {
+    Value,
+    Address,
+    /// Another value, from which the variable's was computed.
+    Operand,
 }
 
 /// A snapshot that has been judged.

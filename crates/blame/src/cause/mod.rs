@@ -18,7 +18,9 @@ mod pre_link;
 mod surviving;
 mod tracking;
 
-pub use self::blame::{Blame, Cause, Need, Overwrite, Pass, Reason, Stage, Step, Whereabouts};
+pub use self::blame::{
+    Blame, Cause, Held, Need, Overwrite, Pass, Reason, Stage, Step, Whereabouts,
+};
 pub(crate) use self::by_running::{of_hidden_wrong_value, of_wrong_value};
 pub(crate) use self::missing::{is_any_lost, of_missing};
 pub(crate) use self::pre_link::before_link;

@@ -7,7 +7,7 @@ use dbgkeep_mir::dump::Position;
 use dbgkeep_mir::target::Target;
 use hashbrown::HashMap;
 
-use super::blame::{Blame, Cause, Overwrite, Reason, Step, Whereabouts};
+use super::blame::{Blame, Cause, Held, Overwrite, Reason, Step, Whereabouts};
 use crate::locate::{MachineView, VariableBit, last_before};
 use crate::verdict::Detail;
 
@@ -122,6 +122,11 @@ fn last_place(
     let overwrite = Some(Overwrite {
         instruction: (culprit.short_code().split(", debug-instr-number").next()?).to_owned(),
         register: name,
+        held: match () {
+            _ if described.is_computed() => Held::Operand,
+            _ if described.is_indirect() => Held::Address,
+            _ => Held::Value,
+        },
         line,
         file,
     });

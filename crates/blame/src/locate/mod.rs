@@ -10,4 +10,6 @@ pub(crate) use self::ir::{FunctionView, IrStop, ModuleView, inlined_at};
 pub(crate) use self::line_copy::{Extent, LineCopy, VariableBit};
 pub(crate) use self::machine::{MachineView, last_before};
 
-pub(crate) use self::stops::{Stop, code_of_line, one_for_each_copy, statements_at, stops_in};
+pub(crate) use self::stops::{
+    Stop, breakpoints_in, code_of_line, one_for_each_copy, statements_at, stops_in,
+};

@@ -17,12 +17,19 @@ pub(crate) struct Stop<'a> {
     pub copy: LineCopy,
 }
 
+pub(crate) fn breakpoints_in<'a>(info: &'a DebugInfo, file: &Path, line: u32) -> Vec<Stop<'a>> {
+    let addresses = info.breakpoints(file, line).into_iter();
+    addresses
+        .filter_map(|it| Stop::new(info, it, file, line))
+        .collect()
+}
+
 /// gdb's breakpoints; failing those, the starts of the line's other code.
 pub(crate) fn stops_in<'a>(info: &'a DebugInfo, file: &Path, line: u32) -> Vec<Stop<'a>> {
     let at = |address| Stop::new(info, address, file, line);
-    let breakpoints = info.breakpoints(file, line);
+    let breakpoints = breakpoints_in(info, file, line);
     if !breakpoints.is_empty() {
-        return breakpoints.into_iter().filter_map(at).collect();
+        return breakpoints;
     }
     let mut code = code_of_line(info, file, line);
     code.sort_unstable();

@@ -49,10 +49,8 @@ impl<'b> CheckedReplay<'b> {
         for budget in (BUDGETS.into_iter())
             .filter(|_| build.module_bytes > ALWAYS_WHOLE_BYTES && !scope.has_global)
         {
-            let checked = match scope
-                .replay_slice(build, build.optimizer.as_ref(), budget)?
-                .map(check)
-            {
+            let replay = scope.replay_slice(build, build.optimizer.as_ref(), budget);
+            let checked = match replay.transpose().map(|it| it.and_then(check)) {
                 // The whole module can still be replayed.
                 None | Some(Err(Error::Compile(_) | Error::Object(_))) => break,
                 Some(checked) => checked?,

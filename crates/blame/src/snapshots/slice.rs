@@ -216,10 +216,12 @@ fn declare(module: &mut Module, id: GlobalId) {
         .ty(module.global(id).value_type)
         .as_function()
         .is_some();
+    let had_body = module.body(id).is_some();
+    module.remove_body(id);
     let global = module.global_mut(id);
     match &mut global.kind {
-        GlobalKind::Function(function) if function.body.is_none() => return,
-        GlobalKind::Function(function) => (function.body, function.personality) = (None, None),
+        GlobalKind::Function(_) if !had_body => return,
+        GlobalKind::Function(_) => {}
         other if is_function => *other = GlobalKind::Function(Function::default()),
         other => *other = GlobalKind::Variable(Variable::default()),
     }
@@ -348,6 +350,17 @@ fn call_text(module: &Module, body: &Body, inst: InstId) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slice_does_not_order_the_uses_that_it_has_lost() {
+        let source = "declare void @note()\n\
+            define void @other() {\n  call void @note()\n  ret void\n}\n\
+            define void @user() {\n  call void @note()\n  call void @other()\n  ret void\n}\n\
+            uselistorder ptr @note, { 1, 0 }\n";
+        let whole = text::read(source.as_bytes()).unwrap();
+        let cut = isolate(&whole, &[whole.find_global(b"user").unwrap()]);
+        assert!(!String::from_utf8(cut).unwrap().contains("uselistorder"));
+    }
 
     #[test]
     fn a_constructor_that_is_called_by_its_alias_keeps_its_body() {

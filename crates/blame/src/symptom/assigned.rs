@@ -1,5 +1,6 @@
 //! Whether and where the source can have given a variable a value by the time a line starts.
 
+use dbgkeep_ir::cfg::Dominators;
 use dbgkeep_ir::debug::availability::is_declare;
 use dbgkeep_ir::graph::Paths;
 use dbgkeep_ir::{Field, InstId, Item, Op, RecordId, Value};
@@ -40,17 +41,27 @@ impl FunctionView<'_> {
         is_rust: bool,
     ) -> Option<u32> {
         let lines_at = |&stop: &IrStop| {
-            let copy = inlined_at(self.module, Some(stop.frame));
             let assignments = self.assignments_reaching(variable, stop, is_rust);
-            assignments.into_iter().flatten().filter_map(move |inst| {
-                let mut frames = self.module.node(self.body[inst].location?).inlined_frames();
-                let own = frames.find(|frame| inlined_at(self.module, Some(frame.id())) == copy);
-                own.map(|frame| frame.line())
-            })
+            (assignments.into_iter().flatten()).filter_map(move |it| self.line_in_frame(it, stop))
         };
         let stops = self.judged_stops(stops, variable.copy.extent);
         let lines = stops.iter().flat_map(lines_at);
         lines.filter(|&line| line <= variable.copy.line()).max()
+    }
+
+    /// The lines of a stop's frame that every path to it passes.
+    pub fn lines_passed(&self, stop: IrStop) -> HashSet<u32> {
+        let dominators = Dominators::new(&self.availability.cfg);
+        let blocks = std::iter::successors(Some(stop.block), |&it| dominators.immediate(it));
+        let code = blocks.flat_map(|it| self.body.insts_in(it));
+        code.filter_map(|it| self.line_in_frame(it, stop)).collect()
+    }
+
+    fn line_in_frame(&self, inst: InstId, stop: IrStop) -> Option<u32> {
+        let copy = inlined_at(self.module, Some(stop.frame));
+        let mut frames = self.module.node(self.body[inst].location?).inlined_frames();
+        let own = frames.find(|frame| inlined_at(self.module, Some(frame.id())) == copy);
+        own.map(|frame| frame.line())
     }
 
     /// The last assignment on each path to the stop. `None` if they cannot all be known.

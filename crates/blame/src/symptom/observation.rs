@@ -1,9 +1,16 @@
 //! One variable at one stop, and what the DWARF offers for it.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, ReadError, Selection, Variable};
+use hashbrown::HashSet;
 
 use crate::error::Error;
-use crate::locate::{Extent, Stop, VariableBit, stops_in};
+use crate::locate::{Extent, Stop, VariableBit, breakpoints_in};
+
+/// So many earlier lines are looked up as breakpoints, each of which takes a search of the line tables.
+const MAX_LINES_TRIED: usize = 4;
 
 /// The state in which a debugger finds a variable.
 #[derive(Clone, Debug)]
@@ -62,11 +69,22 @@ pub(crate) struct Observation<'a> {
     pub is_in_duplicate: bool,
     /// Up to this line, the variable may still hold an older value.
     pub(super) assigned_on_line: Option<u32>,
+    /// The lines that the source runs on every way to the stop, if that is known.
+    pub(super) lines_passed: Option<Arc<HashSet<u32>>>,
 }
 
 impl Symptom {
     pub fn is_fault(&self) -> bool {
         matches!(self, Self::Missing { .. } | Self::Wrong { .. })
+    }
+
+    /// Wrong whatever the right value is.
+    pub(super) fn misread(shown: Shown) -> Self {
+        Self::Wrong {
+            shown: Some(shown),
+            expected: None,
+            hit: None,
+        }
     }
 
     pub(super) fn optimized_out() -> Self {
@@ -103,6 +121,7 @@ impl<'a> Observation<'a> {
                 expected: None,
             },
             assigned_on_line: None,
+            lines_passed: None,
         }
     }
 
@@ -119,6 +138,9 @@ impl<'a> Observation<'a> {
             variable.is_some_and(|it| it.location_at(self.stop.address).is_some());
         let Some((variable, ty)) = variable.and_then(|variable| Some((variable, variable.ty()?)))
         else {
+            if self.stop.frames[0].has_in_lost_block(name) {
+                self.symptom = Symptom::optimized_out();
+            }
             return Ok(());
         };
         let selection = path.map_or(Ok(Selection::whole(ty)), |path| path.select(ty))?;
@@ -179,46 +201,46 @@ impl<'a> Observation<'a> {
 
     /// For a stop in a call: whether a breakpoint on the same line finds the value that it has then.
     pub fn is_readable_at_line_start(&self) -> bool {
-        let frame = &self.stop.frames[0];
-        let starts = stops_in(
-            self.stop.info,
-            frame.position.file.as_ref(),
-            frame.position.line,
-        );
-        let start = starts
-            .iter()
-            .find(|it| it.frames[0].function.id() == frame.function.id());
+        let line = self.stop.copy.line();
         self.stop.copy.extent == Extent::Calls
-            && self.stop.copy.line() != 0
-            && self.assigned_on_line < Some(frame.position.line)
-            && self.variable.declared_line != frame.position.line
-            && start
-                .is_some_and(|start| matches!(self.at(start).symptom, Symptom::Available { .. }))
+            && line != 0
+            && self.assigned_on_line < Some(line)
+            && self.variable.declared_line != line
+            && self.is_readable_at_breakpoint(line)
     }
 
     /// The nearest earlier line of this copy of the function with a stop at which it can be read,
-    /// unless it is assigned between there and here.
+    /// unless it is assigned between there and here, or the program can get here without passing it.
     pub fn last_readable_line(&self) -> Option<u32> {
         let (variable, selection) = self
             .dwarf
             .as_ref()
             .filter(|_| !self.variable.is_global && self.stop.copy.line() != 0)?;
         let frame = &self.stop.frames[0];
-        let mut seen = hashbrown::HashSet::new();
         let statements = frame.function.rows().filter(|row| {
+            let (line, address) = (
+                row.position.line,
+                frame.function.after_prologue(row.address),
+            );
             row.is_statement
                 && row.position.file == frame.position.file
-                && (variable.declared_line().max(1)..frame.position.line)
-                    .contains(&row.position.line)
+                && (variable.declared_line().max(1)..frame.position.line).contains(&line)
+                && Some(line) > self.assigned_on_line
+                && (self.lines_passed.as_ref()).is_none_or(|it| it.contains(&line))
+                && variable.availability_of(selection, address) == Availability::Readable
         });
-        let readable = statements
-            .filter(|row| seen.insert(row.position.line))
-            .filter(|row| {
-                let address = frame.function.after_prologue(row.address);
-                variable.availability_of(selection, address) == Availability::Readable
-            });
-        let last = readable.map(|row| row.position.line).max();
-        last.filter(|_| last > self.assigned_on_line)
+        let lines = BTreeSet::from_iter(statements.map(|row| row.position.line));
+        let mut nearest = lines.into_iter().rev().take(MAX_LINES_TRIED);
+        nearest.find(|&line| self.is_readable_at_breakpoint(line))
+    }
+
+    /// Whether a breakpoint on a line stops in this copy of the function, and always finds the variable there.
+    fn is_readable_at_breakpoint(&self, line: u32) -> bool {
+        let frame = &self.stop.frames[0];
+        let mut stops = breakpoints_in(self.stop.info, frame.position.file.as_ref(), line);
+        stops.retain(|it| it.frames[0].function.id() == frame.function.id());
+        let is_readable = |stop| matches!(self.at(stop).symptom, Symptom::Available { .. });
+        !stops.is_empty() && stops.iter().all(is_readable)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a debugger gets when it evaluates a location, which is not always a value.
 
-use dbgkeep_dwarf::{Machine, MachineFrame, Reading};
+use dbgkeep_dwarf::{Machine, MachineFrame, ReadError, Reading};
 
 use super::observation::{Observation, Shown, Symptom, first_bit, parts};
 use crate::locate::Extent;
@@ -38,11 +38,7 @@ impl Observation<'_> {
                 None => return,
             },
         };
-        self.symptom = Symptom::Wrong {
-            shown: Some(shown),
-            expected: None,
-            hit: None,
-        };
+        self.symptom = Symptom::misread(shown);
     }
 
     /// Takes the value from a frame of a core, where an entry value or a pointer can still fail.
@@ -54,11 +50,20 @@ impl Observation<'_> {
         let layout = selection.layout();
         self.symptom = match frame.read_selection(*variable, selection) {
             _ if layout.parts.is_empty() => return,
-            Reading::Error(error) => Symptom::Wrong {
-                shown: Some(Shown::Error(error)),
-                expected: None,
-                hit: None,
-            },
+            // The program's own pointer may be null or dangle.
+            Reading::Error(error @ ReadError::BadAddress(_)) if selection.is_indirect() => {
+                let value = Some(Shown::Error(error));
+                Symptom::Available { value }
+            }
+            Reading::Error(error) => Symptom::misread(Shown::Error(error)),
+            Reading::Value(contents)
+                if layout
+                    .parts
+                    .iter()
+                    .any(|it| layout.is_present(it, &contents) && it.is_invalid_tag(&contents)) =>
+            {
+                Symptom::misread(Shown::Error(ReadError::NoVariant))
+            }
             Reading::OptimizedOut => Symptom::optimized_out(),
             Reading::Value(contents) => match &layout.parts[..] {
                 [only] => match contents.bits(only.offset_bits, only.size_bits) {
@@ -87,6 +92,13 @@ impl Observation<'_> {
     pub fn mark_unreadable(&mut self) {
         if let Symptom::Available { .. } = self.symptom {
             self.symptom = Symptom::optimized_out();
+        }
+    }
+
+    /// Takes a debugger's word for it that reading the variable fails with this message.
+    pub fn mark_failing(&mut self, message: &str) {
+        if let Symptom::Available { .. } = self.symptom {
+            self.symptom = Symptom::misread(Shown::Value(message.to_owned()));
         }
     }
 

@@ -1,5 +1,7 @@
 //! Which variables a question is about at each stop.
 
+use std::sync::Arc;
+
 use dbgkeep_dwarf::AccessPath;
 use dbgkeep_ir::{Module, NodeKind};
 use hashbrown::HashSet;
@@ -9,9 +11,10 @@ use crate::error::{Error, NearMiss};
 use crate::locate::{Extent, ModuleView, Stop};
 
 /// `asked` is a name or a path; without it, every variable in scope is observed.
-/// `module` is the front end's IR, which knows what the source declares and assigns.
+/// `modules` are the front end's IR, which knows what the source declares and assigns. The first is that of the
+/// machine function, and the others have what link-time optimisation has inlined into it.
 pub(crate) fn observe_variables<'a>(
-    module: Option<&Module>,
+    modules: &[&Module],
     stops: &'a [Stop<'a>],
     asked: Option<&str>,
 ) -> Result<Vec<Observation<'a>>, Error> {
@@ -21,11 +24,11 @@ pub(crate) fn observe_variables<'a>(
     let (mut observations, mut names) = (Vec::new(), Vec::new());
     // A variable is observed at the first stop of each copy that has it in scope.
     let mut observed = HashSet::new();
-    let front_end = module.map(ModuleView::new);
+    let front_end = Vec::from_iter(modules.iter().map(|it| ModuleView::new(it)));
     for stop in stops {
         let (frame, source) = (
             &stop.frames[0],
-            front_end.as_ref().and_then(|it| it.locate(&stop.copy)),
+            front_end.iter().find_map(|it| it.locate(&stop.copy)),
         );
         // The source's scopes also have the variables that the DWARF lost altogether.
         let listed =
@@ -36,6 +39,8 @@ pub(crate) fn observe_variables<'a>(
         in_scope.retain(|(name, _)| seen.insert(name.clone()));
         in_scope.sort_by_key(|&(_, declared_line)| declared_line);
         names.extend(seen);
+        let lines_passed =
+            (source.as_ref()).map(|(view, stops)| Arc::new(view.lines_passed(stops[0])));
         for (name, declared_line) in in_scope {
             if path.as_ref().is_some_and(|path| path.variable != name)
                 || !observed.insert((&stop.copy.functions, frame.function.id(), name.clone()))
@@ -44,6 +49,7 @@ pub(crate) fn observe_variables<'a>(
             }
             let mut observation =
                 Observation::new(stop, asked.unwrap_or(&name), &name, declared_line);
+            observation.lines_passed = lines_passed.clone();
             observation.read_dwarf(&name, path.as_ref())?;
             // In a loop, the last iteration's assignment is no value of a variable that is declared afresh.
             if stop.copy.line() != 0
@@ -73,7 +79,7 @@ pub(crate) fn observe_variables<'a>(
     }
     match (path, stops.first()) {
         (Some(path), Some(stop)) if observations.is_empty() => Ok(vec![not_local(
-            module,
+            modules.first().copied(),
             stop,
             asked.unwrap_or_default(),
             &path,

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use dbgkeep_driver::project::Selection;
 use dbgkeep_dwarf::{DebugInfo, MachineFrame};
+use dbgkeep_ir::Module;
 
 use super::advice;
 use super::answer::{Answer, Diagnosis, LineFinding, Note, Origin, SourcePlace, VariableFinding};
 use super::diagnose::{Diagnoser, without_replay};
 use super::merges::{self, Standing};
 use super::project::compiles;
-use super::question::{Activity, AtAddress, Progress, Question};
+use super::question::{Activity, AtAddress, Progress, Question, Seen};
 use super::trials::RepairTrial;
 use crate::cause::Reason;
 use crate::error::Error;
@@ -23,8 +24,7 @@ use crate::symptom::{self, Observation, lacks_line};
 pub(super) enum Witness<'a> {
     /// The frame in a core.
     State(&'a MachineFrame<'a>, Standing<'a>),
-    /// The names that the user's debugger can show there, and those that it cannot.
-    Debugger(&'a [String], &'a [String]),
+    Debugger(&'a Seen),
 }
 
 pub(super) fn ask(
@@ -51,7 +51,7 @@ pub(super) fn ask(
         question,
         &at.binary,
         &stops,
-        Witness::Debugger(&at.readable, &at.unreadable),
+        Witness::Debugger(&at.seen),
         progress,
     )
 }
@@ -93,17 +93,23 @@ pub(super) fn answer(
     progress: Progress,
 ) -> Result<Answer, Error> {
     let binary = &std::path::absolute(binary)?;
-    let observe = |module| {
+    let observe = |modules: &[&Module]| {
         let mut observations =
-            symptom::observe_variables(module, stops, question.variable.as_deref())?;
+            symptom::observe_variables(modules, stops, question.variable.as_deref())?;
         let mut notes = Vec::new();
         for it in &mut observations {
             let is_among =
                 |names: &[String]| names.contains(&it.path) || names.contains(&it.variable.name);
             match witness {
                 Witness::State(frame, _) => it.read_in(frame),
-                Witness::Debugger(_, unreadable) if is_among(unreadable) => it.mark_unreadable(),
-                Witness::Debugger(readable, _) if is_among(readable) => {}
+                Witness::Debugger(seen) if is_among(&seen.unreadable) => it.mark_unreadable(),
+                Witness::Debugger(seen) if is_among(&seen.readable) => {}
+                Witness::Debugger(seen)
+                    if let Some((_, message)) =
+                        seen.failing.iter().find(|(name, _)| *name == it.path) =>
+                {
+                    it.mark_failing(message)
+                }
                 Witness::Debugger(..) => notes.extend(
                     it.assume_worst_caller()
                         .then(|| Note::DependsOnCaller(it.path.clone())),
@@ -117,8 +123,7 @@ pub(super) fn answer(
         .machine_function()
         .compile_unit();
     // Nothing is built for a variable that the debugger shows.
-    let has_fault =
-        !observe(None).is_ok_and(|(all, _)| all.iter().all(|it| !it.symptom.is_fault()));
+    let has_fault = !observe(&[]).is_ok_and(|(all, _)| all.iter().all(|it| !it.symptom.is_fault()));
     let needs_build =
         question.variable.is_none() || has_fault || lacks_line(stops[0].info, stops[0].address);
     let shipped = question.shipped(binary);
@@ -143,7 +148,14 @@ pub(super) fn answer(
         (source.filter(|_| has_fault)).map(|_| RepairTrial::start(shipped.clone(), &stops[0]));
     let build = source.map(|source| builds.of(source)).transpose()?;
     let debuggee = build.map(|build| Debuggee::new(&builds, build, None, &question.dbgkeep));
-    let (mut observations, mut notes) = observe(debuggee.as_ref().map(|it| &it.build.module))?;
+    let own = debuggee.as_ref().map(|it| &it.build);
+    let units = (stops
+        .iter()
+        .filter(|_| own.is_some_and(|it| it.compile.settings.lto)))
+    .filter_map(|it| builds.source_of(&it.frames[0].function.compile_unit()?));
+    let inlined: Vec<_> = units.map(|it| builds.of(it)).collect::<Result<_, _>>()?;
+    let modules = Vec::from_iter(own.into_iter().chain(&inlined).map(|it| &it.module));
+    let (mut observations, mut notes) = observe(&modules)?;
     let mut merge = None;
     let (diagnoses, of_replays) = match &debuggee {
         Some(debuggee) => {

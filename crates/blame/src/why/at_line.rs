@@ -118,7 +118,7 @@ fn answer(
         diagnoser.note(Note::NoStatement);
     }
     let mut observations =
-        symptom::observe_variables(Some(&build.module), &stops, question.variable.as_deref())?;
+        symptom::observe_variables(&[&build.module], &stops, question.variable.as_deref())?;
     if let Some(programs) = (debuggee.programs.as_ref()).filter(|_| !observations.is_empty()) {
         progress(Activity::RunningProgram);
         for remark in symptom::observe_running(programs, line, &mut observations)? {

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 use super::answer::Answer;
 use super::at_address::{Witness, answer, stops_at};
-use super::question::{Progress, Question};
+use super::question::{Progress, Question, Seen};
 use crate::error::Error;
 use crate::locate::Stop;
 
@@ -130,7 +130,7 @@ pub(super) fn ask(
         &stops,
         line.state
             .as_ref()
-            .map_or(Witness::Debugger(&[], &[]), |it| {
+            .map_or(Witness::Debugger(&Seen::default()), |it| {
                 Witness::State(it, (&stack, line.index))
             }),
         progress,

@@ -21,7 +21,7 @@ pub use self::answer::{
     VariableFinding,
 };
 pub use self::backtrace::{Backtrace, FrameLines, frame_lines};
-pub use self::question::{Activity, AtAddress, AtLine, Position, Progress, Question};
+pub use self::question::{Activity, AtAddress, AtLine, Position, Progress, Question, Seen};
 use crate::error::Error;
 
 pub fn why(question: &Question, progress: Progress) -> Result<Answer, Error> {

@@ -63,9 +63,16 @@ pub struct AtAddress {
     pub is_return_address: bool,
     /// Only the frame that lies so many inlined calls inside the machine function.
     pub inlined_depth: Option<usize>,
-    /// The variables that the user's debugger can show there, and those that it cannot.
+    pub seen: Seen,
+}
+
+/// What the user's debugger makes of the variables at an address, by their names.
+#[derive(Default)]
+pub struct Seen {
     pub readable: Vec<String>,
     pub unreadable: Vec<String>,
+    /// Each with the debugger's message.
+    pub failing: Vec<(String, String)>,
 }
 
 /// What the work on a question has just begun.

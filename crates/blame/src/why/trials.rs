@@ -239,7 +239,16 @@ fn can_be_named(observation: &Observation) -> bool {
         words.into_iter().any(|word| word == variable.name)
     };
     let text = read_line(file.as_ref(), variable.declared_line).and_then(Result::ok);
-    !is_standard_library(file) && variable.name != "this" && text.is_some_and(is_declared_in)
+    // A statement in front of its declaration cannot name it.
+    let is_declared_before = variable.declared_line < observation.stop.copy.line()
+        || observation
+            .dwarf
+            .as_ref()
+            .is_some_and(|it| it.0.is_parameter());
+    is_declared_before
+        && !is_standard_library(file)
+        && variable.name != "this"
+        && text.is_some_and(is_declared_in)
 }
 
 /// Hands the variable's address to an unknown function, in front of the line.

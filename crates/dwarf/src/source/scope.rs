@@ -69,9 +69,40 @@ impl DebugInfo {
 impl<'a> Frame<'a> {
     /// The variables in scope, innermost first: of two with one name, the first hides the second.
     pub fn variables(&self) -> Vec<Variable<'a>> {
+        self.scopes().flat_map(Scope::variables).collect()
+    }
+
+    /// Whether a block that has no code in this copy declares the name. gdb puts the variables of
+    /// such a block into the scope around it, as optimised out.
+    pub fn has_in_lost_block(&self, name: &str) -> bool {
+        let is_block = |it: &Entry| it.tag() == gimli::DW_TAG_lexical_block;
+        self.scopes().any(|scope| {
+            let copies = scope
+                .descendants()
+                .map(|it| it.entry().abstract_origin().id());
+            let kept: hashbrown::HashSet<_> = copies.collect();
+            let mut pending = Vec::from_iter(scope.entry().reference(gimli::DW_AT_abstract_origin));
+            while let Some(parent) = pending.pop() {
+                for block in parent
+                    .children()
+                    .filter(|it| is_block(it) && !kept.contains(&it.id()))
+                {
+                    if block
+                        .children()
+                        .any(|it| it.name().is_some_and(|it| it == name))
+                    {
+                        return true;
+                    }
+                    pending.push(block);
+                }
+            }
+            false
+        })
+    }
+
+    fn scopes(&self) -> impl Iterator<Item = Scope<'a>> {
         let outer = |scope: &Scope<'a>| scope.parent().filter(|_| scope.is_block());
-        let scopes = std::iter::successors(Some(self.block), outer);
-        scopes.flat_map(Scope::variables).collect()
+        std::iter::successors(Some(self.block), outer)
     }
 
     /// The variable that a debugger means by `name`.

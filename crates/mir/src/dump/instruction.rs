@@ -165,6 +165,14 @@ impl<'t> Instruction<'t> {
             || self.code.contains("DW_OP_deref")
     }
 
+    /// Whether a record's value is the result of arithmetic on its operands.
+    pub fn is_computed(self) -> bool {
+        let plain = ["LLVM_arg", "LLVM_convert", "LLVM_fragment", "stack_value"];
+        let mut operations = self.code.split("DW_OP_").skip(1);
+        self.code.contains("DW_OP_stack_value")
+            && operations.any(|it| !plain.iter().any(|name| it.starts_with(name)))
+    }
+
     /// What a record's expression first adds to its operand.
     pub fn offset(self) -> i64 {
         let after = |start| Some(i64::from(leading_number(self.code.split_once(start)?.1)?));

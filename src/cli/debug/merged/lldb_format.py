@@ -4,10 +4,10 @@ import lldb
 from backtrace import MAX_FRAMES, REGISTERS, Frame, Place, ask_lines, spelled
 
 # For the latest stop and thread.
-dbgkeep_lines: dict[tuple[int, int, int], dict[int, list[Place]]] = {}
+known_lines: dict[tuple[int, int, int], dict[int, list[Place]]] = {}
 
 
-def dbgkeep_machine_frames(thread: lldb.SBThread) -> list[Frame]:
+def machine_frames(thread: lldb.SBThread) -> list[Frame]:
     frames: list[Frame] = []
     numbers: list[int] = []
     is_calling, target = False, thread.GetProcess().GetTarget()
@@ -33,27 +33,27 @@ def dbgkeep_machine_frames(thread: lldb.SBThread) -> list[Frame]:
     return frames
 
 
-def dbgkeep_merged_line(frame: lldb.SBFrame, session: object) -> str:
+def merged_line(frame: lldb.SBFrame, session: object) -> str:
     if frame.GetFrameID() == 0 or frame.GetLineEntry().GetLine() != 0 or not frame.GetFunction():
         return ""
     thread = frame.GetThread()
     process = thread.GetProcess()
     key = (process.GetUniqueID(), process.GetStopID(True), thread.GetThreadID())
-    if key not in dbgkeep_lines:
-        dbgkeep_lines.clear()
-        dbgkeep_lines[key] = ask_lines(
-            dbgkeep_machine_frames(thread),
+    if key not in known_lines:
+        known_lines.clear()
+        known_lines[key] = ask_lines(
+            machine_frames(thread),
             lambda address, size: process.ReadMemory(address, size, lldb.SBError()) or b"",
         )
-    places = dbgkeep_lines[key].get(frame.GetFrameID())
+    places = known_lines[key].get(frame.GetFrameID())
     return f" [merged call at {spelled(places)}]" if places else ""
 
 
-def dbgkeep_extend_frame_format() -> None:
-    name, addition = lldb.debugger.GetInstanceName(), "${script.frame:dbgkeep_merged_line}"
+def extend_frame_format() -> None:
+    name, addition = lldb.debugger.GetInstanceName(), "${script.frame:dbgkeep.merged_line}"
     old = (lldb.SBDebugger.GetInternalVariableValue("frame-format", name).GetStringAtIndex(0) or "").strip('"')
     if old.endswith("\\n") and addition not in old:
         lldb.SBDebugger.SetInternalVariable("frame-format", old.removesuffix("\\n") + addition + "\\n", name)
 
 
-dbgkeep_extend_frame_format()
+extend_frame_format()
