@@ -61,7 +61,7 @@ pub enum Error {
     Ir(#[from] dbgkeep_ir::text::ReadError),
     #[error("cannot read the compiler's object: {0}")]
     Object(#[from] dbgkeep_dwarf::Error),
-    #[error("cannot keep the compiler's output: {0}")]
+    #[error("cannot keep the compiler's output")]
     Io(#[from] io::Error),
     #[error(
         "replaying a Rust crate function by function takes clang {0}, the LLVM release of this rustc\n\

@@ -4,6 +4,7 @@
 //! for each dump. Passes on IR are replayed on a slice, and only for a function that has a loss there.
 
 use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dbgkeep_driver::compile::Family;
 use dbgkeep_ir::{Body, GlobalId, Module, text};
@@ -78,6 +79,13 @@ pub(super) fn attribute(
     Ok(culprits.map(|it| it.concat()))
 }
 
+/// Replays of equal IR share a folder, which one thread would discard while another uses it.
+fn apart(mut ir: Vec<u8>) -> Vec<u8> {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    ir.extend(format!("\n; {}\n", COUNT.fetch_add(1, Ordering::Relaxed)).bytes());
+    ir
+}
+
 fn thinned(module: Module) -> Result<Module, Error> {
     Ok(text::read(&thin_text(module))?)
 }
@@ -103,7 +111,7 @@ fn attribute_batch(
     let bodies = functions
         .iter()
         .flat_map(|it| bodies_of(&modules.optimized, it));
-    let ir = isolate(&modules.optimized, &Vec::from_iter(bodies));
+    let ir = apart(isolate(&modules.optimized, &Vec::from_iter(bodies)));
     let Some(replay) = Replay::of_back_end(build, &ir)? else {
         return Ok(None);
     };
@@ -187,14 +195,14 @@ fn search_in_ir(
             Replay::of_ir(
                 build,
                 build.optimizer.as_ref(),
-                &scope.slice(build, source, budget),
+                &apart(scope.slice(build, source, budget)),
                 &scope.watched,
             )
         })?;
     }
     advance(samples, &mut searches, Search::InBackEndIr, |scope| {
         let function = optimized.find_global(scope.symbols[0].as_bytes());
-        Replay::of_back_end(build, &isolate(optimized, function.as_slice()))
+        Replay::of_back_end(build, &apart(isolate(optimized, function.as_slice())))
     })?;
     Ok(searches)
 }
