@@ -92,9 +92,9 @@ def picks() -> dict[str, list[Any]]:
         asked[address] = asked.get(address, 0) + 1
         # Asking takes a process, so of each call only some stops are sampled.
         if script and asked[address] in (1, 2, 5, 17, 60):
-            merged = script["MergedCalls"]()
+            merged = script["dbgkeep"].MergedCalls()
             frames = merged.machine_frames()[:6]
-            known = script["ask_lines"](frames, merged.read)
+            known = script["dbgkeep"].ask_lines(frames, merged.read)
             stops.append((address, [known[number] for number in frames[1].numbers if number in known]))
         else:
             stops.append((address, [] if script else lines))

@@ -214,6 +214,16 @@ fn the_target_of_an_implicit_pointer_has_an_entry_even_without_a_location() {
     admit(&CPP, 9107..9108);
 }
 
+#[test]
+fn a_wide_value_that_the_compiler_converts_from_one_bit_is_not_masked() {
+    admit(&CPP, 60070..60071);
+}
+
+#[test]
+fn a_line_after_a_loop_gets_no_stop_in_front_of_it() {
+    admit(&CPP, 60135..60136);
+}
+
 const RUST: Language = Language {
     extension: "rs",
     compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
@@ -251,6 +261,11 @@ fn a_pointer_that_the_compiler_describes_by_a_length_is_withdrawn() {
     admit(&RUST, 50174..50175);
 }
 
+#[test]
+fn a_call_that_was_hoisted_out_of_a_first_iteration_is_counted() {
+    admit(&RUST, 60199..60200);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)
@@ -277,5 +292,6 @@ fn admit(language: &Language, seeds: Range<u64>) {
         println!("{} up to seed {seed}: {counts:?}", language.extension);
     }
     assert!(counts.gained > 0 && counts.newly_wrong == 0, "{counts:?}");
-    assert!(counts.our_wrong <= counts.stock_wrong, "{counts:?}");
+    let judged_in_both = counts.our_wrong - counts.excused_in_stock;
+    assert!(judged_in_both <= counts.stock_wrong, "{counts:?}");
 }

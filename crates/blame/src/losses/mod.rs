@@ -13,7 +13,7 @@ use dbgkeep_driver::llvm_tools::LlvmTools;
 
 pub use self::report::{Example, FileLosses, LostVariable, Ranking, Row, Saved, Total};
 use crate::error::Error;
-use crate::stock::Builds;
+use crate::stock::{Builds, LinkTime};
 
 /// The losses of one source.
 pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<FileLosses, Error> {
@@ -21,7 +21,8 @@ pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<
         return Err(Error::Lto);
     }
     let cache = Cache::default();
-    let build = Builds::new(&[], None, &cache, tools).of((compile, source))?;
+    let builds = Builds::new(&[], None, &cache, tools);
+    let build = builds.of((compile, source))?;
     let no_clang = || Error::NoClang(build.version.llvm_major.unwrap_or_default());
     let functions = sample::collect(&build.object);
     let culprits = attribute::attribute(&build, &functions)?.ok_or_else(no_clang)?;
@@ -29,5 +30,10 @@ pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<
         .iter()
         .flatten()
         .zip(culprits.into_iter().flatten());
-    Ok(FileLosses::new(&build, blamed))
+    let link_time = LinkTime::of(&builds, &build)?;
+    let objects = match &link_time {
+        Some(link_time) => link_time.objects.iter().map(|it| &it.1).collect(),
+        None => vec![&build.object],
+    };
+    Ok(FileLosses::new(&build, &objects, blamed))
 }

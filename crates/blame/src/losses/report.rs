@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dbgkeep_driver::compile::Role;
-use dbgkeep_dwarf::is_standard_library;
+use dbgkeep_dwarf::{DebugInfo, is_standard_library};
 use serde::{Deserialize, Serialize};
 
 use super::attribute::Culprit;
@@ -91,8 +91,10 @@ impl Saved {
 }
 
 impl FileLosses {
+    /// `objects` are those that `why` would look at.
     pub(super) fn new<'s>(
         build: &Build,
+        objects: &[&DebugInfo],
         blamed: impl Iterator<Item = (&'s Sample, Culprit)>,
     ) -> Self {
         let mut by_culprit: BTreeMap<Culprit, Vec<&Sample>> = BTreeMap::new();
@@ -105,7 +107,7 @@ impl FileLosses {
         let row = |(culprit, samples): (Culprit, Vec<&Sample>)| Row {
             pass: pass_of(&culprit),
             total: Total::of(&samples),
-            examples: examples(build, samples),
+            examples: examples(objects, samples),
         };
         Self {
             source: build
@@ -165,20 +167,21 @@ impl LostVariable {
     }
 }
 
-fn examples(build: &Build, mut samples: Vec<&Sample>) -> Vec<Example> {
+fn examples(objects: &[&DebugInfo], mut samples: Vec<&Sample>) -> Vec<Example> {
     samples.sort_by_cached_key(|sample| example_rank(&sample.file, sample.bytes));
     let mut seen = BTreeSet::new();
-    let candidates = samples.into_iter().take(MAX_CANDIDATES);
-    let suitable =
-        candidates.filter(|sample| sample.suits_why(&build.object) && seen.insert(sample.ids.1));
-    let example = |sample: &Sample| Example {
-        file: sample.file.clone(),
-        line: sample.variable.copy.line(),
-        variable: sample.variable.name.clone(),
-        function: sample.variable.copy.symbol().to_owned(),
-        bytes: sample.bytes,
+    let example = |sample: &Sample| {
+        let function = sample.function_for_why(objects)?;
+        seen.insert(sample.ids.1).then(|| Example {
+            file: sample.file.clone(),
+            line: sample.variable.copy.line(),
+            variable: sample.variable.name.clone(),
+            function,
+            bytes: sample.bytes,
+        })
     };
-    suitable.take(MAX_EXAMPLES).map(example).collect()
+    let candidates = samples.into_iter().take(MAX_CANDIDATES);
+    candidates.filter_map(example).take(MAX_EXAMPLES).collect()
 }
 
 /// The user's own code comes first, although inlined library code often loses more.

@@ -6,7 +6,7 @@ use std::path::Path;
 use dbgkeep_dwarf::{DebugInfo, Frame, Scope, Variable};
 use hashbrown::HashMap;
 
-use crate::locate::{Extent, LineCopy, VariableBit, stops_in};
+use crate::locate::{Extent, LineCopy, Stop, VariableBit, stops_in};
 
 /// For each copy of a variable. They are spread evenly over its uncovered bytes.
 const SAMPLES: u64 = 4;
@@ -167,18 +167,24 @@ fn spread(runs: &[Run]) -> Vec<Run> {
 }
 
 impl Sample {
-    /// Whether `why`, asked about this line, stops at this very place and misses the variable.
-    pub fn suits_why(&self, info: &DebugInfo) -> bool {
-        let stops = stops_in(info, Path::new(&self.file), self.variable.copy.line());
-        stops
+    /// The symbol of a machine function in which `why`, asked about this line, stops at this very place and
+    /// misses the variable. With several codegen units, the user's objects inline otherwise than the measured one.
+    pub fn function_for_why(&self, objects: &[&DebugInfo]) -> Option<String> {
+        let own = &self.variable.copy;
+        let stops = objects
             .iter()
-            .filter(|stop| {
-                stop.copy.is_same_copy(&self.variable.copy)
-                    && stop.copy.point == self.variable.copy.point
-            })
-            .any(|stop| {
-                let variable = stop.frames[0].variable(&self.variable.name);
-                variable.is_some_and(|variable| variable.location_at(stop.address).is_none())
-            })
+            .flat_map(|it| stops_in(it, Path::new(&self.file), own.line()));
+        let is_missing = |stop: &Stop| {
+            let variable = stop.frames[0].variable(&self.variable.name);
+            variable.is_some_and(|variable| variable.location_at(stop.address).is_none())
+        };
+        let fitting = stops.filter(|stop| {
+            stop.copy.point == own.point
+                && stop.copy.functions[0] == own.functions[0]
+                && std::iter::zip(&stop.copy.calls, &own.calls).all(|(theirs, ours)| theirs == ours)
+                && is_missing(stop)
+        });
+        let best = fitting.min_by_key(|stop| !stop.copy.is_same_copy(own))?;
+        Some(best.copy.symbol().to_owned())
     }
 }

@@ -18,7 +18,7 @@ pub(crate) use self::builds::Builds;
 pub(crate) use self::debuggee::Debuggee;
 pub(crate) use self::host::Host;
 pub(crate) use self::ir_tools::sibling;
-pub(crate) use self::link_time::pre_link_optimizer;
+pub(crate) use self::link_time::{LinkTime, pre_link_optimizer};
 pub(crate) use self::object::{has_same_code, references_to, without_unit_suffix};
 pub(crate) use self::programs::Programs;
 pub(crate) use self::shipped::{ShippedBinary, with_sources_of_object};

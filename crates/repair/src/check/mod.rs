@@ -20,7 +20,7 @@
 //! 1. The code is a correct translation of the IR, and the program has no undefined behaviour and no
 //!    data race. `source` and `machine` each model their side faithfully.
 //! 2. A call, branch or store that has the position of one in the source runs only when that one
-//!    does. A call that the code makes at all, it makes whenever the source does.
+//!    does. A call that the code makes at all, it makes whenever the source does, but see `hoisted`.
 //! 3. A load that has the position and the address of one in the source reads the same value.
 //! 4. At a function's first instruction, the compiler locates a parameter that is never assigned rightly.
 //! 5. An iteration leaves no landmark only if its loop was unrolled, vectorised, peeled or deleted.
@@ -31,6 +31,7 @@
 mod anchors;
 mod entry;
 mod facts;
+mod hoisted;
 mod iterations;
 mod memory;
 mod pass;

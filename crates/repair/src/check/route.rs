@@ -8,6 +8,7 @@ use dbgkeep_ir::IdMap;
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
+use super::hoisted::overtaken_branches;
 use crate::analysis::Analysis;
 use crate::ids::{BlockId, InstructionId, MachineLoopId, NodeId, PointId, SourceLoopId};
 use crate::machine::{Link, Slot, register_value};
@@ -121,6 +122,7 @@ impl<'a> Route<'a> {
                 route.calls_by_callee.entry(callee).or_default().push(node);
             }
         }
+        route.drop_overtaken_branches(terms);
         route.look_ahead();
         route.is_silent = source
             .graph
@@ -188,10 +190,7 @@ impl<'a> Route<'a> {
                 self.landmarks[id] = Landmark::StrayCall;
             }
         }
-        self.instances.retain(|_, all| {
-            all.retain(|&it| self.landmarks[it] != Landmark::StrayCall);
-            !all.is_empty()
-        });
+        self.keep_marked_instances();
     }
 
     /// Whether the instruction that makes the call of `node` can make that of `other` too.
@@ -304,6 +303,31 @@ impl<'a> Route<'a> {
                 };
             }
         }
+    }
+
+    fn drop_overtaken_branches(&mut self, terms: &mut Terms) {
+        let (analysis, landmarks) = (self.analysis, &self.landmarks);
+        let strays = landmarks.iter().filter(|it| *it.1 == Landmark::StrayCall);
+        let each = strays.filter_map(|(id, _)| {
+            let calls = self.calls_by_callee.get(&analysis.callee(terms, id))?;
+            Some(overtaken_branches(
+                (analysis, self.source),
+                landmarks,
+                id,
+                calls,
+            ))
+        });
+        for id in Vec::from_iter(each.flatten()) {
+            self.landmarks[id] = Landmark::None;
+        }
+        self.keep_marked_instances();
+    }
+
+    fn keep_marked_instances(&mut self) {
+        self.instances.retain(|_, all| {
+            all.retain(|&it| matches!(self.landmarks[it], Landmark::At(_)));
+            !all.is_empty()
+        });
     }
 
     /// The calls of the source that a stray call stands for, if they are few: any of its callee, since

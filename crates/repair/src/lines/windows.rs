@@ -27,6 +27,8 @@ pub struct Windows<'w, 'r, 'a> {
     machine: Classes<BlockId>,
     /// The anchors of each class of the code.
     members: HashMap<BlockId, Vec<InstructionId>>,
+    /// The places in the source's order of the nodes whose calls and stores are anchors, sorted.
+    effects: Vec<u32>,
 }
 
 impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
@@ -54,8 +56,16 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
                 .or_default()
                 .push(id);
         }
+        let effects = anchors
+            .at
+            .iter()
+            .filter(|it| code.makes_call(it.0) || !code.is_branch(it.0));
+        let mut effects =
+            Vec::from_iter(effects.filter_map(|it| Some(source.order[(*it.1)?.node])));
+        effects.sort_unstable();
         Self {
             anchors,
+            effects,
             source: Classes::new(edges, returns),
             machine,
             members,
@@ -86,8 +96,12 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
         line: Line,
         start: Operation,
     ) -> Option<Vec<Window>> {
-        let mut nodes =
-            std::iter::successors(Some(start.node), |&it| self.source.next(it)).take(MAX_STEPS);
+        let mut nodes = std::iter::successors(Some(start.node), |&it| {
+            self.source
+                .next(it)
+                .filter(|&next| self.is_quiet_between(it, next))
+        })
+        .take(MAX_STEPS);
         let (_, instances) = nodes.find_map(|node| {
             let index = if node == start.node { start.index } else { 0 };
             self.anchors
@@ -109,9 +123,15 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
         start: Operation,
     ) -> Option<Vec<Window>> {
         let code = self.anchors.analysis.code;
-        let mut nodes =
-            std::iter::successors(Some(start.node), |&it| self.source.previous(it)).take(MAX_STEPS);
+        let mut nodes = std::iter::successors(Some(start.node), |&it| {
+            self.source
+                .previous(it)
+                .filter(|&previous| self.is_quiet_between(previous, it))
+        })
+        .take(MAX_STEPS);
+        let mut first = start.node;
         let found = nodes.find_map(|node| {
+            first = node;
             let index = if node == start.node {
                 start.index
             } else {
@@ -125,8 +145,7 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
         });
         let Some((_, instances)) = found else {
             // A coroutine is not entered at the start of its source.
-            let is_first =
-                self.source.head(start.node) == NodeId::ENTRY && self.anchors.analysis.id.is_some();
+            let is_first = first == NodeId::ENTRY && self.anchors.analysis.id.is_some();
             return is_first.then(|| vec![self.starting_at(table, line, BlockId::ENTRY, None)]);
         };
         Some(
@@ -135,6 +154,14 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
                 .map(|&it| self.starting_at(table, line, code.block_of(it), Some(it)))
                 .collect(),
         )
+    }
+
+    /// Whether the branches and loops between two nodes of one class have no anchor that is a call or a store.
+    /// Otherwise the code on their other side is no window of the line: memory has changed by then.
+    fn is_quiet_between(&self, earlier: NodeId, later: NodeId) -> bool {
+        let order = &self.anchors.source.order;
+        let next = self.effects.partition_point(|&it| it <= order[earlier]);
+        self.effects.get(next).is_none_or(|&it| it >= order[later])
     }
 
     /// For an arm without anchors: the one arm of each instance of its branch that has code of the line.

@@ -30,11 +30,9 @@ pub fn restate(
     }
     let result_bytes = plain.result.map(|ty| u64::from(ty.bits) / 8);
     let is_short = result_bytes.is_some_and(|it| it < piece.size_bytes().min(8));
-    match (
-        plain.is_mixed,
-        plain.has_odd_width || is_short,
-        plain.is_exact,
-    ) {
+    // LLVM also widens a wider value as if it were one bit, and then the mask would spoil what gdb shows.
+    let needs_mask = plain.has_odd_width && (!plain.has_bit || piece.size_bytes() == 1);
+    match (plain.is_mixed, needs_mask || is_short, plain.is_exact) {
         (false, false, _) | (false, true, false) => Ok(result_bytes),
         (true, _, false) => Err(Objection::MixedTypes),
         (_, _, true) => {
@@ -50,6 +48,7 @@ struct Plain {
     result: Option<IntegerType>,
     is_mixed: bool,
     has_odd_width: bool,
+    has_bit: bool,
     has_signed_bit: bool,
     /// False if an operation depends on a width or a sign that the expression does not give.
     is_exact: bool,
@@ -114,6 +113,7 @@ impl Plain {
 
     fn extend(&mut self, ty: IntegerType) {
         self.has_odd_width |= ty.bits < 8 || !ty.bits.is_power_of_two();
+        self.has_bit |= ty.bits == 1;
         self.has_signed_bit |= ty.bits == 1 && ty.is_signed;
         self.is_exact &= ty.bits <= 64;
         if ty.bits < 64 {

@@ -6,7 +6,7 @@
 
 use hashbrown::HashMap;
 
-use crate::validate::plan::{CalleeId, Place};
+use crate::validate::plan::{CalleeId, FunctionId, Place};
 
 /// How many of the user's frames tell calls apart.
 pub const MAX_CHAIN_FRAMES: usize = 16;
@@ -20,8 +20,8 @@ pub struct Chain {
     pub places: Vec<Place>,
     /// Whether there are no frames beyond these.
     pub is_whole: bool,
-    /// Whether one of the user's frames is left out, since it is in a merged call that has no line.
-    pub has_gap: bool,
+    /// The user's functions whose frames are left out, since each is in a merged call that has no line.
+    pub gaps: Vec<FunctionId>,
 }
 
 #[derive(Default)]
@@ -99,7 +99,9 @@ impl Known {
         if self.chain.is_whole {
             misfits += stack.places.len() - next;
         }
-        Some(Fit {
+        let has_frame = |&gap: &FunctionId| stack.places.iter().any(|it| it.function == gap);
+        let fills_gaps = misfits >= self.chain.gaps.len() && self.chain.gaps.iter().all(has_frame);
+        fills_gaps.then_some(Fit {
             chain: self.id,
             misfits,
             frames,

@@ -182,7 +182,9 @@ impl<'a> Recorder<'_, 'a> {
             chain: Chain {
                 places: callers.iter().map(|&(at, _)| stack[at].place).collect(),
                 is_whole: callers.len() < most_callers,
-                has_gap: stack.iter().any(|it| it.lacks_line()),
+                gaps: (stack.iter().filter(|it| it.lacks_line()))
+                    .map(|it| it.place.function)
+                    .collect(),
             },
             callers,
             backtrace: Backtrace {
