@@ -106,6 +106,13 @@ fn keyed(run: &Validation) -> impl Iterator<Item = (impl Ord, &Sample)> {
     })
 }
 
+fn shows_the_same_fault(stock: &Sample, ours: &Sample) -> bool {
+    let at = |sample: &Sample, offset| {
+        Vec::from_iter(sample.shown.iter().copied().filter(|it| it.0 == offset))
+    };
+    (ours.wrong.iter()).all(|&it| !at(ours, it).is_empty() && at(ours, it) == at(stock, it))
+}
+
 fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
     let before: BTreeMap<_, _> = keyed(stock).collect();
     for (key, sample) in keyed(ours) {
@@ -132,7 +139,7 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
             (_, Verdict::Wrong)
                 if before
                     .get(&key)
-                    .is_some_and(|it| it.shown_hash == sample.shown_hash) =>
+                    .is_some_and(|it| shows_the_same_fault(it, sample)) =>
             {
                 counts.excused_in_stock += 1;
             }

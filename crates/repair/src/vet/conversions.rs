@@ -1,7 +1,8 @@
-//! Restates LLVM's conversions with plain arithmetic, where a debugger would fail on them.
+//! Withdraws LLVM's conversions where gdb fails on them, and restates those that debuggers misread.
 //!
 //! LLVM goes on calculating after `DW_OP_convert`, with operands that have no type, and gdb refuses
-//! the mix. Debuggers also read a type of one bit as a whole byte.
+//! the mix. What comes this far has not been proved, and making it readable would show wrong values
+//! for the first time. Debuggers also read a type of one bit as a whole byte.
 //!
 //! The restated expression keeps each typed value extended to 64 bits, as its type says.
 
@@ -24,22 +25,19 @@ pub fn restate(
         return Ok(None);
     }
     let plain = Plain::of(&piece.location, types).ok_or(Objection::MixedTypes)?;
-    // LLVM also writes this for values that are no such thing, so neither reading can be trusted.
-    if plain.has_signed_bit {
+    // LLVM also writes a signed bit for values that are no such thing, so neither reading can be trusted.
+    if plain.is_mixed || plain.has_signed_bit {
         return Err(Objection::MixedTypes);
     }
     let result_bytes = plain.result.map(|ty| u64::from(ty.bits) / 8);
     let is_short = result_bytes.is_some_and(|it| it < piece.size_bytes().min(8));
     // LLVM also widens a wider value as if it were one bit, and then the mask would spoil what gdb shows.
     let needs_mask = plain.has_odd_width && (!plain.has_bit || piece.size_bytes() == 1);
-    match (plain.is_mixed, needs_mask || is_short, plain.is_exact) {
-        (false, false, _) | (false, true, false) => Ok(result_bytes),
-        (true, _, false) => Err(Objection::MixedTypes),
-        (_, _, true) => {
-            piece.location = plain.expression;
-            Ok(None)
-        }
+    if !plain.is_exact || !needs_mask && !is_short {
+        return Ok(result_bytes);
     }
+    piece.location = plain.expression;
+    Ok(None)
 }
 
 #[derive(Default)]

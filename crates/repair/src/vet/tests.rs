@@ -161,6 +161,7 @@ fn conversions_are_restated_or_withdrawn() {
     };
     let low_bit: [&[u8]; 3] = [&[0x73, 0, 0x31, 0x1a, 0x9f], WORD, WORD];
     assert_eq!(vet(&[0xa8, 1]), (low_bit.concat(), None));
+    assert_eq!(vet(&[0xa8, 2, 0x34, 0x22]), (vec![], Some(MixedTypes)));
     // LLVM also converts to a signed bit what is not one.
     assert_eq!(vet(&[0xa8, 3, 0xa8, 2]), (vec![], Some(MixedTypes)));
     // LLVM writes `DW_OP_lt` for signed and for unsigned comparisons.

@@ -1,7 +1,6 @@
 //! Adds the verdicts up, and makes one finding of all that concern one variable on one line.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use dbgkeep_dwarf::{Part, PartKind, PointerKind, ReadError};
@@ -211,7 +210,7 @@ impl<'r, 'a> Report<'r, 'a> {
         &mut self,
         sight: Sight,
         source: &Source,
-        shown: Option<&Value>,
+        (shown, wrong): (Option<&Value>, Vec<u64>),
         verdict: Result<Verdict, Excuse>,
         aborts_gdb_13: bool,
     ) {
@@ -250,7 +249,10 @@ impl<'r, 'a> Report<'r, 'a> {
                 subject: source.subject(),
                 is_calling_frame: sight.is_calling(),
                 verdict,
-                shown_hash: hash_of_scalars(source, shown),
+                shown: Scalar::all_of(source)
+                    .filter_map(|it| Some((it.part.offset_bits, it.of(shown?)?)))
+                    .collect(),
+                wrong,
                 aborts_gdb_13,
             });
         }
@@ -413,12 +415,6 @@ impl Finding {
         self.gdb.push(gdb);
         self.lldb.push(lldb);
     }
-}
-
-fn hash_of_scalars(source: &Source, value: Option<&Value>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    Scalar::all_of(source).for_each(|scalar| value.and_then(|it| scalar.of(it)).hash(&mut hasher));
-    hasher.finish()
 }
 
 fn named(source: &Source) -> (&str, Subject) {

@@ -56,8 +56,10 @@ pub struct Sample {
     pub subject: Subject,
     pub is_calling_frame: bool,
     pub verdict: Verdict,
-    /// A hash of the scalars that the debugger shows. It tells whether two builds show the same at a stop.
-    pub shown_hash: u64,
+    /// Each scalar that the debugger shows: its offset in bits, and its value. All addresses count as one value.
+    pub shown: Vec<(u64, u128)>,
+    /// The offsets of the scalars that are wrong, or on which the debugger fails.
+    pub wrong: Vec<u64>,
     pub aborts_gdb_13: bool,
 }
 

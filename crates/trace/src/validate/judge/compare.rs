@@ -160,7 +160,7 @@ impl<'r> Comparison<'r> {
     }
 
     pub fn report<'a>(&self, sight: Sight<'r, 'a>, report: &mut Report<'r, 'a>) {
-        let mut is_wrong = false;
+        let mut wrong = Vec::new();
         for difference in &self.differences {
             let bits = self.shown.and_then(|(_, it)| difference.scalar.bits_of(it));
             let fault = Fault::Value {
@@ -169,14 +169,18 @@ impl<'r> Comparison<'r> {
                 shown: bits.map_or(difference.shown, Shown::Value),
                 expected: difference.expected,
             };
-            is_wrong |= report.add_fault(sight, fault);
+            wrong.extend(
+                report
+                    .add_fault(sight, fault)
+                    .then_some(difference.scalar.part.offset_bits),
+            );
             // An error is about the whole variable.
             if bits.is_none() {
                 break;
             }
         }
         let verdict = match (self.has_agreeing, self.has_missing) {
-            _ if is_wrong => Ok(Verdict::Wrong),
+            _ if !wrong.is_empty() => Ok(Verdict::Wrong),
             _ if !self.differences.is_empty() => Err(Excuse::Unstable),
             // The value may be that of another call, and so is neither right nor missing.
             _ if sight.is_calling() && matches!(self.excuse, Some(Excuse::Unsettled)) => {
@@ -192,7 +196,7 @@ impl<'r> Comparison<'r> {
             report.add_fault(sight, Fault::Abort(self.source));
         }
         let shown = self.shown.map(|it| it.1);
-        report.add_sample(sight, self.source, shown, verdict, aborts);
+        report.add_sample(sight, self.source, (shown, wrong), verdict, aborts);
     }
 
     /// The common case, which needs no look at each scalar.
