@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use dbgkeep_testkit::Scratch;
-use dbgkeep_trace::tracer::Program;
+use dbgkeep_trace::tracer::{ModuleId, Program, ThreadId};
 use dbgkeep_trace::validate::{Options, Sample, Subject, Validation, Verdict, validate};
 
 use crate::{DBGKEEP, generate};
@@ -26,7 +26,7 @@ struct Counts {
     withdrawn: usize,
     newly_wrong: usize,
     newly_missing: usize,
-    /// Wrong values where those of the stock build were off too, but excused.
+    /// Wrong values that the stock build shows too, or where it was not judged.
     excused_in_stock: usize,
     stock_wrong: usize,
     our_wrong: usize,
@@ -83,8 +83,17 @@ fn judge(binary: &Path, reference: &Path) -> Validation {
     .unwrap()
 }
 
+/// The stop, the frame, whether that is a calling one, and what is read.
+type Key<'a> = (
+    (ModuleId, u64, ThreadId, u32),
+    Option<usize>,
+    bool,
+    Subject,
+    &'a str,
+);
+
 /// Frames are counted from the outermost, since the repair can take an instruction out of an inlined call.
-fn keyed(run: &Validation) -> impl Iterator<Item = (impl Ord, &Sample)> {
+fn keyed(run: &Validation) -> impl Iterator<Item = (Key<'_>, &Sample)> {
     let stop = |it: &Sample| (it.module, it.address, it.thread, it.hit);
     let mut outermost = BTreeMap::new();
     for sample in &run.samples {
@@ -99,7 +108,7 @@ fn keyed(run: &Validation) -> impl Iterator<Item = (impl Ord, &Sample)> {
                 depth,
                 it.is_calling_frame,
                 it.subject,
-                &it.variable,
+                &*it.variable,
             ),
             it,
         )
@@ -116,9 +125,15 @@ fn shows_the_same_fault(stock: &Sample, ours: &Sample) -> bool {
 fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
     let before: BTreeMap<_, _> = keyed(stock).collect();
     for (key, sample) in keyed(ours) {
-        // There is no sample behind a missing pointer. Any other that the stock build lacks is one
-        // where it differed from the reference too, and was excused.
-        let absent = (sample.subject == Subject::Pointee).then_some(Verdict::Missing);
+        // There is no sample behind a missing pointer. Any other that the stock build lacks is at a new stop,
+        // or is one where it differed from the reference too, and was excused.
+        let pointer = key
+            .4
+            .strip_prefix('*')
+            .and_then(|name| before.get(&(key.0, key.1, key.2, Subject::Variable, name)));
+        let absent = pointer
+            .map(|it| it.verdict)
+            .filter(|&it| it == Verdict::Missing);
         let Some(was) = before.get(&key).map(|it| it.verdict).or(absent) else {
             if sample.verdict == Verdict::Wrong {
                 counts.excused_in_stock += 1;
