@@ -203,3 +203,35 @@ fn a_folded_function_stands_for_each_and_its_caller_tells_which() {
         );
     }
 }
+
+#[test]
+fn gdb_takes_no_line_of_another_file_for_a_merged_call() {
+    let scratch = scratch_with(&["lines/inputs/many_files.rs"]);
+    run(
+        &scratch,
+        "dbgkeep cc --strict rustc -g -O --edition=2021 many_files.rs",
+    );
+    let table = run(&scratch, "llvm-dwarfdump-22 --debug-line many_files");
+    let rows: Vec<Vec<_>> = table
+        .lines()
+        .map(|it| it.split_whitespace().collect())
+        .collect();
+    // A sequence ends, and the next begins, in front of such a call's last byte.
+    let is_cut = |pair: &&[Vec<&str>]| {
+        pair[0].last() == Some(&"end_sequence")
+            && pair[0].get(..2) == pair[1].get(..2)
+            && pair[0][1] == "0"
+    };
+    let cuts = rows.windows(2).filter(is_cut);
+    let commands = Vec::from_iter(cuts.map(|it| format!("info line *{}", it[0][0])));
+    let printed = scratch.gdb(
+        "many_files",
+        &Vec::from_iter(commands.iter().map(String::as_str)),
+    );
+    assert!(!commands.is_empty());
+    assert_eq!(
+        printed.matches("No line number information").count(),
+        commands.len(),
+        "{printed}"
+    );
+}

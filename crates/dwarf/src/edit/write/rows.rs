@@ -35,6 +35,12 @@ struct Encoder<'h, 'a> {
     output: Output,
     address: Address,
     row: Row,
+    /// The file of the last row that gdb has recorded in this sequence.
+    open_file: Option<u64>,
+    /// Whether gdb has since ignored a row of another file.
+    has_strayed: bool,
+    /// Whether a row at `address` is a statement.
+    has_statement: bool,
 }
 
 /// `old` starts with the unit's table. `None` if that is damaged, or not for x86-64.
@@ -50,6 +56,9 @@ pub(super) fn write(unit: Unit, edits: &[RowEdit], old: Old) -> Option<Output> {
         output: Output::default(),
         address: Address::linked(0),
         row: Row::initial(&header),
+        open_file: None,
+        has_strayed: false,
+        has_statement: false,
     };
     encoder
         .output
@@ -213,9 +222,23 @@ impl Encoder<'_, '_> {
             .extend([0, 9, gimli::DW_LNE_set_address.0]);
         self.output.address(start);
         (self.address, self.row) = (start, Row::initial(self.header));
+        (self.open_file, self.has_strayed, self.has_statement) = (None, false, false);
+    }
+
+    /// gdb ends a file's line when the next row comes from the file that was set just before. After a row
+    /// that it ignores, that is another file. The line then never ends, and gdb 13 takes it for any call
+    /// that has none. Setting the open file once more adds no row for other readers.
+    fn return_to_open_file(&mut self, next: u64) -> bool {
+        let open = self.open_file.filter(|_| self.has_strayed);
+        self.has_strayed = false;
+        for file in open.into_iter().flat_map(|it| [it, next]) {
+            self.with_number(gimli::DW_LNS_set_file, file);
+        }
+        open.is_some()
     }
 
     fn end(&mut self, address: Address) {
+        self.return_to_open_file(self.row.file);
         self.with_number(gimli::DW_LNS_advance_pc, address - self.address);
         self.output
             .bytes
@@ -224,9 +247,18 @@ impl Encoder<'_, '_> {
 
     fn row(&mut self, address: Address, row: Row) {
         let (old, advance) = (self.row, address - self.address);
-        if row.file != old.file {
+        self.has_statement &= advance == 0;
+        let is_other_file = self.open_file.is_some_and(|it| it != row.file);
+        let is_ignored = row.line == 0 || is_other_file && self.has_statement && !row.is_statement;
+        let is_file_set = row.line != 0 && self.return_to_open_file(row.file);
+        if row.file != old.file && !is_file_set {
             self.with_number(gimli::DW_LNS_set_file, row.file);
         }
+        match is_ignored {
+            true => self.has_strayed |= is_other_file,
+            false => self.open_file = Some(row.file),
+        }
+        self.has_statement |= row.is_statement;
         if row.column != old.column {
             self.with_number(gimli::DW_LNS_set_column, row.column);
         }
