@@ -162,12 +162,17 @@ PROGRAMS = [
             ["blocksort.c", "bzlib.c", "*compress.c", "huffman.c", "*table.c"],
             ["-Ilibrary", "-DBZ_NO_STDIO"],
         ),
-        is_held_out=True,
     ),
     Program(
         "tinyxml2",
         Clang(INPUTS / "tinyxml2_main.cpp", InDebian("tinyxml2"), ["tinyxml2.cpp"], ["-Ilibrary"]),
+    ),
+    Program("tables", Cargo("tables")),
+    Program("cjson", Clang(INPUTS / "cjson_main.c", InDebian("cjson"), ["cJSON*.c"], ["-Ilibrary"]), is_held_out=True),
+    Program(
+        "pugixml",
+        Clang(INPUTS / "pugixml_main.cpp", InDebian("pugixml"), ["src/*.cpp"], ["-Ilibrary/src"]),
         is_held_out=True,
     ),
-    Program("tables", Cargo("tables"), is_held_out=True),
+    Program("markdown", Cargo("markdown"), is_held_out=True),
 ]
