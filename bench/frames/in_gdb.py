@@ -48,7 +48,9 @@ def variables(frame: gdb.Frame) -> dict[str, gdb.Symbol]:
     block: gdb.Block | None = frame.block()
     while block is not None:
         for symbol in block:
-            if (symbol.is_variable or symbol.is_argument) and re.fullmatch(r"\w+", symbol.name):
+            # A label that was optimised out counts as a variable of this type.
+            is_variable = symbol.is_variable and str(symbol.type) != "__CORE_ADDR"
+            if (is_variable or symbol.is_argument) and re.fullmatch(r"\w+", symbol.name):
                 found.setdefault(symbol.name, symbol)
         block = None if block.function else block.superblock
     return found

@@ -34,6 +34,7 @@ paths = [made.source, reference, made.stock(), made.repaired(builds.pinned(dbgke
 print(json.dumps([*map(str, paths), program.arguments]))
 """
 STEPPED_FUNCTIONS = 10
+MAX_CANDIDATES = 300
 MAX_LISTED = 12
 
 
@@ -160,6 +161,8 @@ def steps(dbgkeep: str, builds: Builds) -> Counter[str]:
     stems = [{re.sub(r"17h\w{16}E.*", "", it): it for it in sorted(each)} for each in names]
     shared = sorted(stems[0].keys() & stems[1].keys())
     random.Random(1).shuffle(shared)
+    # The task goes through the environment, whose size is limited.
+    del shared[MAX_CANDIDATES:]
     functions = [{stem: each[stem] for stem in shared} for each in stems]
     counts: Counter[str] = Counter()
     for debugger in ("gdb", "lldb-22"):

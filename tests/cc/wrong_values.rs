@@ -288,6 +288,11 @@ fn a_call_that_was_hoisted_out_of_a_first_iteration_is_counted() {
     admit(&RUST, 60199..60200);
 }
 
+#[test]
+fn the_address_of_a_captured_variable_is_not_taken_for_its_value() {
+    admit(&RUST, 80197..80198);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -205,3 +205,18 @@ fn lldb_reads_the_scopes_whose_code_has_changed() {
         }
     }
 }
+
+#[test]
+fn a_line_with_a_string_constant_does_not_stop_in_front_of_its_branch() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "pad.rs",
+        "#[inline(never)]\nfn pad(n: usize, all: &mut Vec<&str>) {\n    if n > 0 {\n        all.push(&\"   \"[..n]);\n    }\n}\n\
+         fn main() {\n    pad(std::hint::black_box(0), std::hint::black_box(&mut Vec::new()));\n}\n",
+    );
+    run(
+        &scratch,
+        "dbgkeep cc --strict rustc -g -O -Ccodegen-units=1 pad.rs",
+    );
+    assert_eq!(hits(&scratch, "pad", "pad.rs", 4).unwrap_or(0), 0);
+}

@@ -76,7 +76,7 @@ class Why(gdb.Command):
             except gdb.error as error:
                 text = f"<error reading variable: {error}>"
             failure = re.search("<error reading variable: (.*?)>", text)
-            if re.search("<optimized out>|has been optimized out", text):
+            if re.search("<optimized out>|<synthetic pointer>|has been optimized out", text):
                 found.append(f"--unreadable={name}")
             elif not failure:
                 found.append(f"--readable={name}")

@@ -121,7 +121,9 @@ fn repair(observation: &Observation, command: RepairCommand, repaired: &DebugInf
     let same_place = observation.stop.at_same_offset_in(repaired);
     let stops =
         same_place.map_or_else(|| observation.stop.counterparts_in(repaired), |it| vec![it]);
-    let found: Vec<_> = stops.iter().map(|stop| observation.at(stop)).collect();
+    let mut found: Vec<_> = stops.iter().map(|stop| observation.at(stop)).collect();
+    // An entry value that only some callers supply is no promise.
+    found.iter_mut().for_each(|it| _ = it.assume_worst_caller());
     // A wrong value that keeps its location stays wrong.
     let is_mended = |other: &Observation| {
         matches!(other.symptom, Symptom::Available { .. })

@@ -147,7 +147,8 @@ impl<'a> Marker<'_, '_, '_, 'a> {
         let mut marks: Vec<_> = open.filter_map(|it| it.1).collect();
         marks.sort_by_key(|it| it.0);
         marks.dedup_by_key(|it| it.0);
-        if !kept.is_empty() || !marks.is_empty() {
+        // Otherwise the breakpoint could move on to code that was sunk out of its branch.
+        if is_accounted_for && (!kept.is_empty() || !marks.is_empty()) {
             hoisted
                 .iter()
                 .for_each(|&it| self.table.new[it].is_statement = false);
@@ -290,6 +291,7 @@ impl<'a> Marker<'_, '_, '_, 'a> {
         let is_tail = |&id: &InstructionId| {
             let mut rest = [id].into_iter().chain(analysis.code.after(id));
             run.comes_to_join
+                && run.follows_no_assignment
                 && rest.all(|it| table.old[it].own.line.number == 0 && !self.anchors.has_effect[it])
         };
         let mark = |id: InstructionId| {

@@ -130,6 +130,17 @@ impl Runner<'_> {
         record: &Record,
         operand: Option<Term>,
     ) -> Option<Term> {
+        // For what an inlined closure has captured, rustc gives the address as if it were the value.
+        let variable = self.module.node(record.variable);
+        let is_captured = variable
+            .subprogram()
+            .is_some_and(|it| variable.line() < it.line());
+        let is_wider = operand
+            .zip(variable.size_bits())
+            .is_some_and(|(value, bits)| u64::from(terms.bits(value)) > bits);
+        if is_captured || is_wider {
+            return None;
+        }
         let body = self.body();
         let slot = body.inst_capacity() + body.arguments().len() + record.variable.index();
         let home = self.object(terms, self.frame, slot, 8);

@@ -39,6 +39,8 @@ pub struct QuietRun {
     locations: Vec<(NodeId, MdId)>,
     /// It goes on to a place where paths join.
     pub comes_to_join: bool,
+    /// Nothing before it in its node assigns a variable. Code without a line may show that one's old value.
+    pub follows_no_assignment: bool,
 }
 
 /// For each function that has been looked at, the line of the variable in each of its slots.
@@ -135,6 +137,7 @@ impl<'a> Source<'a> {
         let mut run = QuietRun {
             locations: Vec::new(),
             comes_to_join: false,
+            follows_no_assignment: self.follows_no_assignment(start, declared),
         };
         let (mut node, mut index) = (start.node, start.index as usize);
         for _ in 0..MAX_QUIET_NODES {
@@ -179,6 +182,29 @@ impl<'a> Source<'a> {
             }
         }
         run
+    }
+
+    fn follows_no_assignment(&self, start: Operation, declared: &mut DeclaredLines) -> bool {
+        let expansion = &self.variables.expansion;
+        let node = &expansion.nodes[start.node];
+        let body = expansion.frames[node.frame].body;
+        let earlier = node.items[..start.index as usize]
+            .iter()
+            .rev()
+            .take(MAX_QUIET_OPERATIONS);
+        earlier.filter_map(|it| it.as_inst()).all(|inst| {
+            match (body[inst].op, body.operands(inst)) {
+                (Op::Store(_), &[_, slot @ Value::Inst(id)])
+                    if matches!(body[id].op, Op::Alloca { .. }) =>
+                {
+                    let line = body[inst]
+                        .location
+                        .map(|it| expansion.module.node(it).line());
+                    self.is_fresh(node.frame, slot, line, declared)
+                }
+                _ => true,
+            }
+        })
     }
 
     /// Whether a pointer is into a temporary, or into a variable that is declared on `line`. A store without a line is of a parameter.
@@ -263,10 +289,14 @@ impl<'a> Source<'a> {
 
 /// rustc stores the variables that are constants at the start of their function, wherever they are declared.
 fn is_hoisted_constant(body: &Body, inst: InstId, location: Node) -> bool {
-    matches!(body[inst].op, Op::Store(_))
-        && matches!(body.operands(inst), [Value::Constant(_), Value::Inst(_)])
-        && body.block_of(inst) == body.entry_block()
-        && is_rust(location)
+    let is_slot = |it: InstId| matches!(body[it].op, Op::Alloca { .. });
+    let is_part_of_store = match (body[inst].op, body.operands(inst)) {
+        (Op::Store(_), [Value::Constant(_), Value::Inst(_)]) => true,
+        // The second word of a slice or a pair.
+        (Op::GetElementPtr { .. }, [Value::Inst(slot), Value::Constant(_)]) => is_slot(*slot),
+        _ => false,
+    };
+    is_part_of_store && body.block_of(inst) == body.entry_block() && is_rust(location)
 }
 
 fn is_rust(location: Node) -> bool {
