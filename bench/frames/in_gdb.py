@@ -57,7 +57,7 @@ def variables(frame: gdb.Frame) -> dict[str, gdb.Symbol]:
 
 
 def outcome(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
-    """One of "value", "missing" and "error"."""
+    """One of "value", "missing", "error" and "crash"."""
     try:
         value = symbol.value(frame)
         if value.is_optimized_out:
@@ -65,6 +65,8 @@ def outcome(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
         text = value.format_string(raw=True, deref_refs=False, static_members=False, max_elements=64)
     except gdb.error as error:
         text = f"<error reading variable: {error}>"
+    except KeyboardInterrupt:
+        return "crash"
     # The last is how gdb fails on an enum without a location.
     if re.search("optimized out|<synthetic pointer>|variable: Cannot access memory at address 0x0>", text):
         return "missing"
@@ -108,7 +110,7 @@ def sightings() -> Iterator[tuple[int, Sighting, gdb.Frame]]:
 
 
 def ask() -> Iterator[Json]:
-    seen = list(dict.fromkeys(sighting for _, sighting, _ in sightings()))
+    seen = list(dict.fromkeys(sighting for _, sighting, _ in sightings() if sighting.outcome != "crash"))
     random.Random(REQUEST.seed).shuffle(seen)
     halves = ([it for it in seen if (it.outcome == "value") == kind][: REQUEST.count // 2] for kind in (True, False))
     drawn = {sighting for half in halves for sighting in half}
@@ -193,6 +195,9 @@ def read_on_line() -> Iterator[Json]:
 
 REQUEST = argparse.Namespace(**json.loads(os.environ["BENCH_REQUEST"]))
 ENTRY_IN_FILE = entry_point()
+# An internal error then interrupts the command, where it would end gdb.
+for setting in ("quit no", "corefile no", "backtrace off"):
+    gdb.execute(f"maint set internal-error {setting}")
 gdb.execute(f"set args {shlex.join(REQUEST.arguments)}")
 TASKS = {"ask": ask, "read again": read_again, "read on line": read_on_line}
 Path(REQUEST.output).write_text(json.dumps(list(TASKS[REQUEST.task]())))

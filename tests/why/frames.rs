@@ -355,3 +355,21 @@ fn code_that_the_link_has_inlined_is_judged_by_its_own_source() {
     let story = named(&answer, "next")["explanation"].to_string();
     assert!(!story.contains("it was in"), "{story}");
 }
+
+#[test]
+fn a_tail_call_that_gdb_ignores_does_not_hide_an_entry_value() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "tail.c",
+        "void (*volatile hook)(void);\n\
+         __attribute__((noinline)) void stop(void) { if (!hook) __builtin_abort(); }\n\
+         __attribute__((noinline)) void relay(int key) { if (key == 9) hook(); stop(); hook(); }\n\
+         int main(void) { relay(5); return 0; }",
+    );
+    scratch.run("clang-22", &["-w", "-gdwarf-5", "-O2", "tail.c"]);
+    let in_gdb = asked_in_gdb(&scratch, "a.out", "relay", &["why key --format=json"]);
+    assert_eq!(named(&in_gdb, "key")["location"], "an entry value");
+    assert_eq!(named(&in_gdb, "key")["status"], "available");
+    let in_core = json(&scratch, "why key --binary a.out --core core");
+    assert_eq!(named(&in_core, "key")["shown"], "5");
+}

@@ -189,7 +189,9 @@ impl DebugInfo {
             let mut graph: HashMap<_, Vec<_>> = HashMap::new();
             for function in self.units().flat_map(Unit::functions).flatten() {
                 if let Some(key) = FunctionKey::of(function.entry()) {
-                    let calls = function.call_sites().filter(|call| call.is_tail_call());
+                    // gdb ignores one without a return address, which LLVM leaves out in DWARF 5.
+                    let calls = (function.call_sites())
+                        .filter(|call| call.is_tail_call() && call.return_address().is_some());
                     let callees = calls.map(|call| call.callee().and_then(FunctionKey::of));
                     graph.entry(key).or_default().extend(callees);
                 }
