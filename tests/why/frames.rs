@@ -373,3 +373,21 @@ fn a_tail_call_that_gdb_ignores_does_not_hide_an_entry_value() {
     let in_core = json(&scratch, "why key --binary a.out --core core");
     assert_eq!(named(&in_core, "key")["shown"], "5");
 }
+
+#[test]
+fn a_class_that_another_unit_defines_has_its_members() {
+    let scratch = Scratch::new();
+    scratch.write("pair.h", "struct Pair { Pair(); long first, second; };");
+    scratch.write(
+        "pair.cpp",
+        "#include \"pair.h\"\nPair::Pair() : first(1), second(2) {}",
+    );
+    scratch.write(
+        "main.cpp",
+        "#include \"pair.h\"\nint main() {\n  Pair pair;\n  __builtin_abort();\n}",
+    );
+    scratch.run("clang++-22", &["-g", "main.cpp", "pair.cpp"]);
+    asked_in_gdb(&scratch, "a.out", "main", &["why pair --format=json"]);
+    let answer = json(&scratch, "why pair.second --binary a.out --core core");
+    assert_eq!(answer["variables"][0]["shown"], "2");
+}

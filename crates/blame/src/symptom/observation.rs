@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, ReadError, Selection, Variable};
+use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, ReadError, Selection, Type, Variable};
 use hashbrown::HashSet;
 
 use crate::error::Error;
@@ -136,7 +136,8 @@ impl<'a> Observation<'a> {
         };
         self.variable.has_location =
             variable.is_some_and(|it| it.location_at(self.stop.address).is_some());
-        let Some((variable, ty)) = variable.and_then(|variable| Some((variable, variable.ty()?)))
+        let Some((variable, ty)) =
+            variable.and_then(|variable| Some((variable, type_of(variable)?)))
         else {
             if self.stop.frames[0].has_in_lost_block(name) {
                 self.symptom = Symptom::optimized_out();
@@ -282,5 +283,16 @@ pub(super) fn parts<'a>(
 }
 
 pub(crate) fn select<'a>(variable: Variable<'a>, path: &str) -> Option<Selection<'a>> {
-    path.parse::<AccessPath>().ok()?.select(variable.ty()?).ok()
+    path.parse::<AccessPath>()
+        .ok()?
+        .select(type_of(variable)?)
+        .ok()
+}
+
+/// clang only declares a class in most units, and a debugger finds its members in another.
+fn type_of(variable: Variable<'_>) -> Option<Type<'_>> {
+    let ty = variable.ty()?;
+    ty.size_bytes()
+        .map_or_else(|| ty.defined(), |_| Some(ty))
+        .or(Some(ty))
 }

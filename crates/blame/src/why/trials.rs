@@ -211,6 +211,8 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
     if !is_rust
         && build.version.llvm_major >= Some(FIRST_THAT_EXTENDS_LIVENESS)
         && build.compile.is_optimized()
+        // The trial has no link-time passes, and those lose much of what the flag keeps.
+        && !build.has_link_time_passes()
     {
         attempt(Advice::ExtendLiveness, &|| {
             scope.slice_with(build, &["-fextend-variable-liveness"], BUDGETS[0])

@@ -20,7 +20,7 @@ pub(crate) struct Definitions {
 
 impl Type<'_> {
     /// The type behind typedefs and qualifiers, with its members even if they are in another unit.
-    pub(super) fn defined(self) -> Option<Self> {
+    pub fn defined(self) -> Option<Self> {
         let ty = self.underlying()?;
         if !ty.entry.has(gimli::DW_AT_declaration) {
             return Some(ty);

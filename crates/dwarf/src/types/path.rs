@@ -141,9 +141,11 @@ impl<'a> Selection<'a> {
         if self.ty.underlying().is_some_and(Type::is_pointer) {
             self.index(0)?;
         }
-        let member = find_member(self.ty, name).ok_or_else(|| PathError::NoField {
-            ty: self.ty.name(),
-            field: name.to_owned(),
+        let member = find_member(self.ty.defined().unwrap_or(self.ty), name).ok_or_else(|| {
+            PathError::NoField {
+                ty: self.ty.name(),
+                field: name.to_owned(),
+            }
         })?;
         self.offset_bits = self.offset_bits.saturating_add(member.offset_bits);
         self.ty = member.ty;
