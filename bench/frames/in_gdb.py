@@ -195,6 +195,8 @@ def read_on_line() -> Iterator[Json]:
 
 REQUEST = argparse.Namespace(**json.loads(os.environ["BENCH_REQUEST"]))
 ENTRY_IN_FILE = entry_point()
+# Its length differs between the tasks, and would move the program's stack.
+gdb.execute("unset environment BENCH_REQUEST")
 # An internal error then interrupts the command, where it would end gdb.
 for setting in ("quit no", "corefile no", "backtrace off"):
     gdb.execute(f"maint set internal-error {setting}")
