@@ -46,7 +46,7 @@ __attribute__((noinline)) void draw(int size) {
     struct shape shape = {"box", {size, size + 1}, BLUE, 1, size * 1.5};
     struct point *corner = &shape.corner;
     const char *label = "a \"label\"";
-    char buffer[16];
+    char buffer[16] = {0};
     corner->x += 10;
     snprintf(buffer, sizeof buffer, "<%d>", corner->x);
     consume(strlen(buffer) + shape.corner.y); // draw
