@@ -3,11 +3,12 @@
 //! DBGKEEP_CC_PROGRAMS sets their number, DBGKEEP_CC_FIRST_SEED the first seed, and DBGKEEP_CC_KEEP
 //! a folder that keeps the programs and their stock builds from one run to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_testkit::Scratch;
 use dbgkeep_trace::tracer::{ModuleId, Program, ThreadId};
 use dbgkeep_trace::validate::{Options, Sample, Subject, Validation, Verdict, validate};
@@ -32,6 +33,9 @@ struct Counts {
     our_wrong: usize,
     /// Of the wrong values, those in calling frames: the stock build's, then ours.
     wrong_in_calling_frames: [usize; 2],
+    /// Where only the repaired build stops.
+    right_at_new_stops: usize,
+    wrong_at_new_stops: usize,
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -122,9 +126,44 @@ fn shows_the_same_fault(stock: &Sample, ours: &Sample) -> bool {
     (ours.wrong.iter()).all(|&it| !at(ours, it).is_empty() && at(ours, it) == at(stock, it))
 }
 
-fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts) {
+/// The addresses at which a debugger stops for some line.
+fn statements(binary: &Path) -> BTreeSet<u64> {
+    let info = DebugInfo::open(binary).unwrap();
+    let rows = info.rows_of(|_| true).into_iter();
+    rows.filter(|it| it.is_statement)
+        .map(|it| it.address)
+        .collect()
+}
+
+fn describe(sample: &Sample, run: &Validation) -> String {
+    let finding = (run.wrong.iter())
+        .find(|it| it.address == sample.address && it.variable.contains(&*sample.variable));
+    let detail = finding.map(|it| (&it.function, it.line, &it.shown, &it.expected));
+    format!(
+        "{} at {:#x}, hit {}: {detail:?}",
+        sample.variable, sample.address, sample.hit
+    )
+}
+
+fn compare(
+    seed: u64,
+    stock: &Validation,
+    ours: &Validation,
+    new_stops: &BTreeSet<u64>,
+    counts: &mut Counts,
+) {
     let before: BTreeMap<_, _> = keyed(stock).collect();
     for (key, sample) in keyed(ours) {
+        if !sample.is_calling_frame && new_stops.contains(&sample.address) {
+            counts.right_at_new_stops += usize::from(sample.verdict > Verdict::Missing);
+            if sample.verdict == Verdict::Wrong {
+                counts.wrong_at_new_stops += 1;
+                println!(
+                    "wrong at a new stop: seed {seed}, {}",
+                    describe(sample, ours)
+                );
+            }
+        }
         // There is no sample behind a missing pointer. Any other that the stock build lacks is at a new stop,
         // or is one where it differed from the reference too, and was excused.
         let pointer = key
@@ -160,13 +199,9 @@ fn compare(seed: u64, stock: &Validation, ours: &Validation, counts: &mut Counts
             }
             (_, Verdict::Wrong) => {
                 counts.newly_wrong += 1;
-                let finding = ours.wrong.iter().find(|it| {
-                    it.address == sample.address && it.variable.contains(&*sample.variable)
-                });
-                let detail = finding.map(|it| (&it.function, it.line, &it.shown, &it.expected));
                 println!(
-                    "newly wrong: seed {seed}, {} at {:#x}, hit {}, was {was:?}: {detail:?}",
-                    sample.variable, sample.address, sample.hit
+                    "newly wrong: seed {seed}, was {was:?}, {}",
+                    describe(sample, ours)
                 );
             }
             (was, now) if was < now => counts.gained += 1,
@@ -246,6 +281,16 @@ fn a_line_after_a_loop_gets_no_stop_in_front_of_it() {
     admit(&CPP, 60135..60136);
 }
 
+#[test]
+fn a_new_stop_shows_no_register_that_is_ahead_of_the_source() {
+    admit(&CPP, 100002..100003);
+}
+
+#[test]
+fn a_new_stop_shows_no_pointer_to_a_store_that_is_yet_to_be_made() {
+    admit(&C, 100030..100031);
+}
+
 const RUST: Language = Language {
     extension: "rs",
     compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
@@ -314,11 +359,12 @@ fn admit(language: &Language, seeds: Range<u64>) {
             seed,
             &judge(&stock, &reference),
             &judge(&ours, &reference),
+            &(&statements(&ours) - &statements(&stock)),
             &mut counts,
         );
         println!("{} up to seed {seed}: {counts:?}", language.extension);
     }
     assert!(counts.gained > 0 && counts.newly_wrong == 0, "{counts:?}");
-    let judged_in_both = counts.our_wrong - counts.excused_in_stock;
-    assert!(judged_in_both <= counts.stock_wrong, "{counts:?}");
+    assert_eq!(counts.wrong_at_new_stops, 0, "{counts:?}");
+    assert!(counts.our_wrong <= counts.stock_wrong, "{counts:?}");
 }

@@ -144,6 +144,13 @@ pub fn is_implicit(expression: &[u8]) -> bool {
     )
 }
 
+/// Whether some piece of a location is a value or a register.
+pub fn has_implicit_piece(expression: &[u8]) -> bool {
+    use Operation::{ImplicitValue, Register, StackValue};
+    let mut all = operations(expression).map_while(|it| it);
+    all.any(|it| matches!(it.0, StackValue | ImplicitValue { .. } | Register { .. }))
+}
+
 /// The number, if an expression is only that.
 pub fn constant(expression: &[u8]) -> Option<u64> {
     let all: Option<Vec<_>> = operations(expression).map(|it| Some(it?.0)).collect();

@@ -90,8 +90,8 @@ impl<'a> Sources<'a> {
     ) -> FunctionRepair {
         let located = self.analyse(unit, function, |terms, analysis| {
             let relation = relate(terms, analysis, options);
-            let mut repair = locate::repair(terms, analysis, relation.as_ref(), options);
-            repair.lines = lines::repair(terms, analysis, relation.as_ref());
+            let lines = lines::repair(terms, analysis, relation.as_ref());
+            let repair = locate::repair(terms, analysis, relation.as_ref(), lines, options);
             (repair, analysis.source.as_ref().err().copied())
         });
         let (mut repair, obstacle) = located

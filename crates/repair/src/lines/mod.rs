@@ -10,7 +10,7 @@
 //! - `breakpoints` marks an instruction in each of the `windows` in which the code starts on a line.
 //!
 //! The variables' locations are those of the old positions. An instruction that is marked keeps its place
-//! in the source, so they stay true.
+//! in the source, so ours stay true. The compiler's need a proof there (`locate::unproved`).
 
 mod anchors;
 mod breakpoints;
@@ -31,15 +31,23 @@ use self::table::Table;
 pub use self::which::{Activation, Known, Stack, is_entered_from, which_ran};
 use crate::analysis::Analysis;
 use crate::check::Relation;
+use crate::ids::InstructionId;
 use crate::term::Terms;
+
+#[derive(Default)]
+pub struct Lines {
+    pub edits: LineEdits,
+    /// The instructions at which a breakpoint stops only after the repair, in order.
+    pub new_stops: Vec<InstructionId>,
+}
 
 pub fn repair<'a>(
     terms: &mut Terms,
     analysis: &'a Analysis<'a>,
     relation: Option<&Relation<'a>>,
-) -> LineEdits {
+) -> Lines {
     let Some(mut table) = Table::new(analysis) else {
-        return LineEdits::default();
+        return Lines::default();
     };
     let anchors = relation.and_then(|it| Anchors::new(terms, analysis, it));
     merged::mend(terms, &mut table, anchors.as_ref().map(Tracer::new));
@@ -47,5 +55,8 @@ pub fn repair<'a>(
     if let Some(anchors) = &anchors {
         breakpoints::mend(&mut table, anchors);
     }
-    table.into_edits()
+    Lines {
+        new_stops: table.new_stops(),
+        edits: table.into_edits(),
+    }
 }

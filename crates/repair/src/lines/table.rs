@@ -108,6 +108,15 @@ impl<'a> Table<'a> {
             .filter(|it| it.line == line)
     }
 
+    /// The instructions that had no statement mark, and have one now.
+    pub fn new_stops(&self) -> Vec<InstructionId> {
+        let is_new = |&id: &InstructionId| {
+            let new = &self.new[id];
+            (new.is_statement || !new.also_starts.is_empty()) && !self.old[id].is_statement
+        };
+        self.new.ids().filter(is_new).collect()
+    }
+
     pub fn into_edits(self) -> LineEdits {
         let (analysis, mut edits) = (self.analysis, LineEdits::default());
         let (scopes, files) = (&analysis.function.scopes, &analysis.program.unit.files);

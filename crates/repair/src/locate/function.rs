@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dbgkeep_dwarf::edit::{EntryId, Expression, Function, LineEdits, LocationList, NewLocation};
+use dbgkeep_dwarf::edit::{EntryId, Function, LineEdits, LocationList, NewLocation};
 use serde::{Deserialize, Serialize};
 
 use super::calls::{CallRepair, describe_calls};
@@ -10,11 +10,11 @@ use super::explain::Explainer;
 use super::formulas::Finder;
 use super::variable::{Change, Decision, Judge};
 use super::views::{Viewer, Views};
-use super::{globals, list, pointers, stale};
+use super::{globals, list, pointers, stale, unproved};
 use crate::analysis::Analysis;
 use crate::check::{Moment, Relation};
-use crate::expression;
 use crate::ids::InstructionId;
+use crate::lines::Lines;
 use crate::machine::Saved;
 use crate::passing::read_in_wrong_frame;
 use crate::report::{Evidence, EvidenceSet, Options, Report, Stats};
@@ -58,6 +58,7 @@ pub fn repair<'a>(
     terms: &mut Terms,
     analysis: &'a Analysis<'a>,
     relation: Option<&Relation<'a>>,
+    lines: Lines,
     options: &Options,
 ) -> FunctionRepair {
     let (function, mut report) = (analysis.function, Report::default());
@@ -65,7 +66,7 @@ pub fn repair<'a>(
     let mut lists: Vec<_> = function
         .variables
         .iter()
-        .map(|it| without_unproved_entry_values(analysis, &it.locations, &[]))
+        .map(|it| unproved::without(analysis, it, &lines.new_stops, &[]))
         .collect();
     let mut shadows = Vec::new();
     if let (Ok(source), Some(relation)) = (&analysis.source, relation) {
@@ -83,10 +84,11 @@ pub fn repair<'a>(
                 variable,
                 views: &views,
                 lags: &lags,
+                new_stops: &lines.new_stops,
                 pointee_bytes: views.first().and_then(|it| it.1.pointee_bytes),
             };
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
-            let kept = without_unproved_entry_values(analysis, &variable.locations, &proved);
+            let kept = unproved::without(analysis, variable, &lines.new_stops, &proved);
             lists[index] = list::overlay(analysis, &kept, changes);
             pointers.note(finder.terms, index, &views, proved);
             explainers.extend(explainer.map(|it| (index, it)));
@@ -107,37 +109,10 @@ pub fn repair<'a>(
         withdrawn_parameters,
         now_describes_calls: (!function.describes_calls).then_some(function.entry),
         saved_registers: analysis.machine.saved_registers(terms, analysis.code),
-        lines: LineEdits::default(),
+        lines: lines.edits,
         report,
         rests_on_layout: analysis.program.has_looked_elsewhere(),
     }
-}
-
-/// Where the compiler describes no calls, its entry values become readable only through our call
-/// sites, so they need a proof like any location of ours. It can keep one past an assignment.
-fn without_unproved_entry_values(
-    analysis: &Analysis,
-    compilers: &LocationList,
-    proved: &[InstructionId],
-) -> LocationList {
-    let (code, mut cuts) = (analysis.code, LocationList::new());
-    for (range, location) in compilers {
-        if analysis.function.describes_calls
-            || expression::entry_registers(&location.bytes)
-                .next()
-                .is_none()
-        {
-            continue;
-        }
-        for id in code.instructions_at(range) {
-            if proved.binary_search(&id).is_err() {
-                let instruction = &code.instructions[id];
-                let range = instruction.address()..instruction.end();
-                list::push(&mut cuts, range, Expression::default());
-            }
-        }
-    }
-    list::overlay(analysis, compilers, cuts)
 }
 
 /// Also returns the instructions at which all of the location is proved.
@@ -163,15 +138,7 @@ fn changes(
                 is_during_call,
             };
             let decision = judge.decide(moment, view);
-            if matches!(
-                decision,
-                Decision::Keep(true)
-                    | Decision::Change {
-                        is_proved: true,
-                        ..
-                    }
-            ) && !is_during_call
-            {
+            if decision.is_proved() && !is_during_call {
                 proved.push(id);
             }
             if let Some(explainer) = explainer {

@@ -16,6 +16,7 @@ mod pointers;
 mod promoted;
 mod solve;
 mod stale;
+mod unproved;
 mod variable;
 mod views;
 

@@ -34,7 +34,8 @@ pub struct Lag {
     pub bytes: i64,
     /// The address that the source stores to.
     pub source: Term,
-    /// Otherwise the store is somewhere in a loop around here, and may not have been made yet.
+    /// Otherwise the store is somewhere in a loop around here, or the code writes there within a few
+    /// instructions. That is too little to take a location away, and enough not to give one.
     pub is_certain: bool,
     /// No other function can reach it, so the code need not bring it up to date for a call.
     pub is_exclusive: bool,
@@ -233,7 +234,7 @@ impl Search<'_, '_> {
                     && around.is_some_and(|it| graph.is_in_every_iteration(it, node(store))))
     }
 
-    /// `None` if the code makes the store nearby after all, or has its value there already.
+    /// `None` if the code has just made the store after all, or has its value there already.
     fn lag(&mut self, id: InstructionId, store: Access, is_certain: bool) -> Option<Lag> {
         let (code, bytes) = (self.analysis.code, self.terms.bits(store.value).div_ceil(8));
         let [address, value] = [store.address, store.value].map(|it| {
@@ -267,12 +268,18 @@ impl Search<'_, '_> {
             is_global
                 && (self.relation.points(it)).any(|point| matches!(point.event, Event::Store(_)))
         };
-        let nearby: Vec<_> = earlier
-            .chain(later.filter(|it| !is_other_store(it)))
-            .collect();
+        let earlier: Vec<_> = earlier.collect();
+        let later: Vec<_> = later.filter(|it| !is_other_store(it)).collect();
         let is_made = held.is_some() && held == value
-            || nearby.into_iter().any(|it| self.catches_up(it, &lag));
-        (!is_made || !is_certain).then_some(lag)
+            || earlier.into_iter().any(|it| self.catches_up(it, &lag));
+        if is_made && is_certain {
+            return None;
+        }
+        let is_made_soon = later.into_iter().any(|it| self.catches_up(it, &lag));
+        Some(Lag {
+            is_certain: is_certain && !is_made_soon,
+            ..lag
+        })
     }
 
     fn is_exclusive(&self, address: Term) -> bool {

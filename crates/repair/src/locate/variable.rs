@@ -1,7 +1,7 @@
 //! Decides on one variable's location at one moment.
 //!
 //! The compiler's location stays if it is proved, or if there is nothing proved to put in its place.
-//! It is taken away without a replacement only where it is refuted.
+//! It is taken away without a replacement where it is refuted, and in the cases of `unproved`.
 
 use std::ops::Range;
 
@@ -12,6 +12,7 @@ use super::formulas::{Finder, needs_entry_value};
 use super::implausible;
 use super::pieces::{Patch, compose, without};
 use super::stale::{Lag, Lags};
+use super::unproved::needs_proof_at_new_stop;
 use super::views::{Views, view_at};
 use crate::check::{Moment, Proof, Relation, Restated};
 use crate::expression::{self, Piece};
@@ -51,6 +52,19 @@ pub enum Decision {
     },
 }
 
+impl Decision {
+    pub fn is_proved(&self) -> bool {
+        matches!(
+            self,
+            Self::Keep(true)
+                | Self::Change {
+                    is_proved: true,
+                    ..
+                }
+        )
+    }
+}
+
 pub struct Judge<'j, 'r, 'a> {
     pub finder: &'j mut Finder<'r, 'a>,
     pub source: &'a Source<'a>,
@@ -58,6 +72,8 @@ pub struct Judge<'j, 'r, 'a> {
     pub variable: &'a Variable,
     pub views: &'j Views,
     pub lags: &'j Lags,
+    /// In order.
+    pub new_stops: &'j [InstructionId],
     /// If it is a pointer.
     pub pointee_bytes: Option<i64>,
 }
@@ -97,6 +113,22 @@ impl Judge<'_, '_, '_> {
     }
 
     pub fn decide(&mut self, moment: Moment, view: &View) -> Decision {
+        let (decision, id) = (
+            self.decide_beside_compilers(moment, view),
+            moment.instruction,
+        );
+        let address = self.finder.analysis.code.instructions[id].address();
+        let is_new_stop = !moment.is_during_call && self.new_stops.binary_search(&id).is_ok();
+        match expression::location_at(self.variable, address).filter(|_| is_new_stop) {
+            Some(_) if self.has_stale_pointee(id, view, false) => withdrawal(),
+            Some(compilers) if needs_proof_at_new_stop(compilers) && !decision.is_proved() => {
+                self.by_parts(moment, view, &[])
+            }
+            _ => decision,
+        }
+    }
+
+    fn decide_beside_compilers(&mut self, moment: Moment, view: &View) -> Decision {
         let (analysis, id) = (self.finder.analysis, moment.instruction);
         let compilers =
             expression::location_at(self.variable, analysis.code.instructions[id].address());
