@@ -129,6 +129,10 @@ class Program:
 
 # Without the last three, Lua's path through its own code depends on addresses and on the time.
 LUA_FLAGS = ["-Ilibrary", "-DLUA_USE_LINUX", "-Dluai_makeseed(L)=7", "-DSTRCACHE_N=1", "-DSTRCACHE_M=2"]
+# Its own build writes the version to a header.
+LIBYAML_FLAGS = ["-Ilibrary/include", '-DYAML_VERSION_STRING="0"']
+LIBYAML_FLAGS += [f"-DYAML_VERSION_{part}=0" for part in ("MAJOR", "MINOR", "PATCH")]
+MUPARSER_FILES = ["src/muParser.cpp", "src/muParser[BCEI]*.cpp", "src/muParserTokenReader.cpp"]
 
 PROGRAMS = [
     Program(
@@ -168,11 +172,16 @@ PROGRAMS = [
         Clang(INPUTS / "tinyxml2_main.cpp", InDebian("tinyxml2"), ["tinyxml2.cpp"], ["-Ilibrary"]),
     ),
     Program("tables", Cargo("tables")),
-    Program("cjson", Clang(INPUTS / "cjson_main.c", InDebian("cjson"), ["cJSON*.c"], ["-Ilibrary"]), is_held_out=True),
+    Program("cjson", Clang(INPUTS / "cjson_main.c", InDebian("cjson"), ["cJSON*.c"], ["-Ilibrary"])),
+    Program("pugixml", Clang(INPUTS / "pugixml_main.cpp", InDebian("pugixml"), ["src/*.cpp"], ["-Ilibrary/src"])),
+    Program("markdown", Cargo("markdown")),
     Program(
-        "pugixml",
-        Clang(INPUTS / "pugixml_main.cpp", InDebian("pugixml"), ["src/*.cpp"], ["-Ilibrary/src"]),
+        "libyaml", Clang(INPUTS / "libyaml_main.c", InDebian("libyaml"), ["src/*.c"], LIBYAML_FLAGS), is_held_out=True
+    ),
+    Program(
+        "muparser",
+        Clang(INPUTS / "muparser_main.cpp", InDebian("muparser"), MUPARSER_FILES, ["-Ilibrary/include"]),
         is_held_out=True,
     ),
-    Program("markdown", Cargo("markdown"), is_held_out=True),
+    Program("patterns", Cargo("patterns"), is_held_out=True),
 ]

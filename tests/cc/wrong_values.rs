@@ -291,6 +291,21 @@ fn a_new_stop_shows_no_pointer_to_a_store_that_is_yet_to_be_made() {
     admit(&C, 100030..100031);
 }
 
+#[test]
+fn a_new_stop_shows_no_spill_slot_that_is_not_proved() {
+    admit(&C, 100083..100084);
+}
+
+#[test]
+fn a_new_stop_shows_no_local_whose_store_went_with_its_branch() {
+    admit(&CPP, 100102..100103);
+}
+
+#[test]
+fn a_new_call_site_uncovers_no_entry_value_that_outlived_an_assignment() {
+    admit(&CPP, 100066..100067);
+}
+
 const RUST: Language = Language {
     extension: "rs",
     compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
@@ -336,6 +351,16 @@ fn a_call_that_was_hoisted_out_of_a_first_iteration_is_counted() {
 #[test]
 fn the_address_of_a_captured_variable_is_not_taken_for_its_value() {
     admit(&RUST, 80197..80198);
+}
+
+#[test]
+fn a_merged_call_does_not_bring_memory_up_to_date() {
+    admit(&RUST, 100063..100064);
+}
+
+#[test]
+fn a_store_after_a_loop_is_not_held_against_its_last_iteration() {
+    admit(&RUST, 100065..100066);
 }
 
 fn seeds(usual_count: u64) -> Range<u64> {

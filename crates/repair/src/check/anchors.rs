@@ -8,7 +8,7 @@ use crate::machine::{Slot, register_value};
 use crate::report::Evidence;
 use crate::signature::Passing;
 use crate::source::{Call, Event, Point, Source};
-use crate::term::{Leaf, Term, Terms};
+use crate::term::{Leaf, LoopSet, Term, Terms};
 
 /// A machine access, with the accesses in one node of the source that it may be.
 #[derive(Clone)]
@@ -194,6 +194,14 @@ fn folded_loads<'p>(
 impl Pairing {
     pub fn address(&self) -> Term {
         self.machine.address
+    }
+
+    /// The source loops on whose iteration the candidates depend.
+    pub fn loops(&self, terms: &Terms) -> LoopSet {
+        let each = self.candidates.iter();
+        each.fold(0, |all, it| {
+            all | terms.loops(it.address) | terms.loops(it.value)
+        })
     }
 
     /// Learns the value of each candidate that lies within the machine's access, unless another lies

@@ -66,7 +66,7 @@ pub fn repair<'a>(
     let mut lists: Vec<_> = function
         .variables
         .iter()
-        .map(|it| unproved::without(analysis, it, &lines.new_stops, &[]))
+        .map(|it| unproved::without(analysis, it, false, &lines.new_stops, &[]))
         .collect();
     let mut shadows = Vec::new();
     if let (Ok(source), Some(relation)) = (&analysis.source, relation) {
@@ -88,7 +88,9 @@ pub fn repair<'a>(
                 pointee_bytes: views.first().and_then(|it| it.1.pointee_bytes),
             };
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
-            let kept = unproved::without(analysis, variable, &lines.new_stops, &proved);
+            let is_reassigned = viewer.lasting(finder.terms, variable).is_none();
+            let kept =
+                unproved::without(analysis, variable, is_reassigned, &lines.new_stops, &proved);
             lists[index] = list::overlay(analysis, &kept, changes);
             pointers.note(finder.terms, index, &views, proved);
             explainers.extend(explainer.map(|it| (index, it)));

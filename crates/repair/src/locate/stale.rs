@@ -34,8 +34,8 @@ pub struct Lag {
     pub bytes: i64,
     /// The address that the source stores to.
     pub source: Term,
-    /// Otherwise the store is somewhere in a loop around here, or the code writes there within a few
-    /// instructions. That is too little to take a location away, and enough not to give one.
+    /// Otherwise the store is somewhere in a loop around here, or the code makes it within a few
+    /// instructions or in a call. That is too little to take a location away, and enough not to give one.
     pub is_certain: bool,
     /// No other function can reach it, so the code need not bring it up to date for a call.
     pub is_exclusive: bool,
@@ -45,10 +45,34 @@ pub struct Lags {
     /// Before each instruction.
     pub at: IdMap<InstructionId, Rc<Vec<Lag>>>,
     /// The bases of the lost stores that may lag anywhere: globals, and those that are not followed.
-    pub doubtful: HashSet<Term>,
+    doubtful: HashSet<Term>,
+    /// By their base, the lost stores that no instruction was seen to pass, as in a branch that has no code.
+    unseen: HashMap<Term, Vec<PointId>>,
+}
+
+impl Lags {
+    /// Whether memory at this base may lag at one of the points, although `at` does not say so.
+    pub fn is_doubtful(&self, source: &Source, base: Term, points: &[PointId]) -> bool {
+        let may_precede = |store: PointId, point: PointId| {
+            let [from, to] = [store, point].map(|it| source.points[it].node);
+            (source.order[from], store) < (source.order[to], point)
+                || source.graph.enclosing[from] & source.graph.enclosing[to] != 0
+        };
+        let mut stores = self.unseen.get(&base).into_iter().flatten();
+        self.doubtful.contains(&base)
+            || stores
+                .any(|&store| points.is_empty() || points.iter().any(|&it| may_precede(store, it)))
+    }
 }
 
 impl Lag {
+    fn uncertain(self) -> Self {
+        Self {
+            is_certain: false,
+            ..self
+        }
+    }
+
     pub fn overlaps(&self, place: Place, bytes: i64) -> bool {
         self.place < place.plus(bytes) && place < self.place.plus(self.bytes)
     }
@@ -63,6 +87,8 @@ struct Search<'s, 'a> {
     /// The instructions that make a store of the source, though perhaps not where the source does.
     makers: HashMap<PointId, Vec<InstructionId>>,
     promoted: IdMap<BlockId, Vec<Lag>>,
+    /// The lost stores that some instruction is known to come after.
+    seen: HashSet<PointId>,
 }
 
 /// What lags at the end of a block, and the last point that the block stands for.
@@ -124,6 +150,7 @@ pub fn lags<'a>(
     let mut lags = Lags {
         at: IdMap::filled(code.instructions.len(), Rc::default()),
         doubtful,
+        unseen: HashMap::new(),
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
     let promoted = promoted::lags(terms, analysis, source);
@@ -136,12 +163,17 @@ pub fn lags<'a>(
         lost,
         makers,
         promoted,
+        seen: HashSet::new(),
     };
     // The second sweep takes what the first has found round the loops.
     for _ in 0..if has_work { 2 } else { 0 } {
         for &block in code.graph.order() {
             ends[block] = search.run(block, &ends, &mut lags);
         }
+    }
+    for (at, store) in search.lost.iter().filter(|it| !search.seen.contains(&it.0)) {
+        let base = search.terms.split_offset(store.address).0;
+        lags.unseen.entry(base).or_default().push(*at);
     }
     lags
 }
@@ -172,6 +204,7 @@ impl Search<'_, '_> {
                             (previous.iter()).any(|&it| self.lies_between(Some(it), at, point))
                         }
                     };
+                    self.seen.extend(is_certain.then_some(at));
                     let loops =
                         |it: PointId| self.source.graph.enclosing[self.source.points[it].node];
                     let is_new = || current.iter().all(|it: &Lag| it.source != store.address);
@@ -187,12 +220,15 @@ impl Search<'_, '_> {
                 previous = vec![point];
             }
             lags.at[id] = current.clone();
-            let remaining: Vec<_> = current
-                .iter()
-                .copied()
-                .filter(|it| self.promoted[block].contains(it) || !self.catches_up(id, it))
-                .collect();
-            if remaining.len() < current.len() {
+            let remaining =
+                current
+                    .iter()
+                    .filter_map(|&lag| match self.promoted[block].contains(&lag) {
+                        true => Some(lag),
+                        false => self.after(id, lag),
+                    });
+            let remaining: Vec<_> = remaining.collect();
+            if remaining != *current {
                 current = Rc::new(remaining);
             }
         }
@@ -270,16 +306,12 @@ impl Search<'_, '_> {
         };
         let earlier: Vec<_> = earlier.collect();
         let later: Vec<_> = later.filter(|it| !is_other_store(it)).collect();
-        let is_made = held.is_some() && held == value
-            || earlier.into_iter().any(|it| self.catches_up(it, &lag));
-        if is_made && is_certain {
-            return None;
-        }
-        let is_made_soon = later.into_iter().any(|it| self.catches_up(it, &lag));
-        Some(Lag {
-            is_certain: is_certain && !is_made_soon,
-            ..lag
-        })
+        let now = (earlier.into_iter())
+            .try_fold(lag, |lag, it| self.after(it, lag))
+            .filter(|_| held.is_none() || held != value);
+        let lag = now.or((!is_certain).then_some(lag))?;
+        let soon = (later.into_iter()).try_fold(lag, |lag, it| self.after(it, lag));
+        Some(soon.unwrap_or(lag.uncertain()))
     }
 
     fn is_exclusive(&self, address: Term) -> bool {
@@ -294,9 +326,9 @@ impl Search<'_, '_> {
         root(self.terms, address).is_none() && self.terms.has_leaf(address, is_unaliased)
     }
 
-    /// Whether memory is up to date after an instruction. The compiler must assume that a function
+    /// `None` if memory is up to date after an instruction. The compiler must assume that a function
     /// which it cannot see reads all that it can reach.
-    fn catches_up(&mut self, id: InstructionId, lag: &Lag) -> bool {
+    fn after(&mut self, id: InstructionId, lag: Lag) -> Option<Lag> {
         let (analysis, instruction) = (self.analysis, &self.analysis.code.instructions[id]);
         if let Landmark::At(node) = self.relation.route.landmarks[id]
             && let Some(call) = self.source.call_in(node)
@@ -304,16 +336,17 @@ impl Search<'_, '_> {
             let base = self.terms.split_offset(lag.source).0;
             let is_passed = (call.arguments.iter().filter_map(|it| it.1))
                 .any(|it| self.terms.split_offset(it).0 == base);
-            return is_passed
-                || !lag.is_exclusive
-                    && call
-                        .callee
-                        .is_none_or(|it| analysis.program.module.body(it).is_none());
+            let is_unknown =
+                (call.callee).is_none_or(|it| analysis.program.module.body(it).is_none());
+            return (!is_passed && (lag.is_exclusive || !is_unknown)).then_some(lag);
+        }
+        // A call that matches none of the source's may be a `memcpy` that makes the store.
+        if instruction.is_call() || instruction.is_string_operation() {
+            return Some(lag.uncertain());
         }
         let written = analysis.step(id).and_then(|it| it.written);
-        instruction.is_call()
-            || instruction.is_string_operation()
-            || written
-                .is_some_and(|(address, bytes)| lag.overlaps(Place::of(self.terms, address), bytes))
+        let is_written = written
+            .is_some_and(|(address, bytes)| lag.overlaps(Place::of(self.terms, address), bytes));
+        (!is_written).then_some(lag)
     }
 }

@@ -7,24 +7,26 @@ use crate::analysis::Analysis;
 use crate::expression;
 use crate::ids::InstructionId;
 
-/// Between the compiler's own stops, a register can be ahead of the source or behind it. A variable in
-/// memory is left to the search for stale bytes.
-pub fn needs_proof_at_new_stop(location: &Expression) -> bool {
-    expression::has_implicit_piece(&location.bytes)
+/// Whether a variable is at one address throughout. Only a lost store can make that wrong, whereas
+/// a register or a spill slot can be ahead of the source or behind it between the compiler's own stops.
+pub fn has_fixed_home(analysis: &Analysis, variable: &Variable) -> bool {
+    matches!(&variable.locations[..], [(range, location)]
+        if *range == analysis.code.range && !expression::has_implicit_piece(&location.bytes))
 }
 
 /// The compiler's list without them, except at the instructions in `proved`. Both lists of instructions are in order.
 pub fn without(
     analysis: &Analysis,
     variable: &Variable,
+    is_reassigned: bool,
     new_stops: &[InstructionId],
     proved: &[InstructionId],
 ) -> LocationList {
     let (code, mut cuts) = (analysis.code, LocationList::new());
+    // Our call sites make entry values readable that were not. The compiler can keep one past an assignment.
+    let doubts_entry_values = is_reassigned || !analysis.function.describes_calls;
     for (range, location) in &variable.locations {
-        // Where the compiler describes no calls, its entry values become readable only through our
-        // call sites. It can keep one past an assignment.
-        let is_new_entry_value = !analysis.function.describes_calls
+        let is_doubtful_entry_value = doubts_entry_values
             && expression::entry_registers(&location.bytes)
                 .next()
                 .is_some();
@@ -35,9 +37,9 @@ pub fn without(
                 list::push(&mut cuts, range, Expression::default());
             }
         };
-        if is_new_entry_value {
+        if is_doubtful_entry_value {
             code.instructions_at(range).for_each(|id| cut(id, 0));
-        } else if needs_proof_at_new_stop(location) {
+        } else if !has_fixed_home(analysis, variable) {
             let address = |id: &InstructionId| code.instructions[*id].address();
             let later = &new_stops[new_stops.partition_point(|it| address(it) < range.start)..];
             for &id in later.iter().take_while(|it| address(it) < range.end) {

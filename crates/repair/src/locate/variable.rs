@@ -12,7 +12,7 @@ use super::formulas::{Finder, needs_entry_value};
 use super::implausible;
 use super::pieces::{Patch, compose, without};
 use super::stale::{Lag, Lags};
-use super::unproved::needs_proof_at_new_stop;
+use super::unproved::has_fixed_home;
 use super::views::{Views, view_at};
 use crate::check::{Moment, Proof, Relation, Restated};
 use crate::expression::{self, Piece};
@@ -119,12 +119,18 @@ impl Judge<'_, '_, '_> {
         );
         let address = self.finder.analysis.code.instructions[id].address();
         let is_new_stop = !moment.is_during_call && self.new_stops.binary_search(&id).is_ok();
-        match expression::location_at(self.variable, address).filter(|_| is_new_stop) {
-            Some(_) if self.has_stale_pointee(id, view, false) => withdrawal(),
-            Some(compilers) if needs_proof_at_new_stop(compilers) && !decision.is_proved() => {
-                self.by_parts(moment, view, &[])
-            }
-            _ => decision,
+        if !is_new_stop || expression::location_at(self.variable, address).is_none() {
+            decision
+        } else if self.has_stale_pointee(id, view, false) {
+            withdrawal()
+        } else if decision.is_proved() {
+            decision
+        } else if !has_fixed_home(self.finder.analysis, self.variable) {
+            self.by_parts(moment, view, &[])
+        } else if self.may_be_stale(id, view) {
+            withdrawal()
+        } else {
+            decision
         }
     }
 
@@ -567,25 +573,38 @@ impl Judge<'_, '_, '_> {
 
     /// Whether the variable is a pointer, and some of what it points at lags behind the source.
     fn has_stale_pointee(&mut self, id: InstructionId, view: &View, must_be_certain: bool) -> bool {
-        let (Some(bytes), [pointer], terms) =
-            (view.pointee_bytes, &view.parts[..], &mut *self.finder.terms)
-        else {
+        let (Some(bytes), [pointer]) = (view.pointee_bytes, &view.parts[..]) else {
             return false;
         };
-        let is_doubtful = self
-            .lags
-            .doubtful
-            .contains(&terms.split_offset(pointer.value).0);
-        is_doubtful && !must_be_certain
-            || self.lags.at[id]
-                .iter()
-                .filter(|it| it.is_certain || !must_be_certain)
-                .any(|lag| {
-                    let distance = terms.sub(lag.source, pointer.value);
-                    terms
-                        .as_constant(distance)
-                        .is_some_and(|it| (0..bytes).contains(&(it as i64)))
-                })
+        self.lags_behind(id, pointer.value, bytes, must_be_certain)
+    }
+
+    /// Whether some bytes at an address of the source lag behind it.
+    fn lags_behind(
+        &mut self,
+        id: InstructionId,
+        address: Term,
+        bytes: i64,
+        must_be_certain: bool,
+    ) -> bool {
+        let (terms, points) = (&mut *self.finder.terms, &self.relation.standings[id].points);
+        let base = terms.split_offset(address).0;
+        let mut lags = self.lags.at[id]
+            .iter()
+            .filter(|it| it.is_certain || !must_be_certain);
+        !must_be_certain && self.lags.is_doubtful(self.source, base, points)
+            || lags.any(|lag| {
+                let distance = terms.sub(lag.source, address);
+                (terms.as_constant(distance)).is_some_and(|it| (0..bytes).contains(&(it as i64)))
+            })
+    }
+
+    /// Whether some of a variable in memory may lag.
+    fn may_be_stale(&mut self, id: InstructionId, view: &View) -> bool {
+        view.home.is_some_and(|home| {
+            let address = home.address(self.finder.terms);
+            self.lags_behind(id, address, view.size_bytes, false)
+        })
     }
 
     /// Whether a part has one value all around an instruction, so that their order does not matter.

@@ -79,14 +79,17 @@ impl<'r, 'a> Viewer<'r, 'a> {
         }
     }
 
+    /// What a variable is wherever it has a value, if the source gives it only one.
+    pub fn lasting(&self, terms: &mut Terms, variable: &Variable) -> Option<View> {
+        let declared = crate::only::only(self.analysis.declared(variable).iter())?;
+        let view =
+            (self.source.variables).view_in(terms, declared, |_| self.source.lasting.clone());
+        view.filter(|it| !it.parts.is_empty())
+    }
+
     pub fn views(&mut self, terms: &mut Terms, variable: &'a Variable) -> Views {
         let (declared, variables) = (self.analysis.declared(variable), &self.source.variables);
-        let lasting = crate::only::only(declared.iter())
-            .and_then(|it| variables.view_in(terms, it, |_| self.source.lasting.clone()));
-        let (lasting, mut views) = (
-            lasting.filter(|it| !it.parts.is_empty()).map(Rc::new),
-            Views::new(),
-        );
+        let (lasting, mut views) = (self.lasting(terms, variable).map(Rc::new), Views::new());
         let mut previous: Option<(InstructionId, Option<Nesting>, Option<Rc<View>>)> = None;
         for id in self.instructions(terms, variable) {
             let points = &self.relation.standings[id].points;

@@ -246,9 +246,14 @@ impl<'a> Pass<'_, 'a> {
     }
 
     fn note_accesses(&mut self, id: InstructionId, given: &[Term], track: &mut Track) {
+        let open_loops = track
+            .stop
+            .map_or(0, |it| self.source.graph.enclosing[it.node]);
         for pairing in &self.pairings[id] {
-            // Outside loops an access happens once, so it does not matter where the source is.
+            // Outside loops an access happens once, so it need not wait for the source. One that uses
+            // a loop's result must: the source may have to go round once more before it leaves.
             let is_unique = self.source.graph.enclosing[pairing.node] == 0
+                && pairing.loops(self.terms) & open_loops == 0
                 && self.pairings[id].iter().all(|it| it.node == pairing.node);
             let is_done = is_unique
                 && pairing
