@@ -391,5 +391,6 @@ fn admit(language: &Language, seeds: Range<u64>) {
     }
     assert!(counts.gained > 0 && counts.newly_wrong == 0, "{counts:?}");
     assert_eq!(counts.wrong_at_new_stops, 0, "{counts:?}");
-    assert!(counts.our_wrong <= counts.stock_wrong, "{counts:?}");
+    let judged_in_both = counts.our_wrong - counts.excused_in_stock;
+    assert!(judged_in_both <= counts.stock_wrong, "{counts:?}");
 }
