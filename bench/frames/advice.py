@@ -31,10 +31,6 @@ class Follower:
         for row, text in advice(rows, "Stop at line"):
             self.count(row, text, self.is_readable(row, int(re.findall(r"\d+", text)[0])))
         for row, text in advice(rows, "before the line"):
-            # cargo does not build a crate of its registry again.
-            if "/registry/" in row["file"]:
-                self.count(row, text, None)
-                continue
             with changed(Path(row["file"]), row["debugger"]["line"], text.split("`")[1]):
                 self.count(row, text, self.is_readable(row) if self.build() else None)
         for row, text in advice(rows, "Compile with"):
@@ -89,7 +85,7 @@ def changed(file: Path, line: int, statement: str) -> Iterator[None]:
     original = file.read_bytes()
     lines = original.splitlines(keepends=True)
     start = line - 1
-    while start > 0 and not re.search(rb"[;{}]\s*(//.*|/\*.*\*/)?\s*$", lines[start - 1]):
+    while start > 0 and not re.search(rb"[;:{}]\s*(//.*|/\*.*\*/)?\s*$", lines[start - 1]):
         start -= 1
     lines[start] = statement.encode() + lines[start]
     try:

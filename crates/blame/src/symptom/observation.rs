@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use dbgkeep_dwarf::{AccessPath, Availability, DebugInfo, ReadError, Selection, Type, Variable};
+use dbgkeep_dwarf::{
+    AccessPath, Architecture, Availability, DebugInfo, ReadError, Selection, Type, Variable,
+};
+use dbgkeep_trace::validate::is_passed_on_every_way;
 use hashbrown::HashSet;
 
 use crate::error::Error;
@@ -235,13 +238,29 @@ impl<'a> Observation<'a> {
         nearest.find(|&line| self.is_readable_at_breakpoint(line))
     }
 
-    /// Whether a breakpoint on a line stops in this copy of the function, and always finds the variable there.
+    /// Whether a breakpoint on a line is hit on the way here, and finds the variable in every copy of the function.
     fn is_readable_at_breakpoint(&self, line: u32) -> bool {
-        let frame = &self.stop.frames[0];
-        let mut stops = breakpoints_in(self.stop.info, frame.position.file.as_ref(), line);
-        stops.retain(|it| it.frames[0].function.id() == frame.function.id());
-        let is_readable = |stop| matches!(self.at(stop).symptom, Symptom::Available { .. });
-        !stops.is_empty() && stops.iter().all(is_readable)
+        let (info, frame) = (self.stop.info, &self.stop.frames[0]);
+        let mut stops = breakpoints_in(info, frame.position.file.as_ref(), line);
+        stops.retain(|it| it.frames[0].function.linkage_name() == frame.function.linkage_name());
+        let own = (stops.iter()).filter(|it| it.frames[0].function.id() == frame.function.id());
+        let own: Vec<_> = own.map(|it| it.address).collect();
+        // Where the line's code was duplicated, gdb's breakpoint is in only one of the duplicates.
+        let is_hit = || {
+            info.architecture() != Architecture::X86_64
+                || is_passed_on_every_way(
+                    info,
+                    frame.function.machine_function(),
+                    &own,
+                    self.stop.address,
+                )
+        };
+        let is_readable = |stop| {
+            let mut there = self.at(stop);
+            there.assume_worst_caller();
+            matches!(there.symptom, Symptom::Available { .. })
+        };
+        !own.is_empty() && stops.iter().all(is_readable) && is_hit()
     }
 }
 
@@ -292,7 +311,8 @@ pub(crate) fn select<'a>(variable: Variable<'a>, path: &str) -> Option<Selection
 /// clang only declares a class in most units, and a debugger finds its members in another.
 fn type_of(variable: Variable<'_>) -> Option<Type<'_>> {
     let ty = variable.ty()?;
-    ty.size_bytes()
-        .map_or_else(|| ty.defined(), |_| Some(ty))
-        .or(Some(ty))
+    Some(match ty.size_bytes() {
+        Some(_) => ty,
+        None => ty.defined().unwrap_or(ty),
+    })
 }

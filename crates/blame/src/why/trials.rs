@@ -27,7 +27,8 @@ use crate::symptom::{Observation, Shown, Symptom};
 /// The first clang with `-fextend-variable-liveness`.
 const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
 /// The folder of the cache. The number is the version of what a repair writes.
-const KEPT_REPAIR: &str = "tried-repair-1";
+const KEPT_REPAIR: &str = "tried-repair-2";
+const DOWNLOADED_CRATES: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
 /// Stands for `black_box`, and for an `asm` statement that takes an address.
 const OPAQUE: &str = "dbgkeep_opaque";
 
@@ -203,7 +204,9 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
         let replay = Replay::of_ir(build, None, &ir, &[]).ok()??;
         let object = DebugInfo::open(&replay.object().ok()?).ok()?;
         for (observation, advice) in open {
-            *advice = is_kept(observation, &object).then(|| remedy.clone());
+            let is_telling =
+                !build.has_link_time_passes() || has_same_inlining(observation, &object);
+            *advice = (is_telling && is_kept(observation, &object)).then(|| remedy.clone());
         }
         Some(())
     };
@@ -251,6 +254,8 @@ fn can_be_named(observation: &Observation) -> bool {
             .is_some_and(|it| it.0.is_parameter());
     is_declared_before
         && !is_standard_library(file)
+        // cargo does not build a downloaded crate again when it is edited.
+        && !DOWNLOADED_CRATES.iter().any(|it| file.contains(it))
         && variable.name != "this"
         && text.is_some_and(is_declared_in)
 }
@@ -275,6 +280,12 @@ fn escape(module: &mut Module, observation: &Observation) -> Option<()> {
             .call(opaque, &[address]);
     });
     Some(())
+}
+
+/// A trial has no link-time passes, and says nothing of a copy that only those make.
+fn has_same_inlining(observation: &Observation, object: &DebugInfo) -> bool {
+    let stops = observation.stop.copies_of_line_in(object);
+    (stops.iter()).any(|it| it.copy.is_same_copy(&observation.stop.copy))
 }
 
 /// A remedy changes the code and what is inlined, so every copy of the line has to have the variable.

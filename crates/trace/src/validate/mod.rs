@@ -26,6 +26,8 @@ use hashbrown::HashSet;
 pub use self::breakpoints::{LineHits, LineValidation, validate_lines};
 use self::judge::{Runs, Stability};
 pub use self::options::Options;
+#[doc(hidden)]
+pub use self::plan::is_passed_on_every_way;
 use self::plan::{Names, Plan};
 use self::record::{Chains, Recorder, Recording, Reference, Role};
 use self::report::{Faults, Report};

@@ -39,6 +39,18 @@ enum Jump {
     Indirect,
 }
 
+/// Whether every way through an x86-64 function to `address` passes one of the instructions at `earlier`.
+pub fn is_passed_on_every_way(
+    info: &DebugInfo,
+    function: Scope,
+    earlier: &[u64],
+    address: u64,
+) -> bool {
+    let code = FunctionCode::of(info, function);
+    let reached = code.reach(&[], |it| earlier.contains(&it.address));
+    earlier.contains(&address) || code.index_of(address).is_some_and(|index| !reached[index])
+}
+
 impl FunctionCode {
     pub fn of(info: &DebugInfo, function: Scope) -> Self {
         let mut code = Self {
@@ -47,7 +59,7 @@ impl FunctionCode {
         };
         let mut factory = InstructionInfoFactory::new();
         for range in function.ranges() {
-            let bytes = info.loaded_bytes(range).unwrap_or_default();
+            let bytes = info.code(range).unwrap_or_default();
             for instruction in Decoder::with_ip(64, bytes, range.start, DecoderOptions::NONE) {
                 code.add(&instruction, &mut factory);
             }

@@ -14,6 +14,7 @@ use dbgkeep_dwarf::{Scope, Variable, is_standard_library};
 use hashbrown::{HashMap, HashSet};
 
 use self::code::FunctionCode;
+pub use self::code::is_passed_on_every_way;
 use self::globals::{GlobalKey, Globals};
 use self::locals::Locals;
 pub use self::names::{CalleeId, FileId, FunctionId, NameId, Names, Place};
