@@ -76,6 +76,7 @@ def outcome(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
 def number(value: gdb.Value) -> int | None:
     """Without its sign, so that a type does not matter."""
     try:
+        value = value.address if value.type.code == gdb.TYPE_CODE_REF else value
         return int(value) % (1 << 8 * int(value.type.sizeof))
     except gdb.error:
         return None

@@ -175,6 +175,10 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
     {
         return advice;
     }
+    // A trial has no link-time passes, and clang's lose much of what a flag or an edit keeps.
+    if build.compile.family == Family::Clang && build.has_link_time_passes() {
+        return advice;
+    }
     let variables: Vec<_> = observations.iter().map(|it| &it.variable).collect();
     let scope = ReplayScope::of_variables(&variables);
     let mut attempt = |remedy: Advice, make_slice: &dyn Fn() -> Option<Vec<u8>>| {
@@ -214,8 +218,6 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
     if !is_rust
         && build.version.llvm_major >= Some(FIRST_THAT_EXTENDS_LIVENESS)
         && build.compile.is_optimized()
-        // The trial has no link-time passes, and those lose much of what the flag keeps.
-        && !build.has_link_time_passes()
     {
         attempt(Advice::ExtendLiveness, &|| {
             scope.slice_with(build, &["-fextend-variable-liveness"], BUDGETS[0])
@@ -282,7 +284,7 @@ fn escape(module: &mut Module, observation: &Observation) -> Option<()> {
     Some(())
 }
 
-/// A trial has no link-time passes, and says nothing of a copy that only those make.
+/// A trial says nothing of a copy that only the link-time passes make.
 fn has_same_inlining(observation: &Observation, object: &DebugInfo) -> bool {
     let stops = observation.stop.copies_of_line_in(object);
     (stops.iter()).any(|it| it.copy.is_same_copy(&observation.stop.copy))

@@ -9,7 +9,7 @@ use dbgkeep_dwarf::edit::{
 use super::Cut;
 use super::calls::{CallKind, Calls};
 use super::location::{Subject, Vetted};
-use crate::expression::plain_register;
+use crate::expression::{operations, plain_register};
 
 /// `None` leaves the variable as the compiler wrote it.
 pub fn vet(
@@ -86,10 +86,9 @@ pub fn vet(
             !range.is_empty()
         });
     }
+    hide_entry_value(function, variable, subject, &mut list);
     let uniform = uniform(&list, scope);
-    let needs_list = uniform.is_some_and(|it| {
-        has_false_entry_value(function, variable, it) && hull.start != function.code.start
-    });
+    let needs_list = uniform.is_some_and(|it| has_false_entry_value(function, variable, it));
     let had_list = original == variable.locations && hull != function.code;
     // An entry that we add may be the target of an implicit pointer, even without a location.
     let is_added = proposal.is_some() && !matches!(variable.entry, VariableEntry::Present(_));
@@ -114,14 +113,39 @@ pub fn vet(
 
 /// For `x@entry`, gdb looks up the location at the first address of the *machine* function. If that
 /// is a register or a slot, it asks the function's caller for it, also for an inlined parameter.
-fn has_false_entry_value(
+fn has_false_entry_value(function: &Function, variable: &Variable, location: &Expression) -> bool {
+    is_inlined_parameter(function, variable)
+        && (plain_register(&location.bytes).is_some() || is_plain_slot(location))
+}
+
+fn is_plain_slot(location: &Expression) -> bool {
+    let all: Vec<_> = operations(&location.bytes).collect();
+    matches!(all[..], [Some((gimli::Operation::FrameOffset { .. }, _))])
+}
+
+/// Where inlined code starts the machine function, the location at that address gets a form in which gdb
+/// sees no register or slot. It would evaluate the caller's value in the wrong frame.
+fn hide_entry_value(
     function: &Function,
     variable: &Variable,
-    everywhere: &Expression,
-) -> bool {
-    is_inlined_parameter(function, variable)
-        && (plain_register(&everywhere.bytes).is_some()
-            || everywhere.bytes.first() == Some(&gimli::DW_OP_fbreg.0))
+    subject: &Subject,
+    list: &mut LocationList,
+) {
+    let start = function.code.start;
+    let Some((range, location)) = (list.first_mut())
+        .filter(|it| it.0.start == start && has_false_entry_value(function, variable, &it.1))
+    else {
+        return;
+    };
+    let mut restated = location.clone();
+    match (plain_register(&location.bytes), subject.size_bytes) {
+        (None, _) => _ = restated.op(gimli::DW_OP_plus_uconst).unsigned(0),
+        (Some(_), Some(bytes)) => _ = restated.op(gimli::DW_OP_piece).unsigned(bytes),
+        (Some(_), None) => restated = Expression::default(),
+    }
+    range.start = start + 1;
+    list.insert(0, (start..start + 1, restated));
+    list.retain(|it| !it.0.is_empty() && !it.1.bytes.is_empty());
 }
 
 fn is_inlined_parameter(function: &Function, variable: &Variable) -> bool {
