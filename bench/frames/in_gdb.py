@@ -56,11 +56,16 @@ def variables(frame: gdb.Frame) -> dict[str, gdb.Symbol]:
     return found
 
 
+def is_plain_struct(kind: gdb.Type, frame: gdb.Frame) -> bool:
+    return kind.strip_typedefs().code == gdb.TYPE_CODE_STRUCT and frame.language() != "rust"
+
+
 def outcome(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
     """One of "value", "missing", "error" and "crash"."""
     try:
         value = symbol.value(frame)
-        if value.is_optimized_out:
+        # That is also so of a struct whose padding has no location.
+        if value.is_optimized_out and not is_plain_struct(value.type, frame):
             return "missing"
         text = value.format_string(raw=True, deref_refs=False, static_members=False, max_elements=64)
     except gdb.error as error:

@@ -164,6 +164,17 @@ fn an_inlined_parameter_has_no_entry_value_of_the_outer_function() {
 }
 
 #[test]
+fn nor_has_one_whose_code_starts_that_function() {
+    for frame in Stopped::new("inlined_first.c").gdb("frame") {
+        assert!(
+            frame.contains("fill (to=0x7f") && frame.contains("with=7)"),
+            "{frame}"
+        );
+        assert!(!frame.contains("@entry"), "{frame}");
+    }
+}
+
+#[test]
 fn an_entry_value_that_inlined_code_passes_on_is_not_read_in_the_wrong_frame() {
     let stopped = Stopped::new("passed_on.c");
     stopped.assert_gdb_shows("key", &["41", MISSING]);

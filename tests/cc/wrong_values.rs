@@ -248,6 +248,11 @@ fn a_pointer_to_a_global_whose_store_was_removed_is_not_given_back() {
     admit(&C, 9117..9118);
 }
 
+#[test]
+fn a_new_stop_shows_no_global_whose_store_was_removed() {
+    admit(&C, 100241..100242);
+}
+
 const CPP: Language = Language {
     extension: "cpp",
     compiler: "clang++-22 -g -w -Wno-c++11-narrowing",

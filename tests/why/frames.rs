@@ -375,6 +375,30 @@ fn a_tail_call_that_gdb_ignores_does_not_hide_an_entry_value() {
 }
 
 #[test]
+fn a_core_has_a_frame_for_a_tail_call_only_where_gdb_shows_one() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "tail.c",
+        "volatile int seen;\n\
+         __attribute__((noinline)) void stop(void) { if (!seen) __builtin_trap(); }\n\
+         __attribute__((noinline)) void relay(void) { seen = 0; stop(); }\n\
+         int main(int count, char **words) { relay(); return count; }",
+    );
+    for (version, frame_of_main) in [("-gdwarf-4", 2), ("-gdwarf-5", 1)] {
+        scratch.run("clang-22", &[version, "-O2", "tail.c"]);
+        asked_in_gdb(&scratch, "a.out", "main", &["why count --format=json"]);
+        let backtrace = scratch.run("gdb", &["-nx", "-batch", "-ex", "bt", "a.out", "core"]);
+        let last = backtrace.lines().last().unwrap();
+        assert!(
+            last.starts_with(&format!("#{frame_of_main} ")),
+            "{backtrace}"
+        );
+        let in_core = json(&scratch, "why count --binary a.out --core core");
+        assert_eq!(in_core["frame"], frame_of_main);
+    }
+}
+
+#[test]
 fn a_class_that_another_unit_defines_has_its_members() {
     let scratch = Scratch::new();
     scratch.write("pair.h", "struct Pair { Pair(); long first, second; };");

@@ -23,10 +23,8 @@ impl DebugInfo {
                     continue;
                 }
                 for call in function.call_sites().filter(|call| call.is_tail_call()) {
-                    // clang gives the address of the jump itself, which lies in its frame just as well.
-                    let after = (call.return_address())
-                        .or_else(|| Some(call.0.address(gimli::DW_AT_call_pc)? + 1))?;
-                    if !chain.contains(&after) {
+                    // In DWARF 5 clang gives only the address of the jump, and gdb ignores such a site.
+                    if let Some(after) = call.return_address().filter(|it| !chain.contains(it)) {
                         pending.push((self.target_of(call)?, [&[after], &chain[..]].concat()));
                     }
                 }

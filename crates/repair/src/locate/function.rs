@@ -96,7 +96,7 @@ pub fn repair<'a>(
             explainers.extend(explainer.map(|it| (index, it)));
         }
         report.stats.gained_bytes += pointers.fill(analysis, &mut lists);
-        shadows = globals::shadows(&mut finder, relation, &lags);
+        shadows = globals::shadows(&mut finder, relation, &lags, &lines.new_stops);
         let explanations = explainers
             .into_iter()
             .map(|(index, it)| it.finish(relation, &lists[index]));

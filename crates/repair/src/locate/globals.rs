@@ -12,10 +12,11 @@ use dbgkeep_ir::IdMap;
 use super::formulas::{Finder, needs_entry_value};
 use super::list;
 use super::stale::{Lag, Lags};
-use crate::check::{Moment, Relation};
+use crate::check::{Moment, Prefer, Relation, Restated};
 use crate::flow::Place;
 use crate::ids::InstructionId;
 use crate::machine::Link;
+use crate::term::Term;
 
 /// A function gets locals for so many globals.
 const MAX_GLOBALS: usize = 16;
@@ -23,10 +24,25 @@ const MAX_GLOBALS: usize = 16;
 /// Stale bytes, with the location of the source's value. An empty one stands for none.
 type Patch = (Range<Address>, Expression);
 
-pub fn shadows(finder: &mut Finder, relation: &Relation, lags: &Lags) -> Vec<NewLocation> {
+pub fn shadows(
+    finder: &mut Finder,
+    relation: &Relation,
+    lags: &Lags,
+    new_stops: &[InstructionId],
+) -> Vec<NewLocation> {
     let (analysis, function) = (finder.analysis, finder.analysis.function);
     let mut changes: BTreeMap<Address, (&Global, LocationList)> = BTreeMap::new();
-    for (id, mut patches) in patches(finder, relation, lags) {
+    let mut all = patches(finder, relation, lags);
+    // These come last, and so give way to a patch that has the value.
+    for &id in new_stops
+        .iter()
+        .filter(|_| !lags.lost_in_globals.is_empty())
+    {
+        all.entry(id)
+            .or_default()
+            .extend(holes(finder, relation, lags, id));
+    }
+    for (id, mut patches) in all {
         patches.sort_by_key(|it| it.0.start);
         let owner = |patch: &Patch| analysis.program.unit.global_at(patch.0.start);
         for own in
@@ -116,6 +132,18 @@ fn patches(
         at_ends[block] = stale;
     }
     found
+}
+
+/// At a stop that the repair adds, all the bytes that may be stale anywhere in the function.
+fn holes(finder: &mut Finder, relation: &Relation, lags: &Lags, id: InstructionId) -> Vec<Patch> {
+    let hole = |&(address, bytes): &(Term, u8)| {
+        let target = relation.target(finder.terms, id, Restated::new(address), Prefer::Whole)?;
+        let Link::Defined(start) = Link::of(finder.terms, target.term())? else {
+            return None;
+        };
+        Some((start..start + u64::from(bytes), Expression::default()))
+    };
+    lags.lost_in_globals.iter().filter_map(hole).collect()
 }
 
 /// A callee may have brought memory up to date. So bytes count as stale only while the source's value

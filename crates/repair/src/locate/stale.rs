@@ -48,6 +48,8 @@ pub struct Lags {
     doubtful: HashSet<Term>,
     /// By their base, the lost stores that no instruction was seen to pass, as in a branch that has no code.
     unseen: HashMap<Term, Vec<PointId>>,
+    /// The address and size of each lost store to a global.
+    pub lost_in_globals: Vec<(Term, u8)>,
 }
 
 impl Lags {
@@ -143,6 +145,12 @@ pub fn lags<'a>(
     // A pointer to a global can be given anywhere, even where nothing tells what the source has stored.
     let is_global = |it: &&(_, Access)| matches!(root(terms, it.1.address), Some(Leaf::Global(_)));
     let stores: Vec<_> = lost.iter().filter(is_global).chain(&rest).collect();
+    let mut lost_in_globals: Vec<_> = (stores.iter().copied().filter(is_global))
+        .map(|it| (it.1.address, terms.bits(it.1.value).div_ceil(8)))
+        .collect();
+    lost_in_globals.sort_unstable();
+    lost_in_globals.dedup();
+    lost_in_globals.truncate(MAX_LOST_STORES);
     let doubtful = stores
         .iter()
         .map(|it| terms.split_offset(it.1.address).0)
@@ -151,6 +159,7 @@ pub fn lags<'a>(
         at: IdMap::filled(code.instructions.len(), Rc::default()),
         doubtful,
         unseen: HashMap::new(),
+        lost_in_globals,
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
     let promoted = promoted::lags(terms, analysis, source);

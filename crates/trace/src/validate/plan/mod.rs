@@ -169,13 +169,26 @@ impl<'a> Plan<'a> {
             None => (self.chosen_globals.entry(view.place.function))
                 .or_insert_with(|| globals.choose(view, &code)),
         };
-        let locals: HashSet<_> = watched.iter().map(|it| it.source.key).collect();
-        let is_visible = |global: &Watched| {
-            !locals.contains(&self.names.variable(Subject::Variable, &global.source.name))
+        let locals: HashMap<_, _> = (watched.iter())
+            .map(|it| {
+                (
+                    it.source.key,
+                    (it.source.line == 0 && !it.source.is_parameter, it.access),
+                )
+            })
+            .collect();
+        let as_shown = |global: Watched<'a>| {
+            let name = self.names.variable(Subject::Variable, &global.source.name);
+            match locals.get(&name) {
+                None => Some(global),
+                // A repair gives a global whose memory is stale a local that stands for it.
+                Some(&(true, access)) => Some(Watched { access, ..global }),
+                Some(_) => None,
+            }
         };
         let chosen =
             (chosen.iter()).filter_map(|&it| globals.watched(it, view.module.id, self.names));
-        watched.extend(chosen.filter(is_visible));
+        watched.extend(chosen.filter_map(as_shown));
         watched.sort_by_key(|it| it.source.key);
         watched.dedup_by_key(|it| it.source.key);
         WatchList {
