@@ -113,20 +113,17 @@ impl ReplayScope {
         optimizer: Option<&Optimizer>,
         budget: usize,
     ) -> Result<Option<Replay<'b>>, Error> {
-        let slice = (build.engine.as_ref()).and_then(|_| self.slice_with(build, &[], budget));
+        let slice = (build.engine.as_ref()).and_then(|_| self.kept_slice(build, budget));
         slice.map_or(Ok(None), |ir| {
             Replay::of_ir(build, optimizer, &ir, &self.watched)
         })
     }
 
-    /// A slice of what the front end makes with more flags. It is kept for a question about another variable.
-    pub fn slice_with(&self, build: &Build, flags: &[&str], budget: usize) -> Option<Vec<u8>> {
+    /// The slice is kept for a question about another variable.
+    pub fn kept_slice(&self, build: &Build, budget: usize) -> Option<Vec<u8>> {
         // Which functions have code of their own depends on the binary.
-        let key = (self, flags, budget, stamp([build.object_path.clone()]));
-        build.kept(&key, || match flags {
-            [] => Some(self.slice(build, &build.module, budget)),
-            _ => Some(self.slice(build, &build.module_with(flags).ok()?, budget)),
-        })
+        let key = (self, budget, stamp([build.object_path.clone()]));
+        build.kept(&key, || Some(self.slice(build, &build.module, budget)))
     }
 
     /// `module` is the build's own, or one that is much like it.

@@ -250,12 +250,27 @@ impl Build {
 
     /// The front end's IR with more flags.
     pub fn module_with(&self, flags: &[&str]) -> Result<Module, Error> {
-        let path = (self.folder.path().join(fingerprint(&flags))).with_extension("ll");
+        let path = self.product_with(flags, Product::UnoptimizedIr, "ll")?;
+        Ok(text::read(&fs::read(path)?)?)
+    }
+
+    /// The whole source's object with more flags.
+    pub fn object_with(&self, flags: &[&str]) -> Option<DebugInfo> {
+        DebugInfo::open(&self.product_with(flags, Product::Object, "o").ok()?).ok()
+    }
+
+    fn product_with(
+        &self,
+        flags: &[&str],
+        product: Product,
+        extension: &str,
+    ) -> Result<PathBuf, Error> {
+        let path = (self.folder.path().join(fingerprint(&flags))).with_extension(extension);
         if !path.exists() {
             let variant = stock_variant(&self.compile, &self.source).args(flags);
-            produce(&variant, Product::UnoptimizedIr, &path)?;
+            produce(&variant, product, &path)?;
         }
-        Ok(text::read(&fs::read(path)?)?)
+        Ok(path)
     }
 
     /// What the optimiser hands to the back end.

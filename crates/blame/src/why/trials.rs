@@ -1,7 +1,7 @@
 //! Tries the remedies for a missing or wrong variable, so that only those that work are advised.
 //!
-//! A repair is tried on the whole source, as the user would run it. The remedies that change the
-//! code are tried on the function's slice, and only for the variables that no repair brings back.
+//! A repair or a flag is tried on the whole source, as the user would run it, and an edit on the
+//! function's slice. What changes the code is tried only for the variables that no repair brings back.
 
 use std::fs;
 use std::panic::resume_unwind;
@@ -181,7 +181,7 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
     }
     let variables: Vec<_> = observations.iter().map(|it| &it.variable).collect();
     let scope = ReplayScope::of_variables(&variables);
-    let mut attempt = |remedy: Advice, make_slice: &dyn Fn() -> Option<Vec<u8>>| {
+    let mut attempt = |remedy: Advice, make_object: &dyn Fn() -> Option<DebugInfo>| {
         let is_open = |(observation, advice): &(&&Observation, &mut Option<Advice>)| {
             // The flag keeps a value alive, and does not mend a record that names another.
             let is_gone = matches!(
@@ -204,9 +204,7 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
             .zip(&mut advice)
             .filter(is_open)
             .collect();
-        let ir = (!open.is_empty()).then(make_slice)??;
-        let replay = Replay::of_ir(build, None, &ir, &[]).ok()??;
-        let object = DebugInfo::open(&replay.object().ok()?).ok()?;
+        let object = (!open.is_empty()).then(make_object)??;
         for (observation, advice) in open {
             let is_telling =
                 !build.has_link_time_passes() || has_same_inlining(observation, &object);
@@ -220,18 +218,20 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
         && build.compile.is_optimized()
     {
         attempt(Advice::ExtendLiveness, &|| {
-            scope.slice_with(build, &["-fextend-variable-liveness"], BUDGETS[0])
+            build.object_with(&["-fextend-variable-liveness"])
         });
     }
     attempt(Advice::Escape { is_rust }, &|| {
-        let mut ir = scope.slice_with(build, &[], BUDGETS[0])?;
+        let mut ir = scope.kept_slice(build, BUDGETS[0])?;
         ir.extend(format!("\ndeclare void @{OPAQUE}(ptr) nounwind\n").bytes());
         let mut module = text::read(&ir).ok()?;
         let escaped = observations
             .iter()
             .filter_map(|it| escape(&mut module, it))
             .count();
-        (escaped > 0).then(|| text::write(&module))
+        let ir = (escaped > 0).then(|| text::write(&module))?;
+        let replay = Replay::of_ir(build, None, &ir, &[]).ok()??;
+        DebugInfo::open(&replay.object().ok()?).ok()
     });
     advice
 }
