@@ -253,6 +253,11 @@ fn a_new_stop_shows_no_global_whose_store_was_removed() {
     admit(&C, 100241..100242);
 }
 
+#[test]
+fn a_new_stop_shows_no_array_whose_filling_was_removed() {
+    admit(&C, 110245..110246);
+}
+
 const CPP: Language = Language {
     extension: "cpp",
     compiler: "clang++-22 -g -w -Wno-c++11-narrowing",

@@ -57,9 +57,9 @@ pub enum Error {
     NoCode,
     #[error("`{0}` is too old to report its passes\nhelp: use LLVM 16 or newer")]
     TooOld(String),
-    #[error("cannot read the compiler's IR: {0}")]
+    #[error("cannot read the compiler's IR")]
     Ir(#[from] dbgkeep_ir::text::ReadError),
-    #[error("cannot read the compiler's object: {0}")]
+    #[error("cannot read the compiler's object")]
     Object(#[from] dbgkeep_dwarf::Error),
     #[error("cannot keep the compiler's output")]
     Io(#[from] io::Error),

@@ -31,9 +31,6 @@ pub fn measure(compile: &Compile, source: &Source, tools: &LlvmTools) -> Result<
         .flatten()
         .zip(culprits.into_iter().flatten());
     let link_time = LinkTime::of(&builds, &build)?;
-    let objects = match &link_time {
-        Some(link_time) => link_time.objects.iter().map(|it| &it.1).collect(),
-        None => vec![&build.object],
-    };
+    let objects = build.final_objects(link_time.as_ref());
     Ok(FileLosses::new(&build, &objects, blamed))
 }

@@ -22,6 +22,7 @@ use dbgkeep_dwarf::DebugInfo;
 use dbgkeep_ir::{Module, text};
 use hashbrown::HashSet;
 
+use super::link_time::LinkTime;
 use super::object::without_unit_suffix;
 use crate::error::Error;
 
@@ -164,6 +165,14 @@ impl Build {
     /// Whether the user's code has been through passes that a replay of this module leaves out.
     pub fn lacks_link_time_passes(&self) -> bool {
         self.has_link_time_passes() && !self.is_link_time()
+    }
+
+    /// Those that have the source's code as it is linked.
+    pub fn final_objects<'a>(&'a self, link_time: Option<&'a LinkTime>) -> Vec<&'a DebugInfo> {
+        match link_time {
+            Some(link_time) => link_time.objects.iter().map(|it| &it.1).collect(),
+            None => vec![&self.object],
+        }
     }
 
     /// The bytes that `make` gives. It runs only if no earlier question has kept them under this key.

@@ -49,10 +49,7 @@ impl<'a> Debuggee<'a> {
             (Some(programs), _) => vec![&programs.optimized.info],
             (None, Some(repaired)) => vec![repaired],
             _ if self.builds.binary.is_some() => vec![&self.build.object],
-            _ => match self.link_time()? {
-                Some(link_time) => link_time.objects.iter().map(|it| &it.1).collect(),
-                None => vec![&self.build.object],
-            },
+            _ => self.build.final_objects(self.link_time()?),
         })
     }
 

@@ -149,11 +149,14 @@ pub(super) fn answer(
     let build = source.map(|source| builds.of(source)).transpose()?;
     let debuggee = build.map(|build| Debuggee::new(&builds, build, None, &question.dbgkeep));
     let own = debuggee.as_ref().map(|it| &it.build);
-    let units = (stops
-        .iter()
-        .filter(|_| own.is_some_and(|it| it.compile.settings.lto)))
-    .filter_map(|it| builds.source_of(&it.frames[0].function.compile_unit()?));
-    let inlined: Vec<_> = units.map(|it| builds.of(it)).collect::<Result<_, _>>()?;
+    // The link can inline a function of another source.
+    let inlined: Vec<_> = match own.is_some_and(|it| it.compile.settings.lto) {
+        true => (stops.iter())
+            .filter_map(|it| builds.source_of(&it.frames[0].function.compile_unit()?))
+            .map(|it| builds.of(it))
+            .collect::<Result<_, _>>()?,
+        false => Vec::new(),
+    };
     let modules = Vec::from_iter(own.into_iter().chain(&inlined).map(|it| &it.module));
     let (mut observations, mut notes) = observe(&modules)?;
     let mut merge = None;

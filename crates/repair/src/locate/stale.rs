@@ -46,8 +46,9 @@ pub struct Lags {
     pub at: IdMap<InstructionId, Rc<Vec<Lag>>>,
     /// The bases of the lost stores that may lag anywhere: globals, and those that are not followed.
     doubtful: HashSet<Term>,
-    /// By their base, the lost stores that no instruction was seen to pass, as in a branch that has no code.
-    unseen: HashMap<Term, Vec<PointId>>,
+    /// By their base, the lost stores whose index varies, and those that no instruction was seen to pass,
+    /// as in a branch that has no code.
+    untracked: HashMap<Term, Vec<PointId>>,
     /// The address and size of each lost store to a global.
     pub lost_in_globals: Vec<(Term, u8)>,
 }
@@ -60,7 +61,7 @@ impl Lags {
             (source.order[from], store) < (source.order[to], point)
                 || source.graph.enclosing[from] & source.graph.enclosing[to] != 0
         };
-        let mut stores = self.unseen.get(&base).into_iter().flatten();
+        let mut stores = self.untracked.get(&base).into_iter().flatten();
         self.doubtful.contains(&base)
             || stores
                 .any(|&store| points.is_empty() || points.iter().any(|&it| may_precede(store, it)))
@@ -153,12 +154,12 @@ pub fn lags<'a>(
     lost_in_globals.truncate(MAX_LOST_STORES);
     let doubtful = stores
         .iter()
-        .map(|it| terms.split_offset(it.1.address).0)
+        .map(|it| whole_object(terms, it.1.address))
         .collect();
     let mut lags = Lags {
         at: IdMap::filled(code.instructions.len(), Rc::default()),
         doubtful,
-        unseen: HashMap::new(),
+        untracked: HashMap::new(),
         lost_in_globals,
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
@@ -180,11 +181,22 @@ pub fn lags<'a>(
             ends[block] = search.run(block, &ends, &mut lags);
         }
     }
-    for (at, store) in search.lost.iter().filter(|it| !search.seen.contains(&it.0)) {
+    for (at, store) in search.lost {
         let base = search.terms.split_offset(store.address).0;
-        lags.unseen.entry(base).or_default().push(*at);
+        let whole = whole_object(search.terms, base);
+        if whole != base || !search.seen.contains(&at) {
+            lags.untracked.entry(whole).or_default().push(at);
+        }
     }
     lags
+}
+
+/// The start of the object or global that an address is in, or else the address without its offset.
+fn whole_object(terms: &mut Terms, address: Term) -> Term {
+    match root(terms, address) {
+        Some(leaf) => terms.leaf(leaf),
+        None => terms.split_offset(address).0,
+    }
 }
 
 impl Search<'_, '_> {
