@@ -192,6 +192,15 @@ fn an_entry_value_that_inlined_code_passes_on_is_not_read_in_the_wrong_frame() {
 }
 
 #[test]
+fn the_address_that_a_tail_call_passes_is_not_shifted_by_lldb() {
+    let text = Stopped::new("tail_address.c").lldb("text");
+    assert!(
+        text.as_ref().is_none_or(|it| it.ends_with("\"right\"")),
+        "{text:?}"
+    );
+}
+
+#[test]
 fn rust_variables_that_share_a_slot_keep_their_own_values() {
     Stopped::new("merged_copy.rs").assert_gdb_shows("old", &["11", MISSING]);
     let stopped = Stopped::new("merged_in_branch.rs");

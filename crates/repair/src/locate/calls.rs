@@ -89,6 +89,8 @@ impl<'a> Finder<'_, 'a> {
                     emit::value(self.terms, formula, None)?,
                 ))
             });
+            // The correction goes by the program counter, and for a tail call lldb has only the caller's.
+            let value = value.filter(|it| instruction.is_call() || it.0 == it.1);
             let Some((value, uncorrected)) = value else {
                 continue;
             };
