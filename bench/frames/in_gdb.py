@@ -57,7 +57,8 @@ def variables(frame: gdb.Frame) -> dict[str, gdb.Symbol]:
 
 
 def is_plain_struct(kind: gdb.Type, frame: gdb.Frame) -> bool:
-    return kind.strip_typedefs().code == gdb.TYPE_CODE_STRUCT and frame.language() != "rust"
+    is_rust = (table := frame.find_sal().symtab) and table.filename.endswith(".rs")
+    return kind.strip_typedefs().code == gdb.TYPE_CODE_STRUCT and not is_rust
 
 
 def outcome(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
@@ -81,7 +82,8 @@ def outcome(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
 def number(value: gdb.Value) -> int | None:
     """Without its sign, so that a type does not matter."""
     try:
-        value = value.address if value.type.code == gdb.TYPE_CODE_REF else value
+        if value.type.code == gdb.TYPE_CODE_REF and (address := value.address) is not None:
+            value = address
         return int(value) % (1 << 8 * int(value.type.sizeof))
     except gdb.error:
         return None
