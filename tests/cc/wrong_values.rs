@@ -316,6 +316,11 @@ fn a_new_call_site_uncovers_no_entry_value_that_outlived_an_assignment() {
     admit(&CPP, 100066..100067);
 }
 
+#[test]
+fn a_new_stop_shows_no_global_array_whose_store_at_some_index_was_removed() {
+    admit(&CPP, 120158..120159);
+}
+
 const RUST: Language = Language {
     extension: "rs",
     compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",

@@ -220,3 +220,21 @@ fn a_line_with_a_string_constant_does_not_stop_in_front_of_its_branch() {
     );
     assert_eq!(hits(&scratch, "pad", "pad.rs", 4).unwrap_or(0), 0);
 }
+
+#[test]
+fn the_first_line_of_a_function_does_not_stop_in_its_unwinding() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "unwind.rs",
+        "use std::hint::black_box;\nstruct Loud;\nimpl Drop for Loud {\n    #[inline(never)]\n    fn drop(&mut self) { assert!(black_box(true)); }\n}\n\
+         #[inline(never)]\nfn check(count: u32) { assert!(count > 0); }\n\
+         #[inline(never)]\nfn guarded(count: u32) {\n    let _guard = Loud;\n    check(count);\n}\n\
+         fn main() {\n    guarded(black_box(1));\n}\n",
+    );
+    run(
+        &scratch,
+        "dbgkeep cc --strict rustc -g -O -Ccodegen-units=1 unwind.rs",
+    );
+    let printed = scratch.gdb("unwind", &["break unwind.rs:10", "run"]);
+    assert!(printed.contains("unwind::guarded (count=1)"), "{printed}");
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use dbgkeep_dwarf::edit::{Address, LineEdits, NewRow, RowEdit, ScopeId};
+use dbgkeep_dwarf::is_standard_library;
 use dbgkeep_ir::IdMap;
 
 use crate::analysis::Analysis;
@@ -108,11 +109,15 @@ impl<'a> Table<'a> {
             .filter(|it| it.line == line)
     }
 
-    /// The instructions that had no statement mark, and have one now.
+    /// The instructions that take a breakpoint on one of the user's lines, and took none.
     pub fn new_stops(&self) -> Vec<InstructionId> {
         let is_new = |&id: &InstructionId| {
-            let new = &self.new[id];
-            (new.is_statement || !new.also_starts.is_empty()) && !self.old[id].is_statement
+            let (old, new) = (&self.old[id], &self.new[id]);
+            let starts_more = !new.also_starts.is_empty();
+            match old.is_statement {
+                true => is_standard_library(old.own.file) && (starts_more || new.own != old.own),
+                false => new.is_statement || starts_more,
+            }
         };
         self.new.ids().filter(is_new).collect()
     }

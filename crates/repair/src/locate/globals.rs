@@ -136,12 +136,16 @@ fn patches(
 
 /// At a stop that the repair adds, all the bytes that may be stale anywhere in the function.
 fn holes(finder: &mut Finder, relation: &Relation, lags: &Lags, id: InstructionId) -> Vec<Patch> {
-    let hole = |&(address, bytes): &(Term, u8)| {
+    let hole = |&(address, bytes): &(Term, Option<u8>)| {
         let target = relation.target(finder.terms, id, Restated::new(address), Prefer::Whole)?;
         let Link::Defined(start) = Link::of(finder.terms, target.term())? else {
             return None;
         };
-        Some((start..start + u64::from(bytes), Expression::default()))
+        let bytes = match bytes {
+            Some(bytes) => start..start + u64::from(bytes),
+            None => finder.analysis.program.unit.global_at(start)?.bytes.clone(),
+        };
+        Some((bytes, Expression::default()))
     };
     lags.lost_in_globals.iter().filter_map(hole).collect()
 }

@@ -49,8 +49,8 @@ pub struct Lags {
     /// By their base, the lost stores whose index varies, and those that no instruction was seen to pass,
     /// as in a branch that has no code.
     untracked: HashMap<Term, Vec<PointId>>,
-    /// The address and size of each lost store to a global.
-    pub lost_in_globals: Vec<(Term, u8)>,
+    /// The address and size of each lost store to a global. Where its index varies, the global's address alone.
+    pub lost_in_globals: Vec<(Term, Option<u8>)>,
 }
 
 impl Lags {
@@ -146,9 +146,12 @@ pub fn lags<'a>(
     // A pointer to a global can be given anywhere, even where nothing tells what the source has stored.
     let is_global = |it: &&(_, Access)| matches!(root(terms, it.1.address), Some(Leaf::Global(_)));
     let stores: Vec<_> = lost.iter().filter(is_global).chain(&rest).collect();
-    let mut lost_in_globals: Vec<_> = (stores.iter().copied().filter(is_global))
-        .map(|it| (it.1.address, terms.bits(it.1.value).div_ceil(8)))
-        .collect();
+    let in_globals: Vec<_> = stores.iter().copied().filter(is_global).collect();
+    let extent = |&(_, store): &(_, Access)| match whole_object(terms, store.address) {
+        whole if whole != terms.split_offset(store.address).0 => (whole, None),
+        _ => (store.address, Some(terms.bits(store.value).div_ceil(8))),
+    };
+    let mut lost_in_globals: Vec<_> = in_globals.into_iter().map(extent).collect();
     lost_in_globals.sort_unstable();
     lost_in_globals.dedup();
     lost_in_globals.truncate(MAX_LOST_STORES);

@@ -28,7 +28,7 @@ pub struct Source<'a> {
     /// What holds wherever the source is.
     pub lasting: State,
     /// Whether each node runs only once an exception is thrown.
-    is_cleanup: IdMap<NodeId, bool>,
+    pub(super) is_cleanup: IdMap<NodeId, bool>,
     /// By a private object whose bytes are each written by one instruction at most: those writes.
     single_writes: HashMap<Term, Vec<Definition>>,
     /// Each write to a private object of a value that changes from one iteration to the next.

@@ -112,6 +112,11 @@ impl<'a> Source<'a> {
                         Some(start) => {
                             start.is_plain &= self.graph.dominates(start.operation.node, node)
                         }
+                        // rustc puts a function's unwinding on its first line, where a breakpoint means its entry.
+                        None if self.is_cleanup[node]
+                            && level
+                                .subprogram()
+                                .is_some_and(|it| it.line() == line.number) => {}
                         None => known.push(LineStart {
                             operation: Operation { node, index },
                             is_plain: level.file() == level.subprogram().and_then(Node::file),
