@@ -378,6 +378,11 @@ fn a_store_after_a_loop_is_not_held_against_its_last_iteration() {
     admit(&RUST, 100065..100066);
 }
 
+#[test]
+fn code_that_was_hoisted_over_a_loop_does_not_show_the_values_of_skipping_it() {
+    admit(&RUST, 120081..120082);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

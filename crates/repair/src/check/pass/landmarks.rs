@@ -16,6 +16,8 @@ use crate::term::{CountedTest, Leaf, Term};
 
 /// So many instructions before a landmark are told what it shows.
 const MAX_LOOK_BACK: usize = 64;
+/// So many nodes are searched for another way to a node, and then there is taken to be one.
+const MAX_DETOUR: usize = 64;
 
 impl Pass<'_, '_> {
     /// Takes in a landmark, and the instructions of its block since the one before.
@@ -231,6 +233,27 @@ impl Pass<'_, '_> {
         source.order[node] < source.order[from.node] && !ahead.iter().any(is_test)
     }
 
+    /// Whether the source can also reach a node after one of the next landmarks, as by a loop that it
+    /// may skip. The walk has only seen the short way, whose values the node may never have.
+    fn may_come_later(&self, from: Stop, node: NodeId, ahead: &[NodeId]) -> bool {
+        let (graph, order) = (&self.source.graph, &self.source.order);
+        let is_on_the_way = |it: &NodeId| order[from.node] < order[*it] && order[*it] < order[node];
+        let mut found: Vec<_> = ahead.iter().copied().filter(is_on_the_way).collect();
+        for index in 0..MAX_DETOUR {
+            let Some(&next) = found.get(index) else {
+                return false;
+            };
+            for after in graph.successors(next) {
+                if *after == node {
+                    return true;
+                } else if is_on_the_way(after) && !found.contains(after) {
+                    found.push(*after);
+                }
+            }
+        }
+        true
+    }
+
     /// Says which points an instruction stands for, and what holds there. One that was moved past a
     /// landmark may belong to any iteration of the loops around it.
     fn place(
@@ -249,7 +272,9 @@ impl Pass<'_, '_> {
         {
             let node = source.points[point].node;
             if let Some(known) = walked.visited.get(&node).filter(|_| {
-                self.is_between(from, node, ahead) && !self.may_be_sunk(from, node, ahead, id)
+                self.is_between(from, node, ahead)
+                    && !self.may_be_sunk(from, node, ahead, id)
+                    && !self.may_come_later(from, node, ahead)
             }) {
                 standing.facts = match standing.points.is_empty() {
                     true => known.facts.clone(),
