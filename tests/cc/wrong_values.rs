@@ -383,6 +383,11 @@ fn code_that_was_hoisted_over_a_loop_does_not_show_the_values_of_skipping_it() {
     admit(&RUST, 120081..120082);
 }
 
+#[test]
+fn code_that_was_sunk_below_a_loop_does_not_show_the_values_from_before_it() {
+    admit(&RUST, 130027..130028);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -76,6 +76,7 @@ pub fn repair<'a>(
         for (index, variable) in function.variables.iter().enumerate() {
             let views = viewer.views(finder.terms, variable);
             let mut explainer = Explainer::new(analysis, variable, options);
+            let is_reassigned = viewer.lasting(finder.terms, variable).is_none();
             finder.reset();
             let judge = Judge {
                 finder: &mut finder,
@@ -85,10 +86,10 @@ pub fn repair<'a>(
                 views: &views,
                 lags: &lags,
                 new_stops: &lines.new_stops,
+                is_reassigned,
                 pointee_bytes: views.first().and_then(|it| it.1.pointee_bytes),
             };
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
-            let is_reassigned = viewer.lasting(finder.terms, variable).is_none();
             let kept =
                 unproved::without(analysis, variable, is_reassigned, &lines.new_stops, &proved);
             lists[index] = list::overlay(analysis, &kept, changes);

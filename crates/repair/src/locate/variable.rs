@@ -74,6 +74,8 @@ pub struct Judge<'j, 'r, 'a> {
     pub lags: &'j Lags,
     /// In order.
     pub new_stops: &'j [InstructionId],
+    /// Whether the source may give it more than one value.
+    pub is_reassigned: bool,
     /// If it is a pointer.
     pub pointee_bytes: Option<i64>,
 }
@@ -390,6 +392,15 @@ impl Judge<'_, '_, '_> {
     fn locate(&mut self, moment: Moment, part: &Part, change: Change) -> Result<Decision, Gap> {
         if !self.is_current(moment, part) {
             return Err(Gap::NoValue);
+        }
+        // Code that was moved past a call would show a value that the variable has left behind, or has
+        // yet to get. Where it can crash, the values that it works with are the ones that matter.
+        let (code, id) = (self.finder.analysis.code, moment.instruction);
+        let is_moved = !self.relation.standings[id].is_in_order
+            && !code.makes_call(id)
+            && !code.instructions[id].names_memory();
+        if is_moved && self.is_reassigned {
+            return Err(Gap::NoPosition);
         }
         let proof = self.finder.find(moment, part.value)?;
         if change == Change::Gained
