@@ -136,19 +136,22 @@ pub fn pointing_register(expression: &[u8]) -> Option<u8> {
 
 /// Whether an expression gives a value, or a register, and not an address.
 pub fn is_implicit(expression: &[u8]) -> bool {
-    use Operation::{ImplicitValue, Register, StackValue};
     let last = operations(expression).map_while(|it| it).last();
-    matches!(
-        last,
-        Some((StackValue | ImplicitValue { .. } | Register { .. }, _))
-    )
+    last.is_some_and(|it| gives_value(&it.0))
 }
 
 /// Whether some piece of a location is a value or a register.
 pub fn has_implicit_piece(expression: &[u8]) -> bool {
-    use Operation::{ImplicitValue, Register, StackValue};
     let mut all = operations(expression).map_while(|it| it);
-    all.any(|it| matches!(it.0, StackValue | ImplicitValue { .. } | Register { .. }))
+    all.any(|it| gives_value(&it.0))
+}
+
+fn gives_value<R: gimli::Reader>(operation: &Operation<R>) -> bool {
+    use Operation::{ImplicitValue, Register, StackValue};
+    matches!(
+        operation,
+        StackValue | ImplicitValue { .. } | Register { .. }
+    )
 }
 
 /// The number, if an expression is only that.

@@ -105,7 +105,8 @@ pub(super) fn remedies(
         && faults.iter().any(|it| is_in_coroutine(&build.module, it.0));
     if let Some(split) = can_split.then(|| build.split_object(dbgkeep)).flatten() {
         faults.retain_mut(|(observation, advice)| {
-            let helps = is_in_coroutine(&build.module, observation) && is_kept(observation, &split);
+            let helps =
+                is_in_coroutine(&build.module, observation) && is_kept(build, observation, &split);
             advice.extend(helps.then_some(Advice::SplitCoroutines));
             !helps
         });
@@ -206,9 +207,7 @@ fn keep_alive(build: &Build, observations: &[&Observation]) -> Vec<Option<Advice
             .collect();
         let object = (!open.is_empty()).then(make_object)??;
         for (observation, advice) in open {
-            let is_telling =
-                !build.has_link_time_passes() || has_same_inlining(observation, &object);
-            *advice = (is_telling && is_kept(observation, &object)).then(|| remedy.clone());
+            *advice = is_kept(build, observation, &object).then(|| remedy.clone());
         }
         Some(())
     };
@@ -284,15 +283,14 @@ fn escape(module: &mut Module, observation: &Observation) -> Option<()> {
     Some(())
 }
 
-/// A trial says nothing of a copy that only the link-time passes make.
-fn has_same_inlining(observation: &Observation, object: &DebugInfo) -> bool {
-    let stops = observation.stop.copies_of_line_in(object);
-    (stops.iter()).any(|it| it.copy.is_same_copy(&observation.stop.copy))
-}
-
 /// A remedy changes the code and what is inlined, so every copy of the line has to have the variable.
-fn is_kept(observation: &Observation, object: &DebugInfo) -> bool {
+fn is_kept(build: &Build, observation: &Observation, object: &DebugInfo) -> bool {
     let mut stops = observation.stop.copies_of_line_in(object);
+    // A trial says nothing of a copy that only the link-time passes make.
+    let is_same_copy = |it: &Stop| it.copy.is_same_copy(&observation.stop.copy);
+    if build.has_link_time_passes() && !stops.iter().any(is_same_copy) {
+        return false;
+    }
     if observation.stop.copy.extent == Extent::Calls {
         stops = stops.iter().flat_map(Stop::calls_on_line).collect();
     }

@@ -75,7 +75,8 @@ fn values_at_calls<'a>(
     let mut finder = Finder::new(terms, analysis, Some(relation));
     for variable in &analysis.function.variables {
         finder.reset();
-        for (id, view) in viewer.views(finder.terms, variable) {
+        let lasting = viewer.lasting(finder.terms, variable);
+        for (id, view) in viewer.views(finder.terms, variable, lasting) {
             if !analysis.code.instructions[id].is_call() {
                 continue;
             }

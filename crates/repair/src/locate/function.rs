@@ -74,9 +74,10 @@ pub fn repair<'a>(
         let lags = stale::lags(finder.terms, analysis, source, relation);
         let (mut pointers, mut explainers) = (pointers::Pointers::default(), Vec::new());
         for (index, variable) in function.variables.iter().enumerate() {
-            let views = viewer.views(finder.terms, variable);
+            let lasting = viewer.lasting(finder.terms, variable);
+            let is_reassigned = lasting.is_none();
+            let views = viewer.views(finder.terms, variable, lasting);
             let mut explainer = Explainer::new(analysis, variable, options);
-            let is_reassigned = viewer.lasting(finder.terms, variable).is_none();
             finder.reset();
             let judge = Judge {
                 finder: &mut finder,

@@ -87,9 +87,15 @@ impl<'r, 'a> Viewer<'r, 'a> {
         view.filter(|it| !it.parts.is_empty())
     }
 
-    pub fn views(&mut self, terms: &mut Terms, variable: &'a Variable) -> Views {
+    /// `lasting` is from [`Self::lasting`].
+    pub fn views(
+        &mut self,
+        terms: &mut Terms,
+        variable: &'a Variable,
+        lasting: Option<View>,
+    ) -> Views {
         let (declared, variables) = (self.analysis.declared(variable), &self.source.variables);
-        let (lasting, mut views) = (self.lasting(terms, variable).map(Rc::new), Views::new());
+        let (lasting, mut views) = (lasting.map(Rc::new), Views::new());
         let mut previous: Option<(InstructionId, Option<Nesting>, Option<Rc<View>>)> = None;
         for id in self.instructions(terms, variable) {
             let points = &self.relation.standings[id].points;
