@@ -133,6 +133,18 @@ fn a_compiler_that_dies_is_reported_and_its_own_children_are_ended() {
     }
 }
 
+/// `strace` stands in for a busy machine: it holds up the first process, but not the worker that it forks.
+#[test]
+fn the_children_of_a_compiler_that_dies_at_once_are_ended_too() {
+    let scratch = scratch_with_compiler("kill -KILL $$");
+    let delayed = ["--trace=prctl", "--inject=prctl:delay_enter=1s", DBGKEEP].into_iter();
+    let words: Vec<_> = delayed.chain(COMPILING[3].split(' ')).collect();
+    let finished = scratch.try_run("strace", &words, b"");
+    assert_eq!(finished.code, Some(128 + 9), "{finished:?}");
+    assert!(finished.stderr.contains("DELAYED"), "{finished:?}");
+    assert_no_processes_left(&scratch, COMPILING[3]);
+}
+
 /// There dbgkeep is process 1, and the leader of its session has no id.
 #[test]
 #[ignore = "needs a system that lets a user make namespaces"]

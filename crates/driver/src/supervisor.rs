@@ -4,7 +4,7 @@
 //! and then tidies up, so nothing can start a compiler or write a file while it does.
 
 use std::collections::HashSet;
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -57,18 +57,22 @@ pub fn supervise() -> io::Result<Role> {
     // A shell that ran us with `exec` may have left us a `tee` of its own.
     let inherited = children();
     let (places, announcements) = io::pipe()?;
+    let (mut is_watched, go_ahead) = io::pipe()?;
     match fork()? {
         None => {
+            drop(go_ahead);
             scratch::announce_to(announcements);
             #[cfg(target_os = "linux")]
             process::set_parent_process_death_signal(Some(Signal::KILL))?;
             // With a handler, a limit on file sizes is an error to report, like a full disk.
             signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+            // On a busy machine the worker can get far before the first process runs again.
+            is_watched.read_exact(&mut [0])?;
             Ok(Role::Worker)
         }
         Some(worker) => {
             drop(announcements);
-            watch(worker, places, &inherited)
+            watch(worker, go_ahead, places, &inherited)
         }
     }
 }
@@ -83,11 +87,17 @@ fn fork() -> io::Result<Option<Pid>> {
     }
 }
 
-fn watch(worker: Pid, mut places: PipeReader, inherited: &[Pid]) -> io::Result<Role> {
+fn watch(
+    worker: Pid,
+    mut go_ahead: PipeWriter,
+    mut places: PipeReader,
+    inherited: &[Pid],
+) -> io::Result<Role> {
     // The worker's children become ours when it ends. An emulator may refuse that.
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid())).ok();
     let mut signals = Signals::new(INTERRUPTS)?;
+    go_ahead.write_all(&[0])?;
     let forwarding = signals.handle();
     let mut announced = Vec::new();
     thread::scope(|scope| {
