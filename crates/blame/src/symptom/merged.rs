@@ -2,9 +2,10 @@
 
 use dbgkeep_dwarf::{DebugInfo, Scope};
 use dbgkeep_repair::{Origin, SourceFrame, Sources};
+use serde::{Deserialize, Serialize};
 
 /// A call of the code, and the calls of the source that it may be.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Merged {
     /// Its last byte.
     pub address: u64,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use dbgkeep_driver::stamps::stamp;
 use dbgkeep_dwarf::{DebugInfo, Scope};
 use dbgkeep_repair::{Origin, Sources, Stack};
 
@@ -18,6 +19,8 @@ use crate::symptom::{Folded, Merged, lacks_line};
 const MAX_FUNCTIONS: usize = 8;
 /// The frames on each side of a merged call whose functions are read.
 const NEIGHBOURS: usize = 4;
+/// The number is the version of what is kept.
+const KEPT_CALLS: &str = "merged-calls-1";
 
 /// A stopped program, and the index of the frame in question.
 pub(super) type Standing<'s> = (&'s Stack<'s>, usize);
@@ -134,12 +137,7 @@ pub(super) fn on_line(
         |file: &str, number| number == line.number && Path::new(file).ends_with(&line.path);
     let mut found = None;
     for function in holders(build, line) {
-        let work = |sources: &Sources| Merged::in_function(sources, function);
-        let all = match binary.zip(function.entry_address()) {
-            Some((binary, address)) => question.shipped(binary).with_sources(address, &[], work),
-            None => with_sources_of_object(&build.object_path, &build.module, work),
-        };
-        for merged in all.into_iter().flatten() {
+        for merged in kept_calls(question, (build, binary), function).unwrap_or_default() {
             let origins = list(&merged, None);
             if origins.iter().any(|it| is_line(&it.file, it.line)) {
                 found = found.or(Some(merged));
@@ -157,6 +155,30 @@ pub(super) fn on_line(
         }
     }
     found
+}
+
+/// The merged calls of a function. To find them costs as much as to repair it, so they are kept for the next question.
+fn kept_calls(
+    question: &Question,
+    (build, binary): (&Build, Option<&Path>),
+    function: Scope,
+) -> Option<Vec<Merged>> {
+    let start = function.entry_address();
+    let key = (
+        KEPT_CALLS,
+        stamp([build.object_path.clone()]),
+        start,
+        function.linkage_name(),
+    );
+    let bytes = build.kept(&key, || {
+        let work = |sources: &Sources| Merged::in_function(sources, function);
+        let all = match binary.zip(start) {
+            Some((binary, address)) => question.shipped(binary).with_sources(address, &[], work),
+            None => with_sources_of_object(&build.object_path, &build.module, work),
+        };
+        postcard::to_allocvec(&all?).ok()
+    })?;
+    postcard::from_bytes(&bytes).ok()
 }
 
 /// The machine functions that have a call without a line, and code of a function that makes a call on the line.

@@ -8,6 +8,7 @@ use dbgkeep_dwarf::normalize;
 use dbgkeep_ir::debug::LocationMerger;
 use dbgkeep_ir::{Field, Location, MdId, Module, Node, NodeKind, Uniquing};
 use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::anchors::Anchors;
 use super::origins::{Origins, Tracer};
@@ -28,7 +29,7 @@ pub struct MergedCall {
 }
 
 /// One call of the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     /// Innermost first. The last is the machine function's.
     pub frames: Vec<SourceFrame>,
@@ -36,7 +37,7 @@ pub struct Origin {
     pub callee: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFrame {
     /// Its linkage name.
     pub function: String,
