@@ -36,8 +36,6 @@ struct Counts {
     /// Where only the repaired build stops.
     right_at_new_stops: usize,
     wrong_at_new_stops: usize,
-    /// A function can hide only so many, and only those that are plain memory.
-    stale_globals_at_new_stops: usize,
 }
 
 fn setting(name: &str, default: u64) -> u64 {
@@ -159,10 +157,7 @@ fn compare(
         if !sample.is_calling_frame && new_stops.contains(&sample.address) {
             counts.right_at_new_stops += usize::from(sample.verdict > Verdict::Missing);
             if sample.verdict == Verdict::Wrong {
-                match sample.subject {
-                    Subject::Global => counts.stale_globals_at_new_stops += 1,
-                    _ => counts.wrong_at_new_stops += 1,
-                }
+                counts.wrong_at_new_stops += 1;
                 println!(
                     "wrong at a new stop: seed {seed}, {}",
                     describe(sample, ours)
@@ -255,7 +250,13 @@ fn a_pointer_to_a_global_whose_store_was_removed_is_not_given_back() {
 
 #[test]
 fn a_new_stop_shows_no_global_whose_store_was_removed() {
-    assert_eq!(admit(&C, 100241..100242).stale_globals_at_new_stops, 0);
+    admit(&C, 100241..100242);
+}
+
+#[test]
+fn no_stop_is_added_where_a_global_that_was_shrunk_or_split_is_stale() {
+    admit(&C, 100181..100182);
+    admit(&C, 140165..140166);
 }
 
 #[test]
@@ -323,7 +324,7 @@ fn a_new_call_site_uncovers_no_entry_value_that_outlived_an_assignment() {
 
 #[test]
 fn a_new_stop_shows_no_global_array_whose_store_at_some_index_was_removed() {
-    assert_eq!(admit(&CPP, 120158..120159).stale_globals_at_new_stops, 0);
+    admit(&CPP, 120158..120159);
 }
 
 const RUST: Language = Language {
@@ -398,7 +399,7 @@ fn seeds(usual_count: u64) -> Range<u64> {
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)
 }
 
-fn admit(language: &Language, seeds: Range<u64>) -> Counts {
+fn admit(language: &Language, seeds: Range<u64>) {
     let scratch = Scratch::new();
     let folder = std::env::var_os("DBGKEEP_CC_KEEP").map_or(scratch.path(""), PathBuf::from);
     let mut counts = Counts::default();
@@ -423,5 +424,4 @@ fn admit(language: &Language, seeds: Range<u64>) -> Counts {
     assert_eq!(counts.wrong_at_new_stops, 0, "{counts:?}");
     let judged_in_both = counts.our_wrong - counts.excused_in_stock;
     assert!(judged_in_both <= counts.stock_wrong, "{counts:?}");
-    counts
 }

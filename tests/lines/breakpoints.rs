@@ -238,3 +238,20 @@ fn the_first_line_of_a_function_does_not_stop_in_its_unwinding() {
     let printed = scratch.gdb("unwind", &["break unwind.rs:10", "run"]);
     assert!(printed.contains("unwind::guarded (count=1)"), "{printed}");
 }
+
+#[test]
+fn a_line_gets_no_stop_where_a_stale_global_cannot_be_hidden() {
+    let scratch = scratch_with(&["lines/inputs/promoted.c"]);
+    scratch.write("total.c", "long total;");
+    run(
+        &scratch,
+        "dbgkeep cc --strict clang-22 -g -O2 promoted.c total.c",
+    );
+    let counts = [13, 23, 33].map(|line| hits(&scratch, "a.out", "promoted.c", line));
+    assert_eq!(counts, [None, None, Some(4)]);
+    let printed = scratch.gdb(
+        "a.out",
+        &["break promoted.c:33", "run", "continue", "print plain"],
+    );
+    assert!(printed.contains("$1 = <optimized out>"), "{printed}");
+}

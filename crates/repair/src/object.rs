@@ -90,8 +90,11 @@ impl<'a> Sources<'a> {
     ) -> FunctionRepair {
         let located = self.analyse(unit, function, |terms, analysis| {
             let relation = relate(terms, analysis, options);
-            let lines = lines::repair(terms, analysis, relation.as_ref());
-            let repair = locate::repair(terms, analysis, relation.as_ref(), lines, options);
+            let lags = (relation.as_ref()).map(|it| locate::lags(terms, analysis, it));
+            let related = relation.as_ref().zip(lags.as_ref());
+            let is_barred = |id| related.is_some_and(|(it, lags)| lags.bars_stop(it, id));
+            let lines = lines::repair(terms, analysis, relation.as_ref(), &is_barred);
+            let repair = locate::repair(terms, analysis, related, lines, options);
             (repair, analysis.source.as_ref().err().copied())
         });
         let (mut repair, obstacle) = located

@@ -27,7 +27,7 @@ use crate::symptom::{Observation, Shown, Symptom};
 /// The first clang with `-fextend-variable-liveness`.
 const FIRST_THAT_EXTENDS_LIVENESS: u32 = 21;
 /// The folder of the cache. The number is the version of what a repair writes.
-const KEPT_REPAIR: &str = "tried-repair-2";
+const KEPT_REPAIR: &str = "tried-repair-3";
 const DOWNLOADED_CRATES: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
 /// Stands for `black_box`, and for an `asm` statement that takes an address.
 const OPAQUE: &str = "dbgkeep_opaque";

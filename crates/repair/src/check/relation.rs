@@ -28,7 +28,7 @@ pub struct Relation<'a> {
     pub standings: IdMap<InstructionId, Standing>,
     pub rounds: usize,
     pub(super) analysis: &'a Analysis<'a>,
-    pub(super) source: &'a Source<'a>,
+    pub source: &'a Source<'a>,
     ledger: Ledger<'a>,
 }
 

@@ -42,6 +42,7 @@ struct Marker<'m, 'w, 'r, 'a> {
     table: &'m mut Table<'a>,
     anchors: &'w Anchors<'r, 'a>,
     windows: Windows<'w, 'r, 'a>,
+    is_barred: &'m dyn Fn(InstructionId) -> bool,
     /// For each scope, the one that gdb takes it to be a part of.
     blocks: IdMap<ScopeId, ScopeId>,
     /// The lines that have a statement.
@@ -51,7 +52,11 @@ struct Marker<'m, 'w, 'r, 'a> {
     files: HashMap<Context, &'a str>,
 }
 
-pub fn mend<'a>(table: &mut Table<'a>, anchors: &Anchors<'_, 'a>) {
+pub fn mend<'a>(
+    table: &mut Table<'a>,
+    anchors: &Anchors<'_, 'a>,
+    is_barred: &dyn Fn(InstructionId) -> bool,
+) {
     let mut statements = HashMap::<Line, Vec<InstructionId>>::new();
     let (mut scopes, mut files) = (HashSet::new(), HashMap::new());
     for (id, entry) in table
@@ -93,6 +98,7 @@ pub fn mend<'a>(table: &mut Table<'a>, anchors: &Anchors<'_, 'a>) {
         blocks: visible_blocks(table),
         table,
         anchors,
+        is_barred,
         windows: Windows::new(anchors),
         marked: statements
             .iter()
@@ -147,6 +153,10 @@ impl<'a> Marker<'_, '_, '_, 'a> {
         let mut marks: Vec<_> = open.filter_map(|it| it.1).collect();
         marks.sort_by_key(|it| it.0);
         marks.dedup_by_key(|it| it.0);
+        // With only some of its marks, the line would stop less often than it runs.
+        if marks.iter().any(|it| (self.is_barred)(it.0)) {
+            marks.clear();
+        }
         // Otherwise the breakpoint could move on to code that was sunk out of its branch.
         if is_accounted_for && (!kept.is_empty() || !marks.is_empty()) {
             hoisted

@@ -41,10 +41,12 @@ pub struct Lines {
     pub new_stops: Vec<InstructionId>,
 }
 
+/// No new stop is made at an instruction that `is_barred`.
 pub fn repair<'a>(
     terms: &mut Terms,
     analysis: &'a Analysis<'a>,
     relation: Option<&Relation<'a>>,
+    is_barred: &dyn Fn(InstructionId) -> bool,
 ) -> Lines {
     let Some(mut table) = Table::new(analysis) else {
         return Lines::default();
@@ -53,7 +55,7 @@ pub fn repair<'a>(
     merged::mend(terms, &mut table, anchors.as_ref().map(Tracer::new));
     operands::attribute(terms, &mut table);
     if let Some(anchors) = &anchors {
-        breakpoints::mend(&mut table, anchors);
+        breakpoints::mend(&mut table, anchors, is_barred);
     }
     Lines {
         new_stops: table.new_stops(),

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::calls::{CallRepair, describe_calls};
 use super::explain::Explainer;
 use super::formulas::Finder;
+use super::stale::Lags;
 use super::variable::{Change, Decision, Judge};
 use super::views::{Viewer, Views};
-use super::{globals, list, pointers, stale, unproved};
+use super::{globals, list, pointers, unproved};
 use crate::analysis::Analysis;
 use crate::check::{Moment, Relation};
 use crate::ids::InstructionId;
@@ -57,21 +58,16 @@ impl FunctionRepair {
 pub fn repair<'a>(
     terms: &mut Terms,
     analysis: &'a Analysis<'a>,
-    relation: Option<&Relation<'a>>,
+    related: Option<(&Relation<'a>, &Lags)>,
     lines: Lines,
     options: &Options,
 ) -> FunctionRepair {
     let (function, mut report) = (analysis.function, Report::default());
-    let mut finder = Finder::new(terms, analysis, relation);
-    let mut lists: Vec<_> = function
-        .variables
-        .iter()
-        .map(|it| unproved::without(analysis, it, false, &lines.new_stops, &[]))
-        .collect();
-    let mut shadows = Vec::new();
-    if let (Ok(source), Some(relation)) = (&analysis.source, relation) {
+    let mut finder = Finder::new(terms, analysis, related.map(|it| it.0));
+    let (mut lists, mut shadows) = (Vec::new(), Vec::new());
+    if let Some((relation, lags)) = related {
+        let source = relation.source;
         let mut viewer = Viewer::new(analysis, source, relation);
-        let lags = stale::lags(finder.terms, analysis, source, relation);
         let (mut pointers, mut explainers) = (pointers::Pointers::default(), Vec::new());
         for (index, variable) in function.variables.iter().enumerate() {
             let lasting = viewer.lasting(finder.terms, variable);
@@ -85,7 +81,7 @@ pub fn repair<'a>(
                 relation,
                 variable,
                 views: &views,
-                lags: &lags,
+                lags,
                 new_stops: &lines.new_stops,
                 is_reassigned,
                 pointee_bytes: views.first().and_then(|it| it.1.pointee_bytes),
@@ -93,16 +89,19 @@ pub fn repair<'a>(
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
             let kept =
                 unproved::without(analysis, variable, is_reassigned, &lines.new_stops, &proved);
-            lists[index] = list::overlay(analysis, &kept, changes);
+            lists.push(list::overlay(analysis, &kept, changes));
             pointers.note(finder.terms, index, &views, proved);
             explainers.extend(explainer.map(|it| (index, it)));
         }
         report.stats.gained_bytes += pointers.fill(analysis, &mut lists);
-        shadows = globals::shadows(&mut finder, relation, &lags, &lines.new_stops);
+        shadows = globals::shadows(&mut finder, relation, lags, &lines.new_stops);
         let explanations = explainers
             .into_iter()
             .map(|(index, it)| it.finish(relation, &lists[index]));
         report.explanations.extend(explanations);
+    } else {
+        let kept = |it| unproved::without(analysis, it, false, &lines.new_stops, &[]);
+        lists.extend(function.variables.iter().map(kept));
     }
     let mut withdrawn_parameters = read_in_wrong_frame(function);
     FunctionRepair {

@@ -3,26 +3,97 @@
 //! A global has one location for the whole program. The local has the same one, except for the bytes
 //! and the instructions at which a store was removed or moved.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use dbgkeep_dwarf::edit::{Address, Expression, Global, LocationList, NewLocation};
+use dbgkeep_dwarf::edit::{Address, Expression, Function, Global, LocationList, NewLocation};
 use dbgkeep_ir::IdMap;
 
 use super::formulas::{Finder, needs_entry_value};
 use super::list;
 use super::stale::{Lag, Lags};
-use crate::check::{Moment, Prefer, Relation, Restated};
-use crate::flow::Place;
-use crate::ids::InstructionId;
+use crate::analysis::Analysis;
+use crate::check::{Moment, Relation};
+use crate::flow::{Access, Place};
+use crate::ids::{InstructionId, PointId};
 use crate::machine::Link;
-use crate::term::Term;
+use crate::source::root;
+use crate::term::{Leaf, Terms};
 
 /// A function gets locals for so many globals.
 const MAX_GLOBALS: usize = 16;
+/// After so many holes, a global is hidden whole.
+const MAX_HOLES: usize = 64;
 
 /// Stale bytes, with the location of the source's value. An empty one stands for none.
 type Patch = (Range<Address>, Expression);
+
+/// The globals that may be stale anywhere in a function, because a store to them was removed or moved.
+pub struct LostInGlobals {
+    /// The bytes that have no value at a stop which the repair adds.
+    hidden: Vec<Range<Address>>,
+    /// The starts of the globals that those are in.
+    owners: BTreeSet<Address>,
+    /// The stores to globals that get no local: those that the optimiser split up or shrank,
+    /// those of another unit or of a thread, and those beyond the limits.
+    pub exposed: Vec<PointId>,
+}
+
+impl LostInGlobals {
+    pub fn new(terms: &mut Terms, analysis: &Analysis, stores: &[(PointId, Access)]) -> Self {
+        let (mut hidden, mut owners, mut exposed) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for &(at, store) in stores {
+            let fits = |(global, _): &(&Global, _)| {
+                (owners.len() < MAX_GLOBALS || owners.contains(&global.bytes.start))
+                    && can_shadow(analysis.function, global)
+            };
+            let Some((global, bytes)) = stored_bytes(terms, analysis, store).filter(fits) else {
+                exposed.push(at);
+                continue;
+            };
+            owners.insert(global.bytes.start);
+            let bytes = if hidden.len() < MAX_HOLES {
+                bytes
+            } else {
+                global.bytes.clone()
+            };
+            if !hidden.contains(&bytes) {
+                hidden.push(bytes);
+            }
+        }
+        Self {
+            hidden,
+            owners,
+            exposed,
+        }
+    }
+}
+
+/// Where its index varies, a store may be to any byte of its global.
+fn stored_bytes<'a>(
+    terms: &mut Terms,
+    analysis: &Analysis<'a>,
+    store: Access,
+) -> Option<(&'a Global, Range<Address>)> {
+    let Some(Leaf::Global(id)) = root(terms, store.address) else {
+        return None;
+    };
+    let Link::Defined(start) = analysis.program.link_of(id)? else {
+        return None;
+    };
+    let global = analysis.program.unit.global_at(start)?;
+    let (base, offset) = terms.split_offset(store.address);
+    let (first, size_bytes) = (start.shifted(offset), terms.bits(store.value).div_ceil(8));
+    let bytes = match terms.as_leaf(base) {
+        Some(_) => first..first + u64::from(size_bytes),
+        None => global.bytes.clone(),
+    };
+    Some((global, bytes))
+}
+
+fn can_shadow(function: &Function, global: &Global) -> bool {
+    function.variables.iter().all(|it| it.name != global.name)
+}
 
 pub fn shadows(
     finder: &mut Finder,
@@ -34,13 +105,9 @@ pub fn shadows(
     let mut changes: BTreeMap<Address, (&Global, LocationList)> = BTreeMap::new();
     let mut all = patches(finder, relation, lags);
     // These come last, and so give way to a patch that has the value.
-    for &id in new_stops
-        .iter()
-        .filter(|_| !lags.lost_in_globals.is_empty())
-    {
-        all.entry(id)
-            .or_default()
-            .extend(holes(finder, relation, lags, id));
+    for &id in new_stops {
+        let holes = (lags.globals.hidden.iter()).map(|it| (it.clone(), Expression::default()));
+        all.entry(id).or_default().extend(holes);
     }
     for (id, mut patches) in all {
         patches.sort_by_key(|it| it.0.start);
@@ -61,10 +128,10 @@ pub fn shadows(
         }
     }
     let mut shadows = Vec::new();
-    for (global, changes) in changes.into_values().take(MAX_GLOBALS) {
-        if function.variables.iter().any(|it| it.name == global.name) {
-            continue;
-        }
+    let mut changes = Vec::from_iter(changes.into_values());
+    changes.retain(|it| can_shadow(function, it.0));
+    changes.sort_by_key(|it| !lags.globals.owners.contains(&it.0.bytes.start));
+    for (global, changes) in changes.into_iter().take(MAX_GLOBALS) {
         // An inlined call does not see its caller's locals.
         let frames = function
             .scopes
@@ -134,22 +201,6 @@ fn patches(
     found
 }
 
-/// At a stop that the repair adds, all the bytes that may be stale anywhere in the function.
-fn holes(finder: &mut Finder, relation: &Relation, lags: &Lags, id: InstructionId) -> Vec<Patch> {
-    let hole = |&(address, bytes): &(Term, Option<u8>)| {
-        let target = relation.target(finder.terms, id, Restated::new(address), Prefer::Whole)?;
-        let Link::Defined(start) = Link::of(finder.terms, target.term())? else {
-            return None;
-        };
-        let bytes = match bytes {
-            Some(bytes) => start..start + u64::from(bytes),
-            None => finder.analysis.program.unit.global_at(start)?.bytes.clone(),
-        };
-        Some((bytes, Expression::default()))
-    };
-    lags.lost_in_globals.iter().filter_map(hole).collect()
-}
-
 /// A callee may have brought memory up to date. So bytes count as stale only while the source's value
 /// is known, or if they were so at the instruction before.
 fn patch(
@@ -197,7 +248,12 @@ fn patched(global: &Global, patches: &[Patch]) -> Expression {
         }
     };
     for (bytes, location) in patches {
-        if done <= bytes.start && bytes.end <= global.bytes.end {
+        // What is left of a hole behind another patch is still one.
+        let bytes = match location.bytes.is_empty() {
+            true => bytes.start.max(done)..bytes.end,
+            false => bytes.clone(),
+        };
+        if done <= bytes.start && !bytes.is_empty() && bytes.end <= global.bytes.end {
             memory(&mut out, done..bytes.start);
             (out.append(location).op(gimli::DW_OP_piece)).unsigned(bytes.end - bytes.start);
             done = bytes.end;

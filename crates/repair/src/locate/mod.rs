@@ -24,3 +24,4 @@ pub use calls::CallRepair;
 pub use dump::dump;
 pub use function::{FunctionRepair, repair};
 pub use list::covering;
+pub use stale::lags;

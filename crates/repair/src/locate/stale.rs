@@ -14,6 +14,7 @@ use std::rc::Rc;
 use dbgkeep_ir::{Id, IdMap};
 use hashbrown::{HashMap, HashSet};
 
+use super::globals::LostInGlobals;
 use super::promoted;
 use crate::analysis::Analysis;
 use crate::check::{Landmark, Prefer, Relation, Restated};
@@ -49,23 +50,35 @@ pub struct Lags {
     /// By their base, the lost stores whose index varies, and those that no instruction was seen to pass,
     /// as in a branch that has no code.
     untracked: HashMap<Term, Vec<PointId>>,
-    /// The address and size of each lost store to a global. Where its index varies, the global's address alone.
-    pub lost_in_globals: Vec<(Term, Option<u8>)>,
+    /// What the lost stores to globals mean for a stop that the repair adds.
+    pub(super) globals: LostInGlobals,
 }
 
 impl Lags {
     /// Whether memory at this base may lag at one of the points, although `at` does not say so.
     pub fn is_doubtful(&self, source: &Source, base: Term, points: &[PointId]) -> bool {
-        let may_precede = |store: PointId, point: PointId| {
-            let [from, to] = [store, point].map(|it| source.points[it].node);
-            (source.order[from], store) < (source.order[to], point)
-                || source.graph.enclosing[from] & source.graph.enclosing[to] != 0
-        };
-        let mut stores = self.untracked.get(&base).into_iter().flatten();
         self.doubtful.contains(&base)
-            || stores
-                .any(|&store| points.is_empty() || points.iter().any(|&it| may_precede(store, it)))
+            || (self.untracked.get(&base)).is_some_and(|it| may_precede(source, it, points))
     }
+
+    /// Whether a stop at an instruction could show a stale global that no local hides.
+    pub fn bars_stop(&self, relation: &Relation, id: InstructionId) -> bool {
+        may_precede(
+            relation.source,
+            &self.globals.exposed,
+            &relation.standings[id].points,
+        )
+    }
+}
+
+/// Whether one of the stores can run before one of the points. Without points, any can.
+fn may_precede(source: &Source, stores: &[PointId], points: &[PointId]) -> bool {
+    let is_before = |store: PointId, point: PointId| {
+        let [from, to] = [store, point].map(|it| source.points[it].node);
+        (source.order[from], store) < (source.order[to], point)
+            || source.graph.enclosing[from] & source.graph.enclosing[to] != 0
+    };
+    (stores.iter()).any(|&store| points.is_empty() || points.iter().any(|&it| is_before(store, it)))
 }
 
 impl Lag {
@@ -97,13 +110,8 @@ struct Search<'s, 'a> {
 /// What lags at the end of a block, and the last point that the block stands for.
 type End = (Rc<Vec<Lag>>, Option<PointId>);
 
-pub fn lags<'a>(
-    terms: &mut Terms,
-    analysis: &'a Analysis<'a>,
-    source: &'a Source<'a>,
-    relation: &Relation<'a>,
-) -> Lags {
-    let code = analysis.code;
+pub fn lags<'a>(terms: &mut Terms, analysis: &'a Analysis<'a>, relation: &Relation<'a>) -> Lags {
+    let (code, source) = (analysis.code, relation.source);
     let storing: Vec<_> = (code.instructions.ids())
         .filter(|&it| analysis.step(it).is_some_and(|it| it.written.is_some()))
         .collect();
@@ -144,17 +152,10 @@ pub fn lags<'a>(
     });
     let rest = lost.split_off(lost.len().min(MAX_LOST_STORES));
     // A pointer to a global can be given anywhere, even where nothing tells what the source has stored.
-    let is_global = |it: &&(_, Access)| matches!(root(terms, it.1.address), Some(Leaf::Global(_)));
+    let is_global = |it: &&(_, Access)| source.memory.is_global(terms, it.1.address);
     let stores: Vec<_> = lost.iter().filter(is_global).chain(&rest).collect();
-    let in_globals: Vec<_> = stores.iter().copied().filter(is_global).collect();
-    let extent = |&(_, store): &(_, Access)| match whole_object(terms, store.address) {
-        whole if whole != terms.split_offset(store.address).0 => (whole, None),
-        _ => (store.address, Some(terms.bits(store.value).div_ceil(8))),
-    };
-    let mut lost_in_globals: Vec<_> = in_globals.into_iter().map(extent).collect();
-    lost_in_globals.sort_unstable();
-    lost_in_globals.dedup();
-    lost_in_globals.truncate(MAX_LOST_STORES);
+    let in_globals: Vec<_> = stores.iter().copied().filter(is_global).copied().collect();
+    let globals = LostInGlobals::new(terms, analysis, &in_globals);
     let doubtful = stores
         .iter()
         .map(|it| whole_object(terms, it.1.address))
@@ -163,7 +164,7 @@ pub fn lags<'a>(
         at: IdMap::filled(code.instructions.len(), Rc::default()),
         doubtful,
         untracked: HashMap::new(),
-        lost_in_globals,
+        globals,
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
     let promoted = promoted::lags(terms, analysis, source);

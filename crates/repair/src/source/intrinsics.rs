@@ -41,6 +41,10 @@ impl Runner<'_> {
                 constant(terms, 1),
                 length,
             ),
+            b"threadlocal" => {
+                self.memory.thread_locals.extend(fresh[0]);
+                return None;
+            }
             b"expect" => return Some([Some(argument(0)?), None]),
             b"sadd" | b"uadd" | b"ssub" | b"usub" | b"smul" | b"umul" if fresh[1].is_some() => {
                 let op = match &name[1..] {

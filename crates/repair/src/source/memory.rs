@@ -63,6 +63,8 @@ pub struct Memory {
     pub private_writes: HashMap<Leaf, Vec<(Place, i64)>>,
     /// For each load of unknown memory: its place, and its result.
     pub origins: HashMap<Leaf, (Place, Term)>,
+    /// The addresses of thread-local variables. They are values, since each thread has its own.
+    pub(super) thread_locals: HashSet<Term>,
     /// The type of the instruction that is being run.
     pub access_type: AccessType,
     /// The type that all accesses to a shared place have.
@@ -139,6 +141,12 @@ impl Memory {
             || self
                 .object_at(terms, address)
                 .is_some_and(|it| !it.has_escaped)
+    }
+
+    /// Whether an address is in a variable with static or thread storage.
+    pub fn is_global(&self, terms: &Terms, address: Term) -> bool {
+        matches!(root(terms, address), Some(Leaf::Global(_)))
+            || (terms.as_sum(address).1.iter()).any(|it| self.thread_locals.contains(&it.0))
     }
 
     pub fn escape(&mut self, terms: &Terms, value: Term) {
