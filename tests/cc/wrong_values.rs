@@ -394,6 +394,17 @@ fn code_that_was_sunk_below_a_loop_does_not_show_the_values_from_before_it() {
     admit(&RUST, 130027..130028);
 }
 
+#[test]
+fn a_call_that_lost_its_line_does_not_shift_the_later_ones() {
+    admit(&RUST, 100149..100150);
+}
+
+#[test]
+fn a_line_in_two_pieces_does_not_make_up_for_a_skipped_visit() {
+    admit(&RUST, 100155..100156);
+    admit(&RUST, 100200..100201);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -17,6 +17,8 @@ pub struct Group {
     pub tested: Vec<usize>,
     pub reference: Vec<usize>,
     pub certainty: Certainty,
+    /// The tested build has skipped a visit to the line in an earlier stretch, so it may skip the first of this one.
+    pub follows_skips: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -56,9 +58,12 @@ pub fn align<'a>(plan: &Plan, tested: &Thread<'a>, reference: &Thread<'a>) -> Ve
     }
     let anchors = anchors(&groups);
     for (place, group) in doubtful {
+        let mut has_skipped = false;
         for (stretch, mut part) in split(&group, &anchors) {
             let end = anchors.get(stretch).copied();
             part.certainty = runs.certainty(place, &part, end.unwrap_or((usize::MAX, usize::MAX)));
+            part.follows_skips = has_skipped;
+            has_skipped |= part.tested.len() < part.reference.len();
             groups.push(part);
         }
     }
@@ -123,11 +128,31 @@ impl Runs<'_, '_> {
             && has_one_call
             && is_whole(self.tested, end.0)
             && approaches_agree()
+            && !self.counts_a_visit_twice(group)
         {
             Certainty::Certain
         } else {
             Certainty::AnyOfThese
         }
+    }
+
+    /// Whether one call comes to two pieces of the line's code that are no copies of each other: they start
+    /// at different columns, or the reference needs two calls for them.
+    /// A visit that is skipped elsewhere then makes the counts agree by chance.
+    fn counts_a_visit_twice(&self, group: &Group) -> bool {
+        let is_one_call = |run: &Thread, visits: &[usize]| {
+            let moments = run.moment(visits[0], 0).zip(run.moment(visits[1], 0));
+            moments.is_some_and(|(a, b)| std::ptr::eq(a.activation, b.activation))
+        };
+        let code = |visit: usize| self.tested.hits[visit].backtrace.stop.code();
+        let column = |visit: usize| self.tested.hits[visit].stack()[0].frame.position.column;
+        let mut neighbours = group.tested.windows(2).zip(group.reference.windows(2));
+        neighbours.any(|(tested, reference)| {
+            code(tested[0]) != code(tested[1])
+                && is_one_call(self.tested, tested)
+                && (column(tested[0]) != column(tested[1])
+                    || !is_one_call(self.reference, reference))
+        })
     }
 }
 

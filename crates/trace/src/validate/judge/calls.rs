@@ -96,7 +96,8 @@ impl<'r, 'a> Group<'_, 'r, 'a> {
         let mut possible = None;
         for index in 0..variables.len() {
             if !variables[index].1.differences.is_empty() && self.certainty != Certainty::Certain {
-                let possible = possible.get_or_insert_with(|| self.possible_calls(&variables));
+                let possible =
+                    possible.get_or_insert_with(|| self.possible_calls(call, &variables));
                 let (position, variable) = &mut variables[index];
                 variable.excuse_differences(|_, it| self.excuse(possible, *position, it));
             }
@@ -128,7 +129,8 @@ impl<'r, 'a> Group<'_, 'r, 'a> {
             };
             for mut variable in frames.compare(self.stability).filter(is_changed) {
                 if self.certainty != Certainty::Certain {
-                    let possible = possible.get_or_insert_with(|| self.possible_calls(&variables));
+                    let possible =
+                        possible.get_or_insert_with(|| self.possible_calls(call, &variables));
                     variable.excuse_differences(|_, it| self.excuse(possible, later.position, it));
                 }
                 add_moved_pointers(&mut variable, at_entry.tested, frames.reference.now);
@@ -149,9 +151,16 @@ impl<'r, 'a> Group<'_, 'r, 'a> {
     }
 
     /// The values that agree are witnesses: they rule out the calls at which they would not.
-    fn possible_calls(&self, variables: &[(usize, Comparison)]) -> Vec<&'r Call<'a>> {
+    /// A wrong value can agree by chance, so they do not rule out the call that is the callee's nth in both builds.
+    fn possible_calls(
+        &self,
+        tested: &Call,
+        variables: &[(usize, Comparison)],
+    ) -> Vec<&'r Call<'a>> {
         let is_possible = |call: &&Call| {
-            (variables.iter()).all(|(position, it)| it.is_consistent_with(frame(call, *position)))
+            call.backtrace.stop.hit() == tested.backtrace.stop.hit()
+                || (variables.iter())
+                    .all(|(position, it)| it.is_consistent_with(frame(call, *position)))
         };
         self.reference.iter().copied().filter(is_possible).collect()
     }
