@@ -90,22 +90,24 @@ fn judge(binary: &Path, reference: &Path) -> Validation {
 /// The stop, the frame, whether that is a calling one, and what is read.
 type Key<'a> = (
     (ModuleId, u64, ThreadId, u32),
-    Option<usize>,
+    Option<isize>,
     bool,
     Subject,
     &'a str,
 );
 
-/// Frames are counted from the outermost, since the repair can take an instruction out of an inlined call.
+/// Frames are counted from the stopped machine function, since the repair can take an instruction out of an inlined call.
+/// Where only calling frames were read, they are counted from the outermost.
 fn keyed(run: &Validation) -> impl Iterator<Item = (Key<'_>, &Sample)> {
     let stop = |it: &Sample| (it.module, it.address, it.thread, it.hit);
     let mut outermost = BTreeMap::new();
     for sample in &run.samples {
         let frame = outermost.entry(stop(sample)).or_default();
-        *frame = sample.frame.max(*frame);
+        *frame = (!sample.is_calling_frame, sample.frame).max(*frame);
     }
     run.samples.iter().map(move |it| {
-        let depth = (it.subject != Subject::Global).then(|| outermost[&stop(it)] - it.frame);
+        let depth = (it.subject != Subject::Global)
+            .then(|| outermost[&stop(it)].1 as isize - it.frame as isize);
         (
             (
                 stop(it),
@@ -403,6 +405,11 @@ fn a_call_that_lost_its_line_does_not_shift_the_later_ones() {
 fn a_line_in_two_pieces_does_not_make_up_for_a_skipped_visit() {
     admit(&RUST, 100155..100156);
     admit(&RUST, 100200..100201);
+}
+
+#[test]
+fn a_line_that_was_hoisted_over_a_loop_does_not_shift_its_visits() {
+    admit(&RUST, 150140..150141);
 }
 
 fn seeds(usual_count: u64) -> Range<u64> {
