@@ -97,25 +97,14 @@ type Key<'a> = (
 );
 
 /// Frames are counted from the stopped machine function, since the repair can take an instruction out of an inlined call.
-/// Where only calling frames were read, they are counted from the outermost.
-fn keyed(run: &Validation) -> impl Iterator<Item = (Key<'_>, &Sample)> {
-    let stop = |it: &Sample| (it.module, it.address, it.thread, it.hit);
-    let mut outermost = BTreeMap::new();
-    for sample in &run.samples {
-        let frame = outermost.entry(stop(sample)).or_default();
-        *frame = (!sample.is_calling_frame, sample.frame).max(*frame);
-    }
+fn keyed<'a>(run: &'a Validation, info: &DebugInfo) -> impl Iterator<Item = (Key<'a>, &'a Sample)> {
+    let mut frames = BTreeMap::new();
     run.samples.iter().map(move |it| {
-        let depth = (it.subject != Subject::Global)
-            .then(|| outermost[&stop(it)].1 as isize - it.frame as isize);
+        let count = *(frames.entry(it.address)).or_insert_with(|| info.frames_at(it.address).len());
+        let depth = (it.subject != Subject::Global).then_some(count as isize - it.frame as isize);
+        let stop = (it.module, it.address, it.thread, it.hit);
         (
-            (
-                stop(it),
-                depth,
-                it.is_calling_frame,
-                it.subject,
-                &*it.variable,
-            ),
+            (stop, depth, it.is_calling_frame, it.subject, &*it.variable),
             it,
         )
     })
@@ -129,8 +118,7 @@ fn shows_the_same_fault(stock: &Sample, ours: &Sample) -> bool {
 }
 
 /// The addresses at which a debugger stops for some line.
-fn statements(binary: &Path) -> BTreeSet<u64> {
-    let info = DebugInfo::open(binary).unwrap();
+fn statements(info: &DebugInfo) -> BTreeSet<u64> {
     let rows = info.rows_of(|_| true).into_iter();
     rows.filter(|it| it.is_statement)
         .map(|it| it.address)
@@ -149,13 +137,13 @@ fn describe(sample: &Sample, run: &Validation) -> String {
 
 fn compare(
     seed: u64,
-    stock: &Validation,
-    ours: &Validation,
-    new_stops: &BTreeSet<u64>,
+    [stock, ours]: [&Validation; 2],
+    [stock_info, our_info]: &[DebugInfo; 2],
     counts: &mut Counts,
 ) {
-    let before: BTreeMap<_, _> = keyed(stock).collect();
-    for (key, sample) in keyed(ours) {
+    let new_stops = &statements(our_info) - &statements(stock_info);
+    let before: BTreeMap<_, _> = keyed(stock, stock_info).collect();
+    for (key, sample) in keyed(ours, our_info) {
         if !sample.is_calling_frame && new_stops.contains(&sample.address) {
             counts.right_at_new_stops += usize::from(sample.verdict > Verdict::Missing);
             if sample.verdict == Verdict::Wrong {
@@ -410,6 +398,12 @@ fn a_line_in_two_pieces_does_not_make_up_for_a_skipped_visit() {
 #[test]
 fn a_line_that_was_hoisted_over_a_loop_does_not_shift_its_visits() {
     admit(&RUST, 150140..150141);
+    admit(&RUST, 160148..160149);
+}
+
+#[test]
+fn the_last_line_of_a_loop_gets_no_stop_in_front_of_its_calls() {
+    admit(&C, 160120..160121);
 }
 
 fn seeds(usual_count: u64) -> Range<u64> {
@@ -431,9 +425,8 @@ fn admit(language: &Language, seeds: Range<u64>) {
         counts.programs += 1;
         compare(
             seed,
-            &judge(&stock, &reference),
-            &judge(&ours, &reference),
-            &(&statements(&ours) - &statements(&stock)),
+            [&judge(&stock, &reference), &judge(&ours, &reference)],
+            &[&stock, &ours].map(|it| DebugInfo::open(it).unwrap()),
             &mut counts,
         );
         println!("{} up to seed {seed}: {counts:?}", language.extension);

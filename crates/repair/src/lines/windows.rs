@@ -188,12 +188,14 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
     }
 
     /// For the body of a loop whose only anchor is its test, if that is the only loop that runs it.
+    /// The window opens the iteration, so the line must come before its calls and stores.
     fn in_iteration(&self, table: &Table, line: Line, start: Operation) -> Option<Vec<Window>> {
         let (code, graph) = (self.anchors.analysis.code, &self.anchors.source.graph);
         let own = graph
             .loops
             .innermost(start.node)
-            .filter(|&it| graph.is_in_every_iteration(it, start.node))?;
+            .filter(|&it| graph.is_in_every_iteration(it, start.node))
+            .filter(|&it| self.is_quiet_between(graph.loops[it].header, start.node))?;
         let test = self.anchors.source.last_operation(graph.loops[own].header);
         let &[test] = &self.anchors.instances.get(&test)?[..] else {
             return None;

@@ -58,22 +58,20 @@ pub fn align<'a>(plan: &Plan, tested: &Thread<'a>, reference: &Thread<'a>) -> Ve
     }
     let anchors = anchors(&groups);
     for (place, group) in doubtful {
-        let (mut has_skipped, first) = (false, groups.len());
+        let (mut has_skipped, mut parts) = (false, Vec::new());
         for (stretch, mut part) in split(&group, &anchors) {
             let end = anchors.get(stretch).copied();
             part.certainty = runs.certainty(place, &part, end.unwrap_or((usize::MAX, usize::MAX)));
             part.follows_skips = has_skipped;
             has_skipped |= part.tested.len() < part.reference.len();
-            groups.push(part);
+            parts.push(part);
         }
         // Visits to a stretch in which the reference makes none show that the line or an anchor has
-        // moved across the other. Visits that seem skipped may then be those of the next stretch.
-        let parts = &mut groups[first..];
-        if (parts.iter()).any(|it| it.certainty == Certainty::Unknown && it.reference.is_empty()) {
-            let short = parts
-                .iter_mut()
-                .filter(|it| it.certainty == Certainty::AnyOfThese);
-            short.for_each(|it| it.certainty = Certainty::Unknown);
+        // moved across the other, so that every stretch may hold the visits of its neighbour.
+        let is_stray = |it: &Group| it.certainty == Certainty::Unknown && it.reference.is_empty();
+        match parts.iter().any(is_stray) {
+            true => groups.push(group),
+            false => groups.append(&mut parts),
         }
     }
     groups
