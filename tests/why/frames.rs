@@ -415,3 +415,25 @@ fn a_class_that_another_unit_defines_has_its_members() {
     let answer = json(&scratch, "why pair.second --binary a.out --core core");
     assert_eq!(answer["variables"][0]["shown"], "2");
 }
+
+#[test]
+fn a_variable_that_gdb_lists_from_a_block_without_code_is_known_without_a_build() {
+    let scratch = Scratch::new();
+    let source = "__attribute__((noinline)) void note(int n) { if (n) __builtin_trap(); }
+        static inline void step(int n, int twice) {
+          if (twice) { int doubled = n * 2; note(doubled); }
+          note(n);
+        }
+        int main(int count, char **words) { step(count, 0); step(count + 1, 0); }";
+    scratch.write("step.c", source);
+    scratch.run("clang-22", &["-g", "-O2", "step.c", "-o", "step"]);
+    let listed = scratch.gdb("step", &["run", "up", "info locals"]);
+    assert!(listed.contains("doubled = <optimized out>"), "{listed}");
+    let answer = asked_in_gdb(
+        &scratch,
+        "step",
+        "note",
+        &["up", "why doubled --format json"],
+    );
+    assert_eq!(named(&answer, "doubled")["status"], "unassigned");
+}

@@ -79,7 +79,7 @@ pub(crate) fn observe_variables<'a>(
     }
     match (path, stops.first()) {
         (Some(path), Some(stop)) if observations.is_empty() => Ok(vec![not_local(
-            modules.first().copied(),
+            modules,
             stop,
             asked.unwrap_or_default(),
             &path,
@@ -116,7 +116,7 @@ fn is_declared_below(observation: &Observation) -> bool {
 
 /// A global, or a variable that the function declares further down; any other name is a mistake.
 fn not_local<'a>(
-    module: Option<&Module>,
+    modules: &[&Module],
     stop: &'a Stop<'a>,
     asked: &str,
     path: &AccessPath,
@@ -124,10 +124,11 @@ fn not_local<'a>(
 ) -> Result<Observation<'a>, Error> {
     let (name, line) = (path.variable.as_str(), stop.frames[0].position.line);
     let mut global = Observation::new(stop, asked, name, 0);
-    let holder = module.and_then(|module| {
+    let (module, holder) = (modules.iter().find_map(|&module| {
         let (_, stops) = ModuleView::new(module).locate(&stop.copy)?;
-        module.node(stops[0].frame).subprogram()
-    });
+        Some((Some(module), module.node(stops[0].frame).subprogram()))
+    }))
+    .unwrap_or((modules.first().copied(), None));
     let nodes = module
         .into_iter()
         .flat_map(|module| module.metadata.ids().map(|id| module.node(id)));
@@ -149,6 +150,12 @@ fn not_local<'a>(
     if let Some(later) = local.clone().find(|node| node.line() >= line) {
         let mut observation = Observation::new(stop, name, name, later.line());
         observation.symptom = Symptom::Unassigned;
+        return Ok(observation);
+    }
+    // gdb lists it, so it is no mistake, even where there is no IR to find it in.
+    if local.clone().next().is_none() && stop.frames[0].has_in_lost_block(name) {
+        let mut observation = Observation::new(stop, name, name, 0);
+        observation.symptom = Symptom::OutOfScope;
         return Ok(observation);
     }
     let in_ir = (named.iter())
