@@ -1,7 +1,7 @@
 //! The test that admits each technique: generated programs, built stock, through `cc` and at -O0.
 //!
-//! DBGKEEP_CC_PROGRAMS sets their number, DBGKEEP_CC_FIRST_SEED the first seed, and DBGKEEP_CC_KEEP
-//! a folder that keeps the programs and their stock builds from one run to the next.
+//! DBGKEEP_CC_PROGRAMS sets their number, DBGKEEP_CC_FIRST_SEED the first seed, and DBGKEEP_CC_LEVEL the optimisation
+//! level, such as `3` or `s`. DBGKEEP_CC_KEEP names a folder that keeps the programs and their stock builds for the next run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -45,8 +45,9 @@ fn setting(name: &str, default: u64) -> u64 {
 struct Language {
     extension: &'static str,
     compiler: &'static str,
-    /// For the reference and for the builds that are judged.
-    levels: [&'static str; 2],
+    /// The flag that a level is appended to.
+    optimize: &'static str,
+    level: &'static str,
     program: fn(&Scratch, u64) -> String,
 }
 
@@ -54,7 +55,7 @@ struct Language {
 fn build(scratch: &Scratch, language: &Language, folder: &Path, seed: u64) -> [PathBuf; 3] {
     let source = folder.join(format!("p{seed}.{}", language.extension));
     let [reference, stock, ours] = ["O0", "stock", "cc"].map(|it| source.with_added_extension(it));
-    let compile = |launcher: &[&str], level, output: &Path| {
+    let compile = |launcher: &[&str], level: &str, output: &Path| {
         let compiler: Vec<_> = language.compiler.split(' ').collect();
         let rest = [
             level,
@@ -65,13 +66,14 @@ fn build(scratch: &Scratch, language: &Language, folder: &Path, seed: u64) -> [P
         let words = [launcher, &compiler, &rest].concat();
         scratch.run(words[0], &words[1..]);
     };
-    let [unoptimized, optimized] = language.levels;
+    let level = std::env::var("DBGKEEP_CC_LEVEL").unwrap_or(language.level.to_owned());
+    let [unoptimized, optimized] = ["0", &level].map(|it| format!("{}{it}", language.optimize));
     if !stock.exists() {
         std::fs::write(&source, (language.program)(scratch, seed)).unwrap();
-        compile(&[], unoptimized, &reference);
-        compile(&[], optimized, &stock);
+        compile(&[], &unoptimized, &reference);
+        compile(&[], &optimized, &stock);
     }
-    compile(&[DBGKEEP, "cc", "--strict"], optimized, &ours);
+    compile(&[DBGKEEP, "cc", "--strict"], &optimized, &ours);
     [reference, stock, ours]
 }
 
@@ -218,7 +220,8 @@ fn compare(
 const C: Language = Language {
     extension: "c",
     compiler: "clang-22 -g -w -I/usr/include/csmith",
-    levels: ["-O0", "-O2"],
+    optimize: "-O",
+    level: "2",
     program: |scratch, seed| {
         let options = format!("{CSMITH} {seed}");
         match seed % 4 {
@@ -257,7 +260,8 @@ fn a_new_stop_shows_no_array_whose_filling_was_removed() {
 const CPP: Language = Language {
     extension: "cpp",
     compiler: "clang++-22 -g -w -Wno-c++11-narrowing",
-    levels: ["-O0", "-O2"],
+    optimize: "-O",
+    level: "2",
     program: |_, seed| generate::c::cpp_program(seed),
 };
 
@@ -320,7 +324,8 @@ fn a_new_stop_shows_no_global_array_whose_store_at_some_index_was_removed() {
 const RUST: Language = Language {
     extension: "rs",
     compiler: "rustc -g --edition=2021 -Ccodegen-units=1 -Coverflow-checks=off -Cdebug-assertions=off",
-    levels: ["-Copt-level=0", "-Copt-level=2"],
+    optimize: "-Copt-level=",
+    level: "2",
     program: |_, seed| generate::rust::program(seed),
 };
 
@@ -404,6 +409,16 @@ fn a_line_that_was_hoisted_over_a_loop_does_not_shift_its_visits() {
 #[test]
 fn the_last_line_of_a_loop_gets_no_stop_in_front_of_its_calls() {
     admit(&C, 160120..160121);
+}
+
+#[test]
+fn a_removed_pointer_is_not_given_back_where_the_caller_lost_its_store() {
+    admit(&Language { level: "3", ..RUST }, 170048..170049);
+}
+
+#[test]
+fn a_new_stop_without_a_line_takes_no_spill_slot_for_a_home() {
+    admit(&Language { level: "s", ..RUST }, 171044..171045);
 }
 
 fn seeds(usual_count: u64) -> Range<u64> {

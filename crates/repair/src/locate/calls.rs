@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::emit;
 use super::formulas::Finder;
+use super::stale::Lags;
 use crate::check::{Landmark, Restated, Target, passed_in_registers};
 use crate::expression;
 use crate::flow::{Place, State};
@@ -43,7 +44,11 @@ pub struct SecondEntry {
 }
 
 /// Adds to `withdrawn` the compiler's parameters that do not give what was passed.
-pub fn describe_calls(finder: &mut Finder, withdrawn: &mut BTreeSet<EntryId>) -> Vec<CallRepair> {
+pub fn describe_calls(
+    finder: &mut Finder,
+    lags: Option<&Lags>,
+    withdrawn: &mut BTreeSet<EntryId>,
+) -> Vec<CallRepair> {
     let (code, function) = (finder.analysis.code, finder.analysis.function);
     let sites = function.call_sites.iter().rev();
     let sites: HashMap<_, _> = sites
@@ -56,7 +61,7 @@ pub fn describe_calls(finder: &mut Finder, withdrawn: &mut BTreeSet<EntryId>) ->
             false => (sites.get(&(instruction.address(), true)))
                 .or(sites.get(&(instruction.end(), true))),
         };
-        finder.describe_call(id, existing.copied(), withdrawn)
+        finder.describe_call(id, existing.copied(), lags, withdrawn)
     };
     (code
         .instructions
@@ -71,11 +76,12 @@ impl<'a> Finder<'_, 'a> {
         &mut self,
         id: InstructionId,
         existing: Option<&CallSite>,
+        lags: Option<&Lags>,
         withdrawn: &mut BTreeSet<EntryId>,
     ) -> Option<CallRepair> {
         let analysis = self.analysis;
         let (instruction, step) = (&analysis.code.instructions[id], analysis.step(id)?);
-        let passed = self.arguments(id, step);
+        let passed = self.arguments(id, step, lags);
         let parameters = existing.iter().flat_map(|it| &it.parameters);
         let (stale, sound): (Vec<_>, Vec<_>) = parameters
             .partition(|it| withdrawn.contains(&it.entry) || self.is_stale(id, step, it, &passed));
@@ -189,7 +195,12 @@ impl<'a> Finder<'_, 'a> {
     }
 
     /// Each register with the terms that would do for it, best first.
-    fn arguments(&mut self, id: InstructionId, step: &Step) -> Vec<(u8, Vec<Target>)> {
+    fn arguments(
+        &mut self,
+        id: InstructionId,
+        step: &Step,
+        lags: Option<&Lags>,
+    ) -> Vec<(u8, Vec<Target>)> {
         let (program, call) = (self.analysis.program, self.source_call(id));
         let (mut found, mut is_exact) = (Vec::<(u8, Vec<Target>)>::new(), call.is_some());
         for (number, &(usual, value)) in call.iter().flat_map(|it| &it.arguments).enumerate() {
@@ -208,6 +219,13 @@ impl<'a> Finder<'_, 'a> {
                 }
                 Passing::In(_) | Passing::Constant(_) => {}
                 Passing::Removed(number) => {
+                    // The callee reads nothing through it, so the caller need not have stored what it points at.
+                    if let (Some(address), Some(lags), Some(relation)) =
+                        (value, lags, self.relation)
+                        && lags.may_lag_in_object(self.terms, relation, id, address)
+                    {
+                        targets.clear();
+                    }
                     found.push((number, targets));
                     is_exact = false;
                 }

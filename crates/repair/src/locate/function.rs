@@ -87,8 +87,14 @@ pub fn repair<'a>(
                 pointee_bytes: views.first().and_then(|it| it.1.pointee_bytes),
             };
             let (changes, proved) = changes(judge, &views, &mut report.stats, &mut explainer);
-            let kept =
-                unproved::without(analysis, variable, is_reassigned, &lines.new_stops, &proved);
+            let kept = unproved::without(
+                analysis,
+                variable,
+                &views,
+                is_reassigned,
+                &lines.new_stops,
+                &proved,
+            );
             lists.push(list::overlay(analysis, &kept, changes));
             pointers.note(finder.terms, index, &views, proved);
             explainers.extend(explainer.map(|it| (index, it)));
@@ -100,14 +106,19 @@ pub fn repair<'a>(
             .map(|(index, it)| it.finish(relation, &lists[index]));
         report.explanations.extend(explanations);
     } else {
-        let kept = |it| unproved::without(analysis, it, false, &lines.new_stops, &[]);
+        let kept =
+            |it| unproved::without(analysis, it, &Views::new(), false, &lines.new_stops, &[]);
         lists.extend(function.variables.iter().map(kept));
     }
     let mut withdrawn_parameters = read_in_wrong_frame(function);
     FunctionRepair {
         lists,
         shadows,
-        calls: describe_calls(&mut finder, &mut withdrawn_parameters),
+        calls: describe_calls(
+            &mut finder,
+            related.map(|it| it.1),
+            &mut withdrawn_parameters,
+        ),
         knows_calls: true,
         withdrawn_parameters,
         now_describes_calls: (!function.describes_calls).then_some(function.entry),

@@ -61,6 +61,19 @@ impl Lags {
             || (self.untracked.get(&base)).is_some_and(|it| may_precede(source, it, points))
     }
 
+    /// Whether any of the object that an address is in may lag at an instruction.
+    pub fn may_lag_in_object(
+        &self,
+        terms: &mut Terms,
+        relation: &Relation,
+        id: InstructionId,
+        address: Term,
+    ) -> bool {
+        let object = whole_object(terms, address);
+        self.is_doubtful(relation.source, object, &relation.standings[id].points)
+            || (self.at[id].iter()).any(|it| whole_object(terms, it.source) == object)
+    }
+
     /// Whether a stop at an instruction could show a stale global that no local hides.
     pub fn bars_stop(&self, relation: &Relation, id: InstructionId) -> bool {
         may_precede(

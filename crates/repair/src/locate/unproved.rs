@@ -3,6 +3,7 @@
 use dbgkeep_dwarf::edit::{Expression, LocationList, Variable};
 
 use super::list;
+use super::views::{Views, view_at};
 use crate::analysis::Analysis;
 use crate::expression;
 use crate::ids::InstructionId;
@@ -18,6 +19,7 @@ pub fn has_fixed_home(analysis: &Analysis, variable: &Variable) -> bool {
 pub fn without(
     analysis: &Analysis,
     variable: &Variable,
+    views: &Views,
     is_reassigned: bool,
     new_stops: &[InstructionId],
     proved: &[InstructionId],
@@ -39,10 +41,16 @@ pub fn without(
         };
         if is_doubtful_entry_value {
             code.instructions_at(range).for_each(|id| cut(id, 0));
-        } else if !has_fixed_home(analysis, variable) {
+        } else {
+            // What looks like a home may be a spill slot, which only the source's view of the variable tells.
+            let is_home = |id| {
+                has_fixed_home(analysis, variable)
+                    && (!expression::is_on_stack(&location.bytes) || view_at(views, id).is_some())
+            };
             let address = |id: &InstructionId| code.instructions[*id].address();
             let later = &new_stops[new_stops.partition_point(|it| address(it) < range.start)..];
-            for &id in later.iter().take_while(|it| address(it) < range.end) {
+            let inside = later.iter().take_while(|it| address(it) < range.end);
+            for &id in inside.filter(|&&it| !is_home(it)) {
                 // The last byte of a call speaks for a calling frame, which is no new stop.
                 cut(id, u64::from(code.instructions[id].is_call()));
             }

@@ -612,7 +612,7 @@ impl Judge<'_, '_, '_> {
 
     /// Whether some of a variable in memory may lag. The search for lost stores leaves out private memory.
     fn may_be_stale(&mut self, id: InstructionId, view: &View) -> bool {
-        view.home.is_some_and(|home| {
+        view.home.is_none_or(|home| {
             let address = home.address(self.finder.terms);
             self.source.memory.is_private(self.finder.terms, home.base)
                 || self.lags_behind(id, address, view.size_bytes, false)
