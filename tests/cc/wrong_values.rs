@@ -421,6 +421,21 @@ fn a_new_stop_without_a_line_takes_no_spill_slot_for_a_home() {
     admit(&Language { level: "s", ..RUST }, 171044..171045);
 }
 
+#[test]
+fn a_call_that_has_lost_its_pointer_does_not_bring_memory_up_to_date() {
+    admit(&Language { level: "3", ..RUST }, 180111..180112);
+}
+
+#[test]
+fn a_load_is_not_taken_for_one_that_a_removed_store_was_forwarded_to() {
+    admit(&Language { level: "3", ..C }, 180062..180063);
+}
+
+#[test]
+fn the_end_of_an_arm_gets_no_stop_in_front_of_its_merged_calls() {
+    admit(&Language { level: "3", ..C }, 180160..180161);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -2,7 +2,7 @@
 
 use super::facts::{Facts, Ledger, Prefer, Premises, Reason};
 use crate::analysis::Analysis;
-use crate::flow::{Access, Cell};
+use crate::flow::{Access, Cell, Place};
 use crate::ids::{InstructionId, NodeId, PointId};
 use crate::machine::{Slot, register_value};
 use crate::report::Evidence;
@@ -115,6 +115,11 @@ pub fn pairings(
             .flat_map(|it| it.event.loads())
             .copied()
             .collect();
+        // The optimiser can forward the store too, and remove it. A load here then reads an older value.
+        loads.retain(|it| {
+            let stored = (Place::of(terms, it.address), it.value);
+            !source.memory.assigned.contains(&stored)
+        });
         if step.load.is_some() {
             loads.extend(folded_loads(terms, source, points, step.written.is_some()));
         }

@@ -170,6 +170,15 @@ impl<'w, 'r, 'a> Windows<'w, 'r, 'a> {
         let &[fork] = self.source.predecessors(self.source.head(start.node)) else {
             return None;
         };
+        // A call in front of the line is no anchor, so it may have been merged into one behind the arm.
+        let previous = |&node: &NodeId| self.source.previous(node);
+        let earlier = std::iter::successors(previous(&start.node), previous);
+        if earlier
+            .take(MAX_STEPS)
+            .any(|it| source.call_in(it).is_some())
+        {
+            return None;
+        }
         let depth = source.graph.loops_around(start.node).count();
         let arm = |&branch: &InstructionId| {
             let arms = code

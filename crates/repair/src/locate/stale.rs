@@ -20,6 +20,7 @@ use crate::analysis::Analysis;
 use crate::check::{Landmark, Prefer, Relation, Restated};
 use crate::flow::{Access, Place};
 use crate::ids::{BlockId, InstructionId, PointId};
+use crate::signature::Passing;
 use crate::source::{Event, Source, root};
 use crate::term::{Leaf, Term, Terms};
 
@@ -372,10 +373,19 @@ impl Search<'_, '_> {
             && let Some(call) = self.source.call_in(node)
         {
             let base = self.terms.split_offset(lag.source).0;
-            let is_passed = (call.arguments.iter().filter_map(|it| it.1))
-                .any(|it| self.terms.split_offset(it).0 == base);
+            let (mut is_passed, mut is_removed) = (false, false);
+            for (number, &(usual, value)) in call.arguments.iter().enumerate() {
+                if value.is_some_and(|it| self.terms.split_offset(it).0 == base) {
+                    match analysis.program.passing(call.callee, number, usual) {
+                        Passing::Removed(_) => is_removed = true,
+                        _ => is_passed = true,
+                    }
+                }
+            }
             let is_unknown =
                 (call.callee).is_none_or(|it| analysis.program.module.body(it).is_none());
+            // The callee may have lost the pointer, and with it the need for the store.
+            let lag = if is_removed { lag.uncertain() } else { lag };
             return (!is_passed && (lag.is_exclusive || !is_unknown)).then_some(lag);
         }
         // A call that matches none of the source's may be a `memcpy` that makes the store.
