@@ -436,6 +436,17 @@ fn the_end_of_an_arm_gets_no_stop_in_front_of_its_merged_calls() {
     admit(&Language { level: "3", ..C }, 180160..180161);
 }
 
+#[test]
+fn a_loop_whose_test_stays_at_its_top_is_not_taken_for_a_rotated_one() {
+    admit(&Language { level: "z", ..C }, 191039..191040);
+    admit(&Language { level: "z", ..RUST }, 191071..191072);
+}
+
+#[test]
+fn the_last_line_of_a_body_gets_no_stop_behind_the_step() {
+    admit(&Language { level: "z", ..C }, 191002..191003);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

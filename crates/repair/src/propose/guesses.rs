@@ -148,27 +148,39 @@ impl<'a> Guesses<'a> {
         let last = lasts?.into_iter().max_by_key(|&it| order[it])?;
         let is_later =
             |node: NodeId| graph.contains(source_loop, node) && order[node] > order[last];
-        let has_code_later = || {
-            let instructions = code.graph.loops[id]
-                .nodes
-                .iter()
-                .flat_map(|&it| code.instructions_in(it));
-            let mut each = instructions.map(|it| self.analysis.points_at(it));
+        let blocks = &code.graph.loops[id].nodes;
+        let has_code_later = |&&block: &&BlockId| {
+            let mut each = (code.instructions_in(block)).map(|it| self.analysis.points_at(it));
             each.any(|points| {
                 !points.is_empty()
-                    && points
-                        .iter()
-                        .all(|&it| is_later(self.source.points[it].node))
+                    && (points.iter()).all(|&it| is_later(self.source.points[it].node))
             })
         };
         let is_test = (self.source.nodes[last].edges.len() > 1)
             && graph.is_in_every_iteration(source_loop, last);
-        let rest = match is_later(next) {
-            true => Some(next),
-            false => graph
-                .latches(source_loop)
-                .next()
-                .filter(|_| is_test && has_code_later()),
+        let rest = if is_later(next) {
+            Some(next)
+        } else if is_test {
+            // The body of a rotated loop comes before its test. At -Oz it stays behind it.
+            let has_test = |&&block: &&BlockId| {
+                (code.last_in(block)).is_some_and(|it| route.landmarks[it] == Landmark::At(last))
+            };
+            let tests: Vec<_> = blocks.iter().filter(has_test).collect();
+            let is_behind = |&block: &BlockId| {
+                !tests.is_empty()
+                    && (tests.iter()).all(|&&it| it != block && code.graph.dominates(it, block))
+            };
+            let (behind, before): (Vec<BlockId>, Vec<_>) = blocks
+                .iter()
+                .filter(has_code_later)
+                .partition(|it| is_behind(it));
+            match (before.is_empty(), behind.is_empty()) {
+                (true, _) => None,
+                (false, true) => graph.latches(source_loop).next(),
+                (false, false) => return None,
+            }
+        } else {
+            None
         };
         let top = rest.and_then(|it| self.dominators(it, is_later).first().copied());
         Some(top.filter(|_| route.pairs[id].is_some()).unwrap_or(header))

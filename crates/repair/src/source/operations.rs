@@ -145,6 +145,7 @@ impl<'a> Source<'a> {
             follows_no_assignment: self.follows_no_assignment(start, declared),
         };
         let (mut node, mut index) = (start.node, start.index as usize);
+        let mut first_lines = HashMap::new();
         for _ in 0..MAX_QUIET_NODES {
             let frame = expansion.nodes[node].frame;
             let body = expansion.frames[frame].body;
@@ -163,7 +164,10 @@ impl<'a> Source<'a> {
                     _ => None,
                 };
                 let line = body[inst].location.map(|it| module.node(it).line());
-                if target.is_some_and(|it| !self.is_fresh(frame, it, line, declared))
+                // The step of a `for` is on the line that declares its counter, and comes after the body.
+                let first = line.map(|it| *first_lines.entry(frame).or_insert(it));
+                let is_step = line < first;
+                if target.is_some_and(|it| is_step || !self.is_fresh(frame, it, line, declared))
                     || run.locations.len() > MAX_QUIET_OPERATIONS
                 {
                     return run;
