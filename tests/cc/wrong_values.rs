@@ -447,6 +447,17 @@ fn the_last_line_of_a_body_gets_no_stop_behind_the_step() {
     admit(&Language { level: "z", ..C }, 191002..191003);
 }
 
+#[test]
+fn a_loop_with_two_entries_keeps_the_condition_of_neither() {
+    admit(
+        &Language {
+            compiler: "clang-19 -g -w",
+            ..C
+        },
+        192067..192068,
+    );
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -125,6 +125,12 @@ impl<'g, N: Id + Into<AnyBlock>, L: Id> Flow<'g, N, L> {
                 [(_, only)] => only.clone(),
                 _ => self.join(terms, semantics, block),
             };
+            // A loop with a second entry comes to its header by ways on which these need not hold.
+            if (self.graph.loops.headed_by(block))
+                .is_some_and(|it| !self.graph.loops[it].is_natural)
+            {
+                state.conditions = Default::default();
+            }
             self.apply_changes(terms, semantics, block, &mut state);
             self.states[block] = Some(state.clone());
             for (next, state) in semantics.run_block(terms, block, state) {

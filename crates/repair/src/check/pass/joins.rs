@@ -139,6 +139,16 @@ impl Pass<'_, '_> {
         if headed.is_some() && !is_idle {
             track.facts.forget(self.terms, LoopSet::MAX);
         }
+        // A loop's other entries have not been run yet. They share what held where the ways to all of them part.
+        if headed.is_some_and(|it| !graph.loops[it].is_natural) {
+            let fork = graph.dominators.immediate(block);
+            let shared = fork
+                .and_then(|it| self.ends[it].as_ref())
+                .map(|it| &it.facts);
+            track.facts = self
+                .ledger
+                .meet(&track.facts, shared.unwrap_or(&Facts::default()));
+        }
         let mut claims = Vec::new();
         for claim in self
             .proposer
