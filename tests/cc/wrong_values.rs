@@ -458,6 +458,22 @@ fn a_loop_with_two_entries_keeps_the_condition_of_neither() {
     );
 }
 
+#[test]
+fn an_implicit_pointer_lasts_through_a_call_only_if_its_target_is_proved_there() {
+    admit(
+        &Language {
+            compiler: "clang-16 -g -w",
+            ..C
+        },
+        195031..195032,
+    );
+}
+
+#[test]
+fn a_new_stop_without_a_line_shows_no_reference_whose_store_was_removed() {
+    admit(&Language { level: "3", ..CPP }, 190018..190019);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

@@ -9,6 +9,7 @@ use super::calls::{CallRepair, describe_calls};
 use super::explain::Explainer;
 use super::formulas::Finder;
 use super::stale::Lags;
+use super::unproved::Proved;
 use super::variable::{Change, Decision, Judge};
 use super::views::{Viewer, Views};
 use super::{globals, list, pointers, unproved};
@@ -93,7 +94,7 @@ pub fn repair<'a>(
                 &views,
                 is_reassigned,
                 &lines.new_stops,
-                &proved,
+                &proved.before,
             );
             lists.push(list::overlay(analysis, &kept, changes));
             pointers.note(finder.terms, index, &views, proved);
@@ -129,15 +130,14 @@ pub fn repair<'a>(
     }
 }
 
-/// Also returns the instructions at which all of the location is proved.
 fn changes(
     mut judge: Judge,
     views: &Views,
     stats: &mut Stats,
     explainer: &mut Option<Explainer>,
-) -> (LocationList, Vec<InstructionId>) {
+) -> (LocationList, Proved) {
     let (code, mut changes) = (judge.finder.analysis.code, LocationList::new());
-    let mut proved = Vec::new();
+    let mut proved = Proved::default();
     for &(id, ref view) in views {
         // A debugger looks up an outer frame's variables at the last byte of its call.
         let instruction = &code.instructions[id];
@@ -152,9 +152,12 @@ fn changes(
                 is_during_call,
             };
             let decision = judge.decide(moment, view);
-            if decision.is_proved() && !is_during_call {
-                proved.push(id);
-            }
+            let at = if is_during_call {
+                &mut proved.during_call
+            } else {
+                &mut proved.before
+            };
+            at.extend(decision.is_proved().then_some(id));
             if let Some(explainer) = explainer {
                 explainer.note(judge.finder.terms, judge.relation, moment, &decision);
             }

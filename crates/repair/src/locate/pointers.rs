@@ -4,6 +4,7 @@ use dbgkeep_dwarf::edit::{Expression, LocationList};
 use hashbrown::HashMap;
 
 use super::list;
+use super::unproved::Proved;
 use super::views::Views;
 use crate::analysis::Analysis;
 use crate::expression;
@@ -23,19 +24,13 @@ pub struct Pointers {
 struct Pointee {
     variable: usize,
     size_bytes: i64,
-    /// Sorted. Elsewhere a pointer could only repeat a wrong location of the compiler's.
-    proved_at: Vec<InstructionId>,
+    /// Elsewhere a pointer could only repeat a wrong location of the compiler's.
+    proved: Proved,
 }
 
 impl Pointers {
     /// Only a whole variable is given one: gdb 13 fails an assertion on such a reference in a struct.
-    pub fn note(
-        &mut self,
-        terms: &mut Terms,
-        variable: usize,
-        views: &Views,
-        proved_at: Vec<InstructionId>,
-    ) {
+    pub fn note(&mut self, terms: &mut Terms, variable: usize, views: &Views, proved: Proved) {
         let is_object =
             |terms: &Terms, it: &Place| matches!(terms.as_leaf(it.base), Some(Leaf::Object(_)));
         if let Some((_, first)) = views.first()
@@ -47,7 +42,7 @@ impl Pointers {
             self.pointees.entry(home.base).or_default().push(Pointee {
                 variable,
                 size_bytes: first.size_bytes,
-                proved_at,
+                proved,
             });
         }
         let targets = views.iter().filter_map(|(id, view)| {
@@ -73,13 +68,17 @@ impl Pointers {
                 let holds_target = |it: &&Pointee| {
                     (0..it.size_bytes).contains(&target.offset)
                         && has_location(it.variable)
-                        && it.proved_at.binary_search(&id).is_ok()
+                        && it.proved.before.binary_search(&id).is_ok()
                 };
                 let candidates = self
                     .pointees
                     .get(&target.base)
                     .filter(|_| !has_location(pointer));
                 if let Some(pointee) = candidates.into_iter().flatten().find(holds_target) {
+                    // The last byte of a call speaks for a calling frame.
+                    let is_unproved = instruction.is_call()
+                        && pointee.proved.during_call.binary_search(&id).is_err();
+                    let end = end - u64::from(is_unproved);
                     let mut location = Expression::default();
                     let own = list::covering(&lists[pointee.variable], &(start..end));
                     // lldb reads no implicit pointer, so one in the frame is given by its address.

@@ -51,6 +51,8 @@ pub struct Lags {
     /// By their base, the lost stores whose index varies, and those that no instruction was seen to pass,
     /// as in a branch that has no code.
     untracked: HashMap<Term, Vec<PointId>>,
+    /// The bases of all lost stores.
+    lost: HashSet<Term>,
     /// What the lost stores to globals mean for a stop that the repair adds.
     pub(super) globals: LostInGlobals,
 }
@@ -59,6 +61,7 @@ impl Lags {
     /// Whether memory at this base may lag at one of the points, although `at` does not say so.
     pub fn is_doubtful(&self, source: &Source, base: Term, points: &[PointId]) -> bool {
         self.doubtful.contains(&base)
+            || points.is_empty() && self.lost.contains(&base)
             || (self.untracked.get(&base)).is_some_and(|it| may_precede(source, it, points))
     }
 
@@ -178,6 +181,7 @@ pub fn lags<'a>(terms: &mut Terms, analysis: &'a Analysis<'a>, relation: &Relati
         at: IdMap::filled(code.instructions.len(), Rc::default()),
         doubtful,
         untracked: HashMap::new(),
+        lost: HashSet::new(),
         globals,
     };
     let mut ends = IdMap::<BlockId, End>::filled(code.graph.node_count(), End::default());
@@ -202,6 +206,7 @@ pub fn lags<'a>(terms: &mut Terms, analysis: &'a Analysis<'a>, relation: &Relati
     for (at, store) in search.lost {
         let base = search.terms.split_offset(store.address).0;
         let whole = whole_object(search.terms, base);
+        lags.lost.insert(whole);
         if whole != base || !search.seen.contains(&at) {
             lags.untracked.entry(whole).or_default().push(at);
         }

@@ -8,6 +8,13 @@ use crate::analysis::Analysis;
 use crate::expression;
 use crate::ids::InstructionId;
 
+/// The instructions at which all of a variable's location is proved, in order.
+#[derive(Default)]
+pub struct Proved {
+    pub before: Vec<InstructionId>,
+    pub during_call: Vec<InstructionId>,
+}
+
 /// Whether a variable is at one address throughout. Only a lost store can make that wrong, whereas
 /// a register or a spill slot can be ahead of the source or behind it between the compiler's own stops.
 pub fn has_fixed_home(analysis: &Analysis, variable: &Variable) -> bool {
