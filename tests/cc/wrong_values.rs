@@ -474,6 +474,11 @@ fn a_new_stop_without_a_line_shows_no_reference_whose_store_was_removed() {
     admit(&Language { level: "3", ..CPP }, 190018..190019);
 }
 
+#[test]
+fn a_loop_that_was_rotated_twice_is_not_taken_for_an_unrotated_one() {
+    admit(&Language { level: "s", ..C }, 196184..196185);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

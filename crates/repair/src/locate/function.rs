@@ -15,7 +15,6 @@ use super::views::{Viewer, Views};
 use super::{globals, list, pointers, unproved};
 use crate::analysis::Analysis;
 use crate::check::{Moment, Relation};
-use crate::ids::InstructionId;
 use crate::lines::Lines;
 use crate::machine::Saved;
 use crate::passing::read_in_wrong_frame;

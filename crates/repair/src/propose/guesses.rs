@@ -161,7 +161,8 @@ impl<'a> Guesses<'a> {
         let rest = if is_later(next) {
             Some(next)
         } else if is_test {
-            // The body of a rotated loop comes before its test. At -Oz it stays behind it.
+            // The body of a rotated loop comes before its test. With code behind it, the loop is either
+            // not rotated, as at -Oz, or rotated twice with one iteration in front, and nothing tells which.
             let has_test = |&&block: &&BlockId| {
                 (code.last_in(block)).is_some_and(|it| route.landmarks[it] == Landmark::At(last))
             };
@@ -170,15 +171,14 @@ impl<'a> Guesses<'a> {
                 !tests.is_empty()
                     && (tests.iter()).all(|&&it| it != block && code.graph.dominates(it, block))
             };
-            let (behind, before): (Vec<BlockId>, Vec<_>) = blocks
-                .iter()
-                .filter(has_code_later)
-                .partition(|it| is_behind(it));
-            match (before.is_empty(), behind.is_empty()) {
-                (true, _) => None,
-                (false, true) => graph.latches(source_loop).next(),
-                (false, false) => return None,
+            let later: Vec<_> = blocks.iter().filter(has_code_later).collect();
+            if later.iter().any(|it| is_behind(it)) {
+                return None;
             }
+            graph
+                .latches(source_loop)
+                .next()
+                .filter(|_| !later.is_empty())
         } else {
             None
         };
