@@ -479,6 +479,11 @@ fn a_loop_that_was_rotated_twice_is_not_taken_for_an_unrotated_one() {
     admit(&Language { level: "s", ..C }, 196184..196185);
 }
 
+#[test]
+fn an_argument_whose_register_a_loop_reuses_is_not_taken_for_passed() {
+    admit(&Language { level: "1", ..C }, 198088..198089);
+}
+
 fn seeds(usual_count: u64) -> Range<u64> {
     let first = setting("DBGKEEP_CC_FIRST_SEED", 1);
     first..first + setting("DBGKEEP_CC_PROGRAMS", usual_count)

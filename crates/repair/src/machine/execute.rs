@@ -301,6 +301,10 @@ impl Semantics for Executor<'_> {
     ) -> Vec<(BlockId, State)> {
         let (code, bank) = (self.code, self.bank);
         (self.state, self.flags) = (state, None);
+        // An earlier round assumed that loops change nothing, and so saw uses of what they overwrite.
+        if block == BlockId::ENTRY {
+            self.used_values.clear();
+        }
         for id in code.instructions_in(block) {
             if !is_in_frame(terms, self.register(STACK_POINTER)) {
                 self.expose_all();
