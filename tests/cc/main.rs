@@ -9,6 +9,7 @@ mod generate;
 mod launcher;
 mod misread;
 mod objects;
+mod seeds;
 mod shell;
 mod shipped;
 mod traps;

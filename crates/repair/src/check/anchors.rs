@@ -10,11 +10,16 @@ use crate::signature::Passing;
 use crate::source::{Call, Event, Point, Source};
 use crate::term::{Leaf, LoopSet, Term, Terms};
 
+/// So many writes through one pointer are searched for a store's twin, and then there is taken to be one.
+const MAX_WRITES: usize = 256;
+
 /// A machine access, with the accesses in one node of the source that it may be.
 #[derive(Clone)]
 pub struct Pairing {
     pub at: InstructionId,
     pub node: NodeId,
+    /// A store that may stand for one on another path as well, and so does not show that its node runs.
+    pub may_be_merged: bool,
     machine: Access,
     candidates: Vec<Access>,
 }
@@ -124,10 +129,13 @@ pub fn pairings(
             loads.extend(folded_loads(terms, source, points, step.written.is_some()));
         }
         let upper = step.upper_load.map_or(Vec::new(), |_| loads.clone());
-        for (machine, mut candidates) in [
-            (step.load, loads),
-            (step.upper_load, upper),
-            (step.store, stores),
+        let has_twin = stores
+            .iter()
+            .any(|it| is_stored_on_other_path(terms, source, node, it));
+        for (machine, mut candidates, may_be_merged) in [
+            (step.load, loads, false),
+            (step.upper_load, upper, false),
+            (step.store, stores, has_twin),
         ] {
             candidates.retain(|it| {
                 !source.memory.is_private(terms, it.address) && !has_object(terms, it.value)
@@ -138,6 +146,7 @@ pub fn pairings(
                     .map(|machine| Pairing {
                         at,
                         node,
+                        may_be_merged,
                         machine,
                         candidates,
                     }),
@@ -145,6 +154,28 @@ pub fn pairings(
         }
     }
     found
+}
+
+/// The optimiser sinks the stores of two arms into one, which can keep the position of either.
+fn is_stored_on_other_path(
+    terms: &mut Terms,
+    source: &Source,
+    node: NodeId,
+    store: &Access,
+) -> bool {
+    let (place, graph) = (Place::of(terms, store.address), &source.graph);
+    let pointer = terms.as_sum(store.address).1;
+    let mut all = pointer
+        .iter()
+        .filter_map(|it| source.memory.writes.get(&it.0));
+    all.any(|writes| {
+        writes.len() > MAX_WRITES
+            || writes.iter().any(|it| {
+                it.place == place
+                    && !graph.dominates(it.node, node)
+                    && !graph.dominates(node, it.node)
+            })
+    })
 }
 
 /// A load that is folded into its user has the user's position. It reads what the source knows to be

@@ -253,6 +253,7 @@ impl<'a> Pass<'_, 'a> {
             // Outside loops an access happens once, so it need not wait for the source. One that uses
             // a loop's result must: the source may have to go round once more before it leaves.
             let is_unique = self.source.graph.enclosing[pairing.node] == 0
+                && !pairing.may_be_merged
                 && pairing.loops(self.terms) & open_loops == 0
                 && self.pairings[id].iter().all(|it| it.node == pairing.node);
             let is_done = is_unique
