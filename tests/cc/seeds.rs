@@ -228,3 +228,8 @@ fn an_argument_whose_register_a_loop_reuses_is_not_taken_for_passed() {
 fn a_store_that_two_arms_share_is_not_taken_for_that_of_one() {
     admit(&Language { level: "3", ..RUST }, 201026..201027);
 }
+
+#[test]
+fn a_line_that_skips_visits_may_be_at_one_that_was_not_recorded() {
+    admit(&Language { level: "3", ..RUST }, 211193..211194);
+}

@@ -17,7 +17,7 @@ pub struct Group {
     pub tested: Vec<usize>,
     pub reference: Vec<usize>,
     pub certainty: Certainty,
-    /// The tested build has skipped a visit to the line in an earlier stretch, so it may skip the first of this one.
+    /// The tested build has skipped a visit to the line in an earlier stretch, so it may skip all that were recorded of this one.
     pub follows_skips: bool,
 }
 

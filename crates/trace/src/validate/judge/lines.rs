@@ -183,9 +183,9 @@ impl<'r, 'a> Judge<'r, 'a> {
             Certainty::Certain => return true,
             Certainty::Unknown => return false,
             Certainty::AnyOfThese => true,
+            Certainty::OpenEnded if group.follows_skips => false,
             Certainty::OpenEnded => {
-                pair.tested == group.tested[0] && !group.follows_skips
-                    || !group.reference.last().is_some_and(is_possible)
+                pair.tested == group.tested[0] || !group.reference.last().is_some_and(is_possible)
             }
         };
         let possible: Vec<usize> = others.clone().filter(is_possible).collect();
