@@ -3,7 +3,7 @@
 //! The builds are unoptimised and share a folder, which keeps them to a few minutes the first time.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dbgkeep_testkit::{Scratch, repository_path};
 
@@ -32,9 +32,22 @@ fn words(command: &str) -> Vec<&str> {
     command.split_whitespace().collect()
 }
 
+fn target_folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("installation")
+}
+
+/// cargo takes a git checkout for unchanged, and would link the crates of an earlier run.
+fn forget_our_crates() {
+    let fingerprints = fs::read_dir(target_folder().join("debug/.fingerprint"));
+    for entry in fingerprints.into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with("dbgkeep") {
+            fs::remove_dir_all(entry.path()).unwrap();
+        }
+    }
+}
+
 fn cargo(scratch: &Scratch, arguments: &[&str]) -> String {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("installation");
-    let target = format!("CARGO_TARGET_DIR={}", target.display());
+    let target = format!("CARGO_TARGET_DIR={}", target_folder().display());
     let plain = [
         "--config=profile.dev.debug=false",
         "--config=profile.dev.incremental=false",
@@ -110,6 +123,7 @@ fn assert_answers_why(scratch: &Scratch, root: &str) {
 fn it_installs_from_git_and_from_its_packages() {
     let scratch = Scratch::new();
     commit_checkout(&scratch);
+    forget_our_crates();
     let url = format!("file://{}", scratch.path("checkout").display());
     let install = "install --debug --locked --root from-git dbgkeep --git";
     cargo(&scratch, &[&words(install)[..], &[&url]].concat());
